@@ -1,0 +1,87 @@
+import type { Architecture } from './types.js';
+
+/** An architecture's registers, by the DWARF numbers of its ELF ABI. */
+export interface RegisterFile {
+  /** Indexed by DWARF number; sparse. */
+  names: readonly string[];
+  numbers: ReadonlyMap<string, number>;
+  stackPointer: number;
+  returnAddress: number;
+  /** Registers that a callee preserves, at least in their low 8 bytes. */
+  preserved: ReadonlySet<number>;
+  /** Floating-point and vector registers, which `DW_OP_breg` cannot read. */
+  isFloat(register: number): boolean;
+}
+
+function series(prefix: string, first: number, last: number): string[] {
+  return Array.from({ length: last - first + 1 }, (_, i) => `${prefix}${first + i}`);
+}
+
+interface Description {
+  /** Runs of names, keyed by the DWARF number of the first. */
+  runs: Record<number, string[]>;
+  aliases?: Record<string, string>;
+  stackPointer: string;
+  returnAddress: string;
+  preserved: string[];
+  firstFloat: number;
+}
+
+function describe(description: Description): RegisterFile {
+  const names: string[] = [];
+  const numbers = new Map<string, number>();
+  for (const [first, run] of Object.entries(description.runs)) {
+    run.forEach((name, i) => {
+      names[Number(first) + i] = name;
+      numbers.set(name, Number(first) + i);
+    });
+  }
+  const numberOf = (name: string): number => names.indexOf(name);
+  for (const [alias, name] of Object.entries(description.aliases ?? {})) numbers.set(alias, numberOf(name));
+  return {
+    names,
+    numbers,
+    stackPointer: numberOf(description.stackPointer),
+    returnAddress: numberOf(description.returnAddress),
+    preserved: new Set([description.stackPointer, ...description.preserved].map(numberOf)),
+    isFloat: (register) => register >= description.firstFloat,
+  };
+}
+
+function riscvNames(prefix: string): string[] {
+  return [`${prefix}s0`, `${prefix}s1`, ...series(`${prefix}a`, 0, 7), ...series(`${prefix}s`, 2, 11)];
+}
+
+export const REGISTERS: Readonly<Record<Architecture, RegisterFile>> = {
+  x86_64: describe({
+    runs: {
+      0: ['rax', 'rdx', 'rcx', 'rbx', 'rsi', 'rdi', 'rbp', 'rsp', ...series('r', 8, 15), 'rip'],
+      17: series('xmm', 0, 15),
+      67: series('xmm', 16, 31),
+    },
+    stackPointer: 'rsp',
+    returnAddress: 'rip',
+    preserved: ['rbx', 'rbp', ...series('r', 12, 15)],
+    firstFloat: 17,
+  }),
+  aarch64: describe({
+    runs: { 0: [...series('x', 0, 30), 'sp'], 64: series('v', 0, 31) },
+    aliases: { fp: 'x29', lr: 'x30' },
+    stackPointer: 'sp',
+    returnAddress: 'x30',
+    preserved: [...series('x', 19, 29), ...series('v', 8, 15)],
+    firstFloat: 64,
+  }),
+  riscv64: describe({
+    runs: {
+      0: ['zero', 'ra', 'sp', 'gp', 'tp', ...series('t', 0, 2), ...riscvNames(''), ...series('t', 3, 6)],
+      32: [...series('ft', 0, 7), ...riscvNames('f'), ...series('ft', 8, 11)],
+      96: series('v', 0, 31),
+    },
+    aliases: { fp: 's0' },
+    stackPointer: 'sp',
+    returnAddress: 'ra',
+    preserved: ['zero', 'gp', 'tp', ...series('s', 0, 11), ...series('fs', 0, 11)],
+    firstFloat: 32,
+  }),
+};
