@@ -1,10 +1,10 @@
-/** Returns the bytes of a file that the module names (a `.dwo`, a source map), or `undefined`. */
-export type Resolver = (request: {
-  kind: 'dwo' | 'dwp' | 'external' | 'source-map';
-  name: string;
-}) => Uint8Array | undefined;
+import type { Resolver } from '../src/read/resolver.js';
+
+export type { Resolver };
 
 export interface TransformOptions {
+  /** The index of the core module within a component, where the map does not give it. */
+  module?: number;
   /** Supplies debug information that lives outside the module. The library does no I/O itself. */
   resolve?: Resolver;
   /** Rewrites source paths: pairs of an old prefix and its replacement. The first match wins. */

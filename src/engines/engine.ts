@@ -1,4 +1,5 @@
 import type { TransformOptions } from '../../transform/options.js';
+import type { FileSearch } from '../files/resolver.js';
 
 /** What `redwarf debug` asks of an engine. */
 export interface LaunchRequest {
@@ -11,6 +12,8 @@ export interface LaunchRequest {
   dirs: { host: string; guest: string }[];
   /** Plain data, so that it can cross to another process. */
   options: Omit<TransformOptions, 'resolve'>;
+  /** `fileResolver(search)` completes `options`. */
+  search?: FileSearch;
   /** An empty folder that is removed when the debugger exits. */
   scratch: string;
 }

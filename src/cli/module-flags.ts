@@ -1,0 +1,40 @@
+import type { InferredOptionTypes, Options } from 'yargs';
+import { UsageError } from './errors.js';
+
+const path = (describe: string) => ({ type: 'string', requiresArg: true, describe, coerce: last }) as const;
+
+/** A flag that is given twice keeps its last value. */
+function last(value: string | string[]): string {
+  return [value].flat().at(-1) as string;
+}
+
+function moduleIndex(value: string | string[]): number {
+  if (!/^\d+$/.test(last(value))) throw new UsageError(`--module takes an index such as 0, not "${value}"`);
+  return Number(last(value));
+}
+
+/** Split at the last `=`, as GCC does: the user can choose the new folder's name, but not the old one's. */
+function prefixPair(value: string): [string, string] {
+  const split = value.lastIndexOf('=');
+  if (split < 0) throw new UsageError(`--prefix-map takes OLD=NEW, not "${value}"`);
+  return [value.slice(0, split), value.slice(split + 1)];
+}
+
+/** For every command that reads a module's debug information. Its positional cannot be called `module`. */
+export const moduleFlags = {
+  module: { ...path('Index of the core module, in a component'), coerce: moduleIndex },
+  'debug-file': path("Wasm file that holds the module's DWARF"),
+  dwp: path('DWARF package [default: MODULE.dwp]'),
+  'dwo-dir': { type: 'string', array: true, requiresArg: true, describe: 'Folder to search for .dwo files' },
+  'source-map': path('Source map, for a module without DWARF'),
+  'prefix-map': {
+    type: 'string',
+    array: true,
+    requiresArg: true,
+    describe: 'OLD=NEW: replace the start of source paths',
+    coerce: (values: string[]) => values.map(prefixPair),
+  },
+  strict: { type: 'boolean', describe: 'Fail if any debug information is lost' },
+} as const satisfies Record<string, Options>;
+
+export type ModuleFlags = Partial<InferredOptionTypes<typeof moduleFlags>>;
