@@ -1,0 +1,53 @@
+import type { TransformOptions } from '../../transform/options.js';
+import type { OffsetMap } from '../map/types.js';
+import type { DebugSection } from '../native/debug-sections.js';
+import type { ElfFile } from '../native/elf.js';
+import type { WasmModule } from '../read/wasm/module.js';
+
+/** What an ahead-of-time compiler wrote. */
+export interface Artifact {
+  bytes: Uint8Array;
+  /** The same bytes, when they are an ELF file. */
+  elf?: ElfFile;
+}
+
+/** Options of `attach` and `deriveMap`. An adapter that needs its own adds them here. */
+export interface AttachOptions extends TransformOptions {}
+
+export interface AdapterInput {
+  /** The Wasm file as given: a module or a component. */
+  wasm: Uint8Array;
+  /** Its core modules, in file order. */
+  modules: WasmModule[];
+  artifact: Artifact;
+  options: AttachOptions;
+}
+
+export interface Delivery {
+  /** The artifact, with the same machine code and the new DWARF. */
+  artifact: Uint8Array;
+  /** The DWARF as a file of its own, where the options ask for that. */
+  debugFile?: Uint8Array;
+}
+
+/** What an adapter learned from an artifact. */
+export interface Derivation {
+  /** One for each core module that has code. `module.index` says which (default 0); the driver adds the hash. */
+  maps: OffsetMap[];
+  /** For the report: what is missing or uncertain, and what would mend it. */
+  notes: string[];
+  /** The artifact's own `.debug_*` sections by name, if they are to stay. Ours are appended to them. */
+  existing?: Map<string, Uint8Array>;
+  deliver(sections: DebugSection[]): Delivery | Promise<Delivery>;
+}
+
+/** The way into one ahead-of-time compiler's output. */
+export interface Adapter {
+  name: string;
+  /** What it takes, to finish the sentence "expected ...". */
+  accepts: string;
+  /** Whether this compiler made the artifact. Anything else that is wrong with it is for `derive` to explain. */
+  recognizes(artifact: Artifact): boolean;
+  /** Throws an `InputError` that says what to do about another module, an unknown version or no address map. */
+  derive(input: AdapterInput): Derivation | Promise<Derivation>;
+}

@@ -1,0 +1,52 @@
+import { createHash } from 'node:crypto';
+import type { OffsetMap } from '../map/types.js';
+import { artifactError, ElfFile, isElf } from '../native/elf.js';
+import { InputError } from '../read/errors.js';
+import { coreModules, selectModule } from '../read/wasm/component.js';
+import type { WasmModule } from '../read/wasm/module.js';
+import type { AttachOptions, Derivation } from './adapter.js';
+import { adapters } from './adapters.js';
+
+export interface DeriveMapOptions extends AttachOptions {
+  /** Which core module of a component. The default is the only one, or the only one that has DWARF. */
+  moduleIndex?: number;
+}
+
+export interface Derived extends Derivation {
+  engine: string;
+  modules: WasmModule[];
+}
+
+export function moduleIndexOf(map: OffsetMap): number {
+  return map.module?.index ?? 0;
+}
+
+/** Finds the adapter for an artifact and has it derive the maps. */
+export async function derive(wasm: Uint8Array, compiled: Uint8Array, options: AttachOptions): Promise<Derived> {
+  const modules = coreModules(wasm);
+  const artifact = { bytes: compiled, elf: isElf(compiled) ? new ElfFile(compiled) : undefined };
+  const adapter = adapters.find((candidate) => candidate.recognizes(artifact));
+  if (!adapter) {
+    const expected = adapters.map(({ accepts }) => accepts).join('; or ');
+    throw artifactError(
+      `not the output of a known compiler: expected ${expected}. ` +
+        'For any other compiler, write an offset map and use redwarf transform',
+    );
+  }
+  const derivation = await adapter.derive({ wasm, modules, artifact, options });
+  return { ...derivation, engine: adapter.name, modules };
+}
+
+/** The offset map of what an ahead-of-time compiler made of a module. */
+export async function deriveMap(
+  wasm: Uint8Array,
+  compiled: Uint8Array,
+  options: DeriveMapOptions = {},
+): Promise<{ map: OffsetMap; engine: string; notes: string[] }> {
+  const { fileOffset, code } = selectModule(wasm, options.moduleIndex);
+  const { maps, modules, engine, notes } = await derive(wasm, compiled, options);
+  const map = maps.find((candidate) => modules[moduleIndexOf(candidate)].fileOffset === fileOffset);
+  if (!map) throw new InputError('the module has no functions, so there is nothing to map');
+  const codeSha256 = createHash('sha256').update(code).digest('hex');
+  return { map: { ...map, module: { ...map.module, codeSha256 } }, engine, notes };
+}

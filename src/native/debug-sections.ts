@@ -1,0 +1,101 @@
+import { inflateSync } from 'node:zlib';
+import { ByteWriter } from '../../writer/bytes.js';
+import type { Architecture } from '../map/types.js';
+import { hex } from '../read/errors.js';
+import { editElf, type NewSection } from './edit.js';
+import { artifactCursor, artifactError, type ElfFile, type ElfSection, STT } from './elf.js';
+
+/** A section of native DWARF, as the translator gives it. */
+export interface DebugSection {
+  name: string;
+  bytes: Uint8Array;
+  /** The offsets of its 8-byte code addresses. */
+  addressSites: ArrayLike<number>;
+}
+
+const SHF_COMPRESSED = 0x800;
+const ELFCOMPRESS_ZLIB = 1;
+const COMPRESSION_HEADER_SIZE = 24;
+
+/** The relocation types that store a symbol's value plus the addend. */
+const ABSOLUTE: Record<Architecture, { word: number; address: number }> = {
+  x86_64: { word: 10, address: 1 },
+  aarch64: { word: 258, address: 257 },
+  riscv64: { word: 1, address: 2 },
+};
+
+/** DWARF sections and their relocations. */
+export function isDebugSection({ name }: { name: string }): boolean {
+  return /^(\.rela)?\.debug_/.test(name);
+}
+
+/** A section's bytes, inflated if they are compressed. */
+export function sectionContents({ name, flags, data }: ElfSection): Uint8Array {
+  if (!flags[SHF_COMPRESSED]) return data;
+  const header = artifactCursor(data, name);
+  if (header.u32() !== ELFCOMPRESS_ZLIB) {
+    throw artifactError(`${name} is not compressed with zlib: run objcopy --decompress-debug-sections on the file`);
+  }
+  header.skip(4);
+  const maxOutputLength = Math.max(1, header.u64());
+  try {
+    return new Uint8Array(inflateSync(data.subarray(COMPRESSION_HEADER_SIZE), { maxOutputLength }));
+  } catch (error) {
+    throw artifactError(`${name} cannot be inflated: ${(error as Error).message}`);
+  }
+}
+
+function relocatedContents(elf: ElfFile, section: ElfSection): Uint8Array {
+  // A linked file may keep its relocations, but they are already applied.
+  if (elf.header.type !== 'rel') return sectionContents(section);
+  const bytes = sectionContents(section).slice();
+  const view = new DataView(bytes.buffer);
+  const { word, address } = ABSOLUTE[elf.arch];
+  for (const { offset, type, symbol, addend } of elf.relocations(section)) {
+    const place = (): string => `${section.name} at ${hex(offset)}`;
+    if (type !== word && type !== address) throw artifactError(`${place()}: relocation type ${type} is not supported`);
+    if (offset + (type === word ? 4 : 8) > bytes.length)
+      throw artifactError(`${place()}: a relocation is out of range`);
+    if (type === word) view.setUint32(offset, symbol.value + addend, true);
+    else view.setBigInt64(offset, BigInt(symbol.value + addend), true);
+  }
+  return bytes;
+}
+
+/** The `.debug_*` sections by name, ready to read. In a relocatable file, addresses count from their section's start. */
+export function readDebugSections(elf: ElfFile): Map<string, Uint8Array> {
+  const sections = elf.sections.filter(({ name }) => name.startsWith('.debug_'));
+  return new Map(sections.map((section) => [section.name, relocatedContents(elf, section)]));
+}
+
+/** Moves each code address, an offset in `code`, out of the section and into a `.rela` section that follows it. */
+export function withRelocations(elf: ElfFile, section: DebugSection, code: ElfSection): NewSection[] {
+  const { name, addressSites } = section;
+  if (addressSites.length === 0) return [section];
+  const candidates = elf.symbols.filter((symbol) => symbol.section === code.index);
+  const base = candidates.find(({ type }) => type === STT.section) ?? candidates[0];
+  if (!base) throw artifactError(`no symbol is defined in ${code.name}: compile with symbols, and do not strip them`);
+
+  const type = ABSOLUTE[elf.arch].address;
+  const bytes = new Uint8Array(section.bytes);
+  const cursor = artifactCursor(bytes, name);
+  const entries = new ByteWriter();
+  for (const site of Float64Array.from(addressSites).sort()) {
+    cursor.pos = site;
+    const addend = cursor.u64() - base.value;
+    entries.u64(site).u32(type).u32(base.index).u64(addend);
+    bytes.fill(0, site, site + 8);
+  }
+  return [
+    { name, bytes },
+    { name: `.rela${name}`, bytes: entries.view(), relocates: name },
+  ];
+}
+
+/** The relocatable file with `sections` in place of all its own DWARF. Their addresses are offsets in `code`. */
+export function replaceObjectDwarf(elf: ElfFile, sections: readonly DebugSection[], code: ElfSection): Uint8Array {
+  return editElf(elf, {
+    drop: isDebugSection,
+    add: sections.flatMap((section) => withRelocations(elf, section, code)),
+  });
+}

@@ -1,0 +1,183 @@
+import { ByteWriter } from '../../writer/bytes.js';
+import { artifactCursor, artifactError, ELF_SIZE, type ElfFile, type ElfSection } from './elf.js';
+
+/** A section that is not loaded. */
+export interface NewSection {
+  name: string;
+  bytes: Uint8Array;
+  alignment?: number;
+  /** Makes it a table of relocations for the added section of that name. */
+  relocates?: string;
+}
+
+export interface ElfEdit {
+  /** Asked of each section that is not loaded. */
+  drop?: (section: ElfSection) => boolean;
+  /** Each replaces any section of the same name. */
+  add?: readonly NewSection[];
+}
+
+/** An `Elf64_Shdr`, less its name's offset. */
+interface Header {
+  name: string;
+  type: number;
+  flags: bigint;
+  address: bigint;
+  offset: number;
+  size: number;
+  link: number;
+  info: number;
+  alignment: number;
+  entrySize: number;
+}
+
+const SHT = { progbits: 1, rela: 4 } as const;
+const SHF_INFO_LINK = 0x40n;
+const SHN = { firstReserved: 0xff00, absolute: 0xfff1 } as const;
+const FIELD = { tableOffset: 40, sectionCount: 60, symbolInfo: 4, symbolSection: 6 } as const;
+/** No section that we move needs more, and a damaged alignment must not size the output. */
+const MAX_ALIGNMENT = 0x10000;
+
+/**
+ * A copy of the file with other sections and a new section table. All that is loaded keeps its bytes and its place;
+ * only unloaded sections at the end of the file move up, into the room of those that were dropped.
+ */
+export function editElf(elf: ElfFile, { drop = () => false, add = [] }: ElfEdit): Uint8Array {
+  const replaced = new Set(add.map(({ name }) => name));
+  const isDropped = (section: ElfSection): boolean =>
+    section.index !== 0 &&
+    section.index !== elf.header.shstrndx &&
+    !section.flags.alloc &&
+    (replaced.has(section.name) || drop(section));
+  const editor = new Editor(elf, isDropped);
+  for (const section of add) editor.append(section);
+  return editor.finish();
+}
+
+function readHeader(elf: ElfFile, { name, index }: ElfSection): Header {
+  const cursor = artifactCursor(elf.bytes, 'ELF section table', elf.header.shoff + index * ELF_SIZE.sectionHeader + 4);
+  return {
+    name,
+    type: cursor.u32(),
+    flags: cursor.bigU64(),
+    address: cursor.bigU64(),
+    offset: cursor.u64(),
+    size: cursor.u64(),
+    link: cursor.u32(),
+    info: cursor.u32(),
+    alignment: cursor.u64(),
+    entrySize: cursor.u64(),
+  };
+}
+
+/** How much of the file stays where it is: up to the first dropped section, and at least all that is loaded. */
+function fixedLength(elf: ElfFile, dropped: ElfSection[]): number {
+  const { phoff, phnum, phentsize } = elf.header;
+  const loadedEnds = [
+    ELF_SIZE.header,
+    phoff + phnum * phentsize,
+    ...elf.segments.map(({ offset, filesz }) => offset + filesz),
+    ...elf.sections.filter(({ flags, data }) => flags.alloc && data.length).map(({ off, size }) => off + size),
+  ];
+  const firstDropped = dropped.reduce((first, { off }) => Math.min(first, off), elf.bytes.length);
+  return loadedEnds.reduce((last, end) => Math.max(last, end), firstDropped);
+}
+
+class Editor {
+  private readonly out: ByteWriter;
+  private readonly headers: Header[];
+  /** From old section index to new, for those that are kept. */
+  private readonly indices: Map<number, number>;
+
+  constructor(
+    private readonly elf: ElfFile,
+    isDropped: (section: ElfSection) => boolean,
+  ) {
+    const kept = elf.sections.filter((section) => !isDropped(section));
+    this.indices = new Map(kept.map(({ index }, position) => [index, position]));
+    const fixed = elf.bytes.subarray(0, fixedLength(elf, elf.sections.filter(isDropped)));
+    this.out = new ByteWriter(elf.bytes.length).bytes(fixed);
+    this.headers = kept.map((section) => this.keep(section, fixed.length));
+  }
+
+  append({ name, bytes, relocates, alignment = relocates ? 8 : 1 }: NewSection): void {
+    const offset = this.place(bytes, alignment);
+    const common = { name, address: 0n, offset, size: bytes.length, alignment };
+    if (!relocates) this.headers.push({ ...common, type: SHT.progbits, flags: 0n, link: 0, info: 0, entrySize: 0 });
+    else {
+      const link = this.renumber(this.elf.symbolTable?.index ?? 0);
+      const info = this.headers.findIndex((header) => header.name === relocates);
+      this.headers.push({
+        ...common,
+        type: SHT.rela,
+        flags: SHF_INFO_LINK,
+        link,
+        info,
+        entrySize: ELF_SIZE.relocation,
+      });
+    }
+  }
+
+  finish(): Uint8Array {
+    const { out, headers, elf } = this;
+    if (headers.length >= SHN.firstReserved) throw artifactError('the ELF file has too many sections');
+    // LLVM keeps symbol names in the same table, so the old strings stay.
+    const names = new ByteWriter().bytes(elf.sections[elf.header.shstrndx].data);
+    const nameOffsets = headers.map(({ name }) => {
+      const offset = name ? names.length : 0;
+      if (name) names.cString(name);
+      return offset;
+    });
+    const namesIndex = this.renumber(elf.header.shstrndx);
+    headers[namesIndex].offset = this.place(names.view(), 1);
+    headers[namesIndex].size = names.length;
+
+    const tableOffset = out.align(8).length;
+    headers.forEach((header, i) => {
+      out.u32(nameOffsets[i]).u32(header.type).u64(header.flags).u64(header.address).u64(header.offset);
+      out.u64(header.size).u32(header.link).u32(header.info).u64(header.alignment).u64(header.entrySize);
+    });
+    out.buffer.set(new ByteWriter().u64(tableOffset).view(), FIELD.tableOffset);
+    out.buffer.set(new ByteWriter().u16(headers.length).u16(namesIndex).view(), FIELD.sectionCount);
+    return out.view();
+  }
+
+  private keep(section: ElfSection, fixedLength: number): Header {
+    const header = readHeader(this.elf, section);
+    header.link = this.renumber(header.link);
+    if (section.type === 'rela' || section.flags.info_link) header.info = this.renumber(header.info);
+    const moves = section.off + section.data.length > fixedLength && section.index !== this.elf.header.shstrndx;
+    if (moves) header.offset = this.place(section.data, header.alignment);
+    const contents = this.out.buffer.subarray(header.offset, header.offset + section.data.length);
+    const view = new DataView(contents.buffer, contents.byteOffset, contents.length);
+    if (section.type === 'symtab' || section.type === 'dynsym') this.renumberSymbols(view);
+    if (section.type === 'group') this.renumberGroup(view);
+    return header;
+  }
+
+  /** A symbol of a dropped section becomes a plain absolute one, so that the others keep their indices. */
+  private renumberSymbols(table: DataView): void {
+    for (let at = 0; at + ELF_SIZE.symbol <= table.byteLength; at += ELF_SIZE.symbol) {
+      const old = table.getUint16(at + FIELD.symbolSection, true);
+      if (old >= SHN.firstReserved) continue;
+      table.setUint16(at + FIELD.symbolSection, this.indices.get(old) ?? SHN.absolute, true);
+      if (!this.indices.has(old)) table.setUint8(at + FIELD.symbolInfo, table.getUint8(at + FIELD.symbolInfo) & 0xf0);
+    }
+  }
+
+  private renumberGroup(members: DataView): void {
+    for (let at = 4; at + 4 <= members.byteLength; at += 4) {
+      members.setUint32(at, this.renumber(members.getUint32(at, true)), true);
+    }
+  }
+
+  private renumber(index: number): number {
+    return this.indices.get(index) ?? 0;
+  }
+
+  private place(bytes: Uint8Array, alignment: number): number {
+    const offset = this.out.align(Math.min(alignment || 1, MAX_ALIGNMENT)).length;
+    this.out.bytes(bytes);
+    return offset;
+  }
+}
