@@ -1,12 +1,13 @@
 import type { TransformOptions } from '../../transform/options.js';
 import type { FileSearch } from '../files/resolver.js';
+import type { Architecture } from '../map/types.js';
 
 /** What `redwarf debug` asks of an engine. */
 export interface LaunchRequest {
   modulePath: string;
   /** The guest's arguments, without its name. */
   args: string[];
-  /** The guest's environment. */
+  /** Added to the guest's environment. It inherits the rest from the process, so that `set environment` reaches it. */
   env: Record<string, string>;
   /** Host folders that the guest may open, and the names that it knows them by. */
   dirs: { host: string; guest: string }[];
@@ -24,6 +25,13 @@ export interface Launch {
   args: string[];
   /** Added to the host's environment. */
   env?: Record<string, string>;
+  /** The guest's code and DWARF are in `program` itself, so the debugger needs all of its symbols. */
+  containsGuest?: boolean;
+  /** Runs a program of another architecture: a qemu-user binary and its options. It needs `addresses: 'guest'`. */
+  emulator?: { arch: Architecture; program: string; args: string[] };
+  /** More set-up commands for each debugger. They are not quoted, so they hold no text from a module or a user. */
+  commands?: { gdb?: string[]; lldb?: string[] };
 }
 
+/** Each engine's `launch.ts` exports one, named `launch`. It throws an `InputError` for a module that it cannot run. */
 export type Engine = (request: LaunchRequest) => Promise<Launch>;

@@ -1,0 +1,93 @@
+import type { CommandModule, InferredOptionTypes, Options } from 'yargs';
+import { naming, UsageError } from '../errors.js';
+import { moduleFlags } from '../module-flags.js';
+
+const last = <T>(value: T | T[]): T => [value].flat().at(-1) as T;
+
+function folderPair(value: string): { host: string; guest: string } {
+  const [host, guest = host] = value.split(/::(.*)/s);
+  if (!host || !guest) throw new UsageError(`--dir takes HOST or HOST::GUEST, not "${value}"`);
+  return { host, guest };
+}
+
+function variable(value: string): [string, string] {
+  const [name, text] = value.split(/=(.*)/s);
+  if (!name || text === undefined) throw new UsageError(`--env takes NAME=VALUE, not "${value}"`);
+  return [name, text];
+}
+
+const flags = {
+  engine: {
+    choices: ['node', 'wasmtime', 'wasm2c'],
+    default: 'node',
+    coerce: last<string>,
+    describe: 'What compiles and runs the module',
+  },
+  debugger: {
+    type: 'string',
+    default: 'gdb',
+    requiresArg: true,
+    coerce: last<string>,
+    describe: 'gdb, lldb, or the name or path of either',
+  },
+  batch: {
+    type: 'string',
+    requiresArg: true,
+    coerce: last<string>,
+    describe: 'Run the debugger commands in this file, then exit',
+  },
+  dir: {
+    type: 'string',
+    array: true,
+    requiresArg: true,
+    coerce: (values: string[]) => values.map(folderPair),
+    describe: 'HOST[::GUEST]: a folder that the program may open',
+  },
+  env: {
+    type: 'string',
+    array: true,
+    requiresArg: true,
+    coerce: (values: string[]) => Object.fromEntries(values.map(variable)),
+    describe: "NAME=VALUE: add to the program's environment",
+  },
+  relay: {
+    type: 'boolean',
+    default: true,
+    describe: "Serve linear-memory addresses to GDB; --no-relay uses GDB's native target",
+  },
+  'show-host': { type: 'boolean', describe: "Load the engine's own symbols and show its threads" },
+  ...moduleFlags,
+} as const satisfies Record<string, Options>;
+
+type Arguments = InferredOptionTypes<typeof flags> & { file: string; '--'?: string[] };
+
+export const debug: CommandModule<object, Arguments> = {
+  command: 'debug <file>',
+  describe: 'Run a WASI program under GDB or LLDB',
+  builder: (yargs) =>
+    yargs
+      .usage('$0 debug <file> [options] [-- program arguments]')
+      .positional('file', { type: 'string', demandOption: true, describe: 'The module, built with -g' })
+      .options(flags)
+      .example('$0 debug app.wasm', 'Debug in GDB, on Node')
+      .example('$0 debug app.wasm --dir . -- input.txt', 'Give the program a folder and an argument')
+      .example('$0 debug app.wasm --debugger lldb --batch commands.txt', 'Run a script in LLDB'),
+  async handler(argv) {
+    const { readInput } = await import('../files.js');
+    const { readModule } = await import('../module-input.js');
+    const { runSession } = await import('../../debug/session.js');
+    const { bytes, settings, search } = await readModule(argv.file, argv);
+    const batch = argv.batch === undefined ? undefined : new TextDecoder().decode(await readInput(argv.batch));
+    process.exitCode = await naming({ module: argv.file }, () =>
+      runSession({
+        bytes,
+        guest: { args: argv['--'] ?? [], env: argv.env ?? {}, dirs: argv.dir ?? [], options: settings, search },
+        engine: argv.engine,
+        debugger: argv.debugger,
+        batch,
+        relay: argv.relay,
+        showHost: argv['show-host'] ?? false,
+      }),
+    );
+  },
+};

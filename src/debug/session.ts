@@ -1,0 +1,77 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { constants, tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import type { Engine, LaunchRequest } from '../engines/engine.js';
+import { EnvironmentError } from '../errors.js';
+import { InputError } from '../read/errors.js';
+import { coreModules } from '../read/wasm/component.js';
+import { findDebugger } from './find-debugger.js';
+import { gdbInvocation } from './gdb.js';
+import { lldbInvocation } from './lldb.js';
+import type { Invocation, Plan } from './plan.js';
+
+export interface Session {
+  bytes: Uint8Array;
+  guest: Omit<LaunchRequest, 'modulePath' | 'scratch'>;
+  /** A folder of `src/engines/`. */
+  engine: string;
+  debugger: string;
+  /** Commands to run in place of a prompt. */
+  batch?: string;
+  relay: boolean;
+  showHost: boolean;
+}
+
+function checkedFolder({ host, guest }: LaunchRequest['dirs'][number]): { host: string; guest: string } {
+  if (!statSync(host, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new InputError(`--dir ${host}: no such folder`, 'artifact');
+  }
+  return { host: resolve(host), guest };
+}
+
+function launchRequest({ bytes, guest }: Session, scratch: string): LaunchRequest {
+  let modulePath = guest.search?.modulePath;
+  if (!modulePath || !statSync(modulePath).isFile()) {
+    // A pipe cannot be read a second time.
+    modulePath = join(scratch, 'module.wasm');
+    writeFileSync(modulePath, bytes);
+  }
+  return { ...guest, dirs: guest.dirs.map(checkedFolder), modulePath, scratch };
+}
+
+/** Runs the debugger on this terminal and gives its exit code. */
+async function runDebugger(path: string, { args, env, close }: Invocation, plan: Plan): Promise<number> {
+  const child = spawn(path, args, {
+    stdio: [0, 1, plan.batch === undefined ? 2 : 1],
+    env: { ...process.env, ...env },
+  });
+  // The terminal sends its keys' signals to the debugger too, which knows what to do with them.
+  for (const signal of ['SIGINT', 'SIGQUIT'] as const) process.on(signal, () => {});
+  for (const signal of ['SIGTERM', 'SIGHUP'] as const) process.on(signal, () => child.kill(signal));
+  try {
+    const [code, signal] = (await once(child, 'exit')) as [number | null, NodeJS.Signals];
+    return code ?? 128 + constants.signals[signal];
+  } finally {
+    close?.();
+  }
+}
+
+/** Starts a debugger on the module, waits for it and gives its exit code. */
+export async function runSession(session: Session): Promise<number> {
+  coreModules(session.bytes);
+  if (process.platform !== 'linux') {
+    throw new EnvironmentError(`debugging needs Linux, and this is ${process.platform}: use a Linux container or VM`);
+  }
+  const { kind, path } = findDebugger(session.debugger);
+  const { launch: engine }: { launch: Engine } = await import(`../engines/${session.engine}/launch.js`);
+  const scratch = mkdtempSync(join(tmpdir(), 'redwarf-'));
+  try {
+    const launch = await engine(launchRequest(session, scratch));
+    const plan = { launch, args: session.guest.args, batch: session.batch, showHost: session.showHost, scratch };
+    return await runDebugger(path, kind === 'gdb' ? gdbInvocation(plan) : lldbInvocation(plan), plan);
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}
