@@ -3,13 +3,17 @@ import { type Invocation, type Plan, scratchFile } from './plan.js';
 import { shellWord } from './shell.js';
 
 /** The engine's libraries may have large separate debug files, here or on a server. */
-const SKIP_HOST_DEBUG_FILES = ['set debuginfod enabled off', 'set debug-file-directory', 'set auto-load python-scripts off'];
+const SKIP_HOST_DEBUG_FILES = [
+  'set debuginfod enabled off',
+  'set debug-file-directory',
+  'set auto-load python-scripts off',
+];
 
 const SETTINGS = [
   'set breakpoint pending on',
   'set print thread-events off',
   // The engine's threads are not the guest's, so the thread library is of no use.
-  'set libthread-db-search-path $sdir',
+  'set auto-load libthread-db off',
 ];
 
 const each = (flag: string, commands: string[]): string[] => commands.flatMap((command) => [flag, command]);

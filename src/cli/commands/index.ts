@@ -1,4 +1,5 @@
 import type { CommandModule } from 'yargs';
+import { debug } from './debug.js';
 
 /** Each handler imports what it needs when it runs, so that no command pays for another's start-up. */
-export const commands = [] as CommandModule[];
+export const commands = [debug] as CommandModule[];
