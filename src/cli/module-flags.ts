@@ -1,7 +1,7 @@
 import type { InferredOptionTypes, Options } from 'yargs';
 import { UsageError } from './errors.js';
 
-const path = (describe: string) => ({ type: 'string', requiresArg: true, describe, coerce: last }) as const;
+export const pathFlag = (describe: string) => ({ type: 'string', requiresArg: true, describe, coerce: last }) as const;
 
 /** A flag that is given twice keeps its last value. */
 function last(value: string | string[]): string {
@@ -22,11 +22,11 @@ function prefixPair(value: string): [string, string] {
 
 /** For every command that reads a module's debug information. Its positional cannot be called `module`. */
 export const moduleFlags = {
-  module: { ...path('Index of the core module, in a component'), coerce: moduleIndex },
-  'debug-file': path("Wasm file that holds the module's DWARF"),
-  dwp: path('DWARF package [default: MODULE.dwp]'),
+  module: { ...pathFlag('Index of the core module, in a component'), coerce: moduleIndex },
+  'debug-file': pathFlag("Wasm file that holds the module's DWARF"),
+  dwp: pathFlag('DWARF package [default: MODULE.dwp]'),
   'dwo-dir': { type: 'string', array: true, requiresArg: true, describe: 'Folder to search for .dwo files' },
-  'source-map': path('Source map, for a module without DWARF'),
+  'source-map': pathFlag('Source map, for a module without DWARF'),
   'prefix-map': {
     type: 'string',
     array: true,

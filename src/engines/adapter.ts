@@ -47,7 +47,7 @@ export interface Adapter {
   /** What it takes, to finish the sentence "expected ...". */
   accepts: string;
   /** Whether this compiler made the artifact. Anything else that is wrong with it is for `derive` to explain. */
-  recognizes(artifact: Artifact): boolean;
+  recognizes(artifact: Artifact, options: AttachOptions): boolean;
   /** Throws an `InputError` that says what to do about another module, an unknown version or no address map. */
   derive(input: AdapterInput): Derivation | Promise<Derivation>;
 }

@@ -7,14 +7,17 @@ import type { WasmModule } from '../read/wasm/module.js';
 import type { AttachOptions, Derivation } from './adapter.js';
 import { adapters } from './adapters.js';
 
-export interface DeriveMapOptions extends AttachOptions {
-  /** Which core module of a component. The default is the only one, or the only one that has DWARF. */
-  moduleIndex?: number;
-}
-
 export interface Derived extends Derivation {
   engine: string;
   modules: WasmModule[];
+}
+
+export interface DerivedMap {
+  map: OffsetMap;
+  /** The compiler that made the artifact: `wasmtime`, `wasm2c`, `wavm` or `llvm`. */
+  engine: string;
+  /** What the map lacks, and what would add it. */
+  notes: string[];
 }
 
 export function moduleIndexOf(map: OffsetMap): number {
@@ -25,7 +28,7 @@ export function moduleIndexOf(map: OffsetMap): number {
 export async function derive(wasm: Uint8Array, compiled: Uint8Array, options: AttachOptions): Promise<Derived> {
   const modules = coreModules(wasm);
   const artifact = { bytes: compiled, elf: isElf(compiled) ? new ElfFile(compiled) : undefined };
-  const adapter = adapters.find((candidate) => candidate.recognizes(artifact));
+  const adapter = adapters.find((candidate) => candidate.recognizes(artifact, options));
   if (!adapter) {
     const expected = adapters.map(({ accepts }) => accepts).join('; or ');
     throw artifactError(
@@ -41,9 +44,9 @@ export async function derive(wasm: Uint8Array, compiled: Uint8Array, options: At
 export async function deriveMap(
   wasm: Uint8Array,
   compiled: Uint8Array,
-  options: DeriveMapOptions = {},
-): Promise<{ map: OffsetMap; engine: string; notes: string[] }> {
-  const { fileOffset, code } = selectModule(wasm, options.moduleIndex);
+  options: AttachOptions = {},
+): Promise<DerivedMap> {
+  const { fileOffset, code } = selectModule(wasm, options.module);
   const { maps, modules, engine, notes } = await derive(wasm, compiled, options);
   const map = maps.find((candidate) => modules[moduleIndexOf(candidate)].fileOffset === fileOffset);
   if (!map) throw new InputError('the module has no functions, so there is nothing to map');

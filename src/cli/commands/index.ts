@@ -1,5 +1,6 @@
 import type { CommandModule } from 'yargs';
 import { debug } from './debug.js';
+import { mapCommand } from './map.js';
 
 /** Each handler imports what it needs when it runs, so that no command pays for another's start-up. */
-export const commands = [debug] as CommandModule[];
+export const commands = [debug, mapCommand] as CommandModule[];

@@ -1,0 +1,31 @@
+import type { Argv, InferredOptionTypes, Options } from 'yargs';
+import type { AttachOptions } from '../../engines/adapter.js';
+import { type ModuleFlags, moduleFlags } from '../module-flags.js';
+
+/** The adapters' own flags, for both `attach` and `map`. */
+const adapterFlags = {} as const satisfies Record<string, Options>;
+
+type AdapterFlags = Partial<InferredOptionTypes<typeof adapterFlags>>;
+
+export type ArtifactArguments = ModuleFlags & AdapterFlags & { wasm: string; compiled: string };
+
+function adapterOptions(_flags: AdapterFlags): AttachOptions {
+  return {};
+}
+
+export function artifactArguments(yargs: Argv) {
+  return yargs
+    .positional('wasm', { type: 'string', demandOption: true, describe: 'The module or component that was compiled' })
+    .positional('compiled', { type: 'string', demandOption: true, describe: 'What the compiler made of it' })
+    .options(moduleFlags)
+    .options(adapterFlags);
+}
+
+/** Reads both inputs. `paths` are the module's files, without the artifact. */
+export async function readArtifactInputs(argv: ArtifactArguments) {
+  const [{ readModule }, { readInput }] = await Promise.all([import('../module-input.js'), import('../files.js')]);
+  const { bytes, options, paths } = await readModule(argv.wasm, argv);
+  const compiled = await readInput(argv.compiled, 'artifact');
+  const names = { module: argv.wasm, artifact: argv.compiled, map: argv.compiled };
+  return { wasm: bytes, compiled, options: { ...options, ...adapterOptions(argv) }, paths, names };
+}

@@ -1,0 +1,23 @@
+import type { CommandModule } from 'yargs';
+import { naming } from '../errors.js';
+import { pathFlag } from '../module-flags.js';
+import { type ArtifactArguments, artifactArguments, readArtifactInputs } from './artifact-options.js';
+
+export const mapCommand: CommandModule<object, ArtifactArguments & { output: string }> = {
+  command: 'map <wasm> <compiled>',
+  describe: "Write the offset map of an ahead-of-time compiler's output",
+  builder: (yargs) =>
+    artifactArguments(yargs)
+      .option('output', { ...pathFlag('Where the map goes'), alias: 'o', default: '-' })
+      .example('$0 map app.wasm app.cwasm -o map.json', 'Derive the map from what Wasmtime compiled'),
+  async handler(argv) {
+    const [{ deriveMap }, { writeOutputs }] = await Promise.all([
+      import('../../engines/derive.js'),
+      import('../files.js'),
+    ]);
+    const { wasm, compiled, options, paths, names } = await readArtifactInputs(argv);
+    const { map, notes } = await naming(names, () => deriveMap(wasm, compiled, options));
+    await writeOutputs([{ path: argv.output, data: `${JSON.stringify(map)}\n` }], [...paths, argv.compiled]);
+    for (const note of notes) console.error(`note: ${note}`);
+  },
+};
