@@ -2,7 +2,7 @@ import { InputError, type InputKind } from './errors.js';
 
 /** V8's longest string. */
 const MAX_BYTES = 2 ** 29 - 24;
-const UNPLACED = /^Unexpected token/;
+const UNPLACED = /is not valid JSON$/;
 
 function failsOnToken(text: string): boolean {
   try {

@@ -1,0 +1,46 @@
+import { decodedMappings, FlattenMap, type SectionedSourceMapInput } from '@jridgewell/trace-mapping';
+import { InputError } from './errors.js';
+import { parseJson } from './json.js';
+
+/** A source map for Wasm has one generated line, whose columns are offsets in the module. */
+export interface SourceMap {
+  /** URLs, with the map's `sourceRoot` in front. */
+  sources: string[];
+  /** By source, where the map holds the text. */
+  contents: (string | undefined)[];
+  /** Ascending. Source, line and column count from 0; a segment without them marks code that has no source. */
+  segments: readonly (
+    | [offset: number]
+    | [offset: number, source: number, line: number, column: number, name?: number]
+  )[];
+}
+
+/** Decoding takes about 100 bytes for each segment or line, and one character can be either. */
+const MAX_BYTES = 2 ** 27;
+
+function decode(json: unknown): SourceMap {
+  const map = new FlattenMap(json as SectionedSourceMapInput);
+  const sources = map.resolvedSources;
+  const contents = sources.map((_, index) => map.sourcesContent?.[index]);
+  const [segments = [], ...laterLines] = decodedMappings(map);
+  if (laterLines.some((line) => line.length > 0)) throw new Error('it maps several lines, as one for JavaScript does');
+  for (const segment of segments) {
+    const valid = segment.every((field) => Number.isInteger(field) && field >= 0);
+    if (!valid || (segment.length > 1 && !(segment.length >= 4 && sources[segment[1] as number] !== undefined))) {
+      throw new Error(`the segment for offset ${segment[0]} names no source position`);
+    }
+  }
+  return { sources, contents: contents.map((text) => (typeof text === 'string' ? text : undefined)), segments };
+}
+
+export function readSourceMap(bytes: Uint8Array): SourceMap {
+  if (bytes.length > MAX_BYTES) throw new InputError(`a source map may have up to ${MAX_BYTES} bytes`);
+  const json = parseJson(bytes, 'module');
+  if ((json as { version?: unknown } | null)?.version !== 3) throw new InputError('not a source map of version 3');
+  try {
+    return decode(json);
+  } catch (error) {
+    // The library does not validate: a wrong type surfaces as any kind of error.
+    throw new InputError(`not a source map for WebAssembly: ${(error as Error).message.slice(0, 100)}`);
+  }
+}
