@@ -1,6 +1,6 @@
 import { inflateSync } from 'node:zlib';
 import { ByteWriter } from '../../writer/bytes.js';
-import type { Architecture } from '../map/types.js';
+import { ABSOLUTE_RELOCATIONS, SHF_COMPRESSED } from '../read/elf.js';
 import { hex } from '../read/errors.js';
 import { editElf, type NewSection } from './edit.js';
 import { artifactCursor, artifactError, type ElfFile, type ElfSection, STT } from './elf.js';
@@ -13,16 +13,8 @@ export interface DebugSection {
   addressSites: ArrayLike<number>;
 }
 
-const SHF_COMPRESSED = 0x800;
 const ELFCOMPRESS_ZLIB = 1;
 const COMPRESSION_HEADER_SIZE = 24;
-
-/** The relocation types that store a symbol's value plus the addend. */
-const ABSOLUTE: Record<Architecture, { word: number; address: number }> = {
-  x86_64: { word: 10, address: 1 },
-  aarch64: { word: 258, address: 257 },
-  riscv64: { word: 1, address: 2 },
-};
 
 /** DWARF sections and their relocations. */
 export function isDebugSection({ name }: { name: string }): boolean {
@@ -50,7 +42,7 @@ function relocatedContents(elf: ElfFile, section: ElfSection): Uint8Array {
   if (elf.header.type !== 'rel') return sectionContents(section);
   const bytes = sectionContents(section).slice();
   const view = new DataView(bytes.buffer);
-  const { word, address } = ABSOLUTE[elf.arch];
+  const { word, address } = ABSOLUTE_RELOCATIONS[elf.arch];
   for (const { offset, type, symbol, addend } of elf.relocations(section)) {
     const place = (): string => `${section.name} at ${hex(offset)}`;
     if (type !== word && type !== address) throw artifactError(`${place()}: relocation type ${type} is not supported`);
@@ -76,7 +68,7 @@ export function withRelocations(elf: ElfFile, section: DebugSection, code: ElfSe
   const base = candidates.find(({ type }) => type === STT.section) ?? candidates[0];
   if (!base) throw artifactError(`no symbol is defined in ${code.name}: compile with symbols, and do not strip them`);
 
-  const type = ABSOLUTE[elf.arch].address;
+  const type = ABSOLUTE_RELOCATIONS[elf.arch].address;
   const bytes = new Uint8Array(section.bytes);
   const cursor = artifactCursor(bytes, name);
   const entries = new ByteWriter();

@@ -1,6 +1,7 @@
 import elfy from 'elfy';
 import type { Architecture } from '../map/types.js';
 import { Cursor } from '../read/cursor.js';
+import { ELF_ARCHITECTURES, ELF_SIZE, isElf } from '../read/elf.js';
 import { InputError } from '../read/errors.js';
 
 export interface ElfSection extends elfy.Section {
@@ -27,17 +28,10 @@ export interface ElfRelocation {
   addend: number;
 }
 
-export const STT = { notype: 0, object: 1, func: 2, section: 3, file: 4 } as const;
-export const ELF_SIZE = { header: 64, sectionHeader: 64, symbol: 24, relocation: 24 } as const;
+export { ELF_SIZE, isElf, STT } from '../read/elf.js';
 
-const MAGIC = 0x464c457f;
 const OSABI_OFFSET = 7;
 const MACHINE_OFFSET = 18;
-const ARCHITECTURES: Record<number, Architecture | undefined> = { 62: 'x86_64', 183: 'aarch64', 243: 'riscv64' };
-
-export function isElf(bytes: Uint8Array): boolean {
-  return bytes.length >= 4 && new Cursor(bytes, 'file').u32() === MAGIC;
-}
 
 export function artifactError(message: string): InputError {
   return new InputError(message, 'artifact');
@@ -90,7 +84,7 @@ export class ElfFile {
 
   get arch(): Architecture {
     const machine = artifactCursor(this.bytes, 'ELF header', MACHINE_OFFSET).u16();
-    const arch = ARCHITECTURES[machine];
+    const arch = ELF_ARCHITECTURES[machine];
     if (!arch) throw artifactError(`ELF machine ${machine} is not supported: compile for x86-64, AArch64 or RISC-V 64`);
     return arch;
   }
