@@ -1,0 +1,77 @@
+import { Cursor } from '../cursor.js';
+import { type InputKind, tolerate } from '../errors.js';
+import { floorIndex } from '../search.js';
+import { type AbbreviationTable, readAbbreviations } from './abbreviations.js';
+import { Attributes } from './attributes.js';
+import type { Encoding } from './forms.js';
+import { Unit } from './unit.js';
+
+/** Linkers mark dropped code with -1 or -2. */
+const TOMBSTONE_32 = 2 ** 32 - 2;
+const TOMBSTONE_64 = 2 ** 63;
+
+/** One file's DWARF sections, by their plain names (`.debug_info`, also in a `.dwo`). Only headers are read at first. */
+export class Dwarf {
+  /** The units of `.debug_info`, then those of `.debug_types`. */
+  readonly units: Unit[];
+  /** Why some units could not be read. */
+  readonly damage: string[] = [];
+  /** Type units by signature. Another file's may be added, for references to find. */
+  readonly typeUnits = new Map<bigint, Unit>();
+  /** Spares `Entry` from decoding an entry once for each question about it. */
+  readonly lastDecoded = new Attributes();
+  private readonly infoOffsets: number[];
+  private readonly abbreviationTables = new Map<string, AbbreviationTable>();
+
+  constructor(
+    readonly sections: ReadonlyMap<string, Uint8Array>,
+    /** `module` for Wasm DWARF, `artifact` for native. */
+    readonly input: InputKind = 'module',
+  ) {
+    const info = this.readUnits('.debug_info');
+    this.infoOffsets = info.map((unit) => unit.offset);
+    this.units = info.concat(this.readUnits('.debug_types'));
+    for (const unit of this.units) {
+      if (unit.isTypeUnit && unit.signature !== undefined) this.typeUnits.set(unit.signature, unit);
+    }
+  }
+
+  /** Whether a code address is real. In Wasm, 0 is the function count, and the older mark of dropped code. */
+  isLive(address: number): boolean {
+    return this.input === 'module' ? address > 0 && address < TOMBSTONE_32 : address < TOMBSTONE_64;
+  }
+
+  /** The unit that holds a `.debug_info` offset. */
+  unitAt(offset: number): Unit | undefined {
+    return this.units[floorIndex(this.infoOffsets, offset)];
+  }
+
+  typeUnit(signature: bigint): Unit | undefined {
+    return this.typeUnits.get(signature);
+  }
+
+  abbreviationsAt(offset: number, encoding: Encoding & Pick<Unit, 'open'>): AbbreviationTable {
+    const key = `${offset} ${encoding.version} ${encoding.addressSize} ${encoding.offsetSize}`;
+    const table =
+      this.abbreviationTables.get(key) ?? readAbbreviations(encoding.open('.debug_abbrev', offset), encoding);
+    this.abbreviationTables.set(key, table);
+    return table;
+  }
+
+  private readUnits(name: string): Unit[] {
+    const bytes = this.sections.get(name) ?? new Uint8Array();
+    const cursor = new Cursor(bytes, name, 0, bytes.length, this.input);
+    const units: Unit[] = [];
+    while (!cursor.done) {
+      const start = cursor.pos;
+      const unit = tolerate(
+        () => new Unit(this, cursor),
+        (error) => this.damage.push(error.message),
+      );
+      if (unit) units.push(unit);
+      // With no length to trust, there is no way to find the next unit.
+      else if (cursor.pos <= start + 12) break;
+    }
+    return units;
+  }
+}

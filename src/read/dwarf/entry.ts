@@ -1,0 +1,145 @@
+import type { Abbreviation } from './abbreviations.js';
+import type { Attributes } from './attributes.js';
+import { DW_AT } from './constants.js';
+import { classOf, type FormClass } from './forms.js';
+import { type LocationEntry, readLocationList, readRangeList } from './lists.js';
+import type { Unit } from './unit.js';
+
+export interface Attribute {
+  name: number;
+  form: number;
+  /** A number, or for a block or an inline string, where its bytes start. */
+  value: number;
+  /** Where its encoding starts and ends in the unit's section. */
+  start: number;
+  end: number;
+}
+
+/** Longer chains of origins and specifications are cycles. */
+const MAX_ORIGINS = 8;
+
+/** A light view of one debugging information entry. Its methods throw `InputError` on damage. */
+export class Entry {
+  constructor(
+    readonly unit: Unit,
+    /** In the unit's section. */
+    readonly offset: number,
+  ) {}
+
+  get abbreviation(): Abbreviation {
+    return this.decoded().abbreviation;
+  }
+
+  get tag(): number {
+    return this.abbreviation.tag;
+  }
+
+  /** Its position in `unit.entries`. */
+  get index(): number {
+    const index = this.unit.entries.indexAt(this.offset);
+    return index >= 0 ? index : this.unit.cursor.fail('no entry starts here', this.offset);
+  }
+
+  get parent(): Entry | undefined {
+    const parent = this.unit.entries.parents[this.index];
+    return parent < 0 ? undefined : this.unit.entry(parent);
+  }
+
+  children(): Entry[] {
+    const index = this.index;
+    const { ends } = this.unit.entries;
+    const children: Entry[] = [];
+    for (let child = index + 1; child < ends[index]; child = ends[child]) children.push(this.unit.entry(child));
+    return children;
+  }
+
+  attributes(): Attribute[] {
+    return this.abbreviation.specs.map((_, slot) => this.attributeAt(slot));
+  }
+
+  has(name: number): boolean {
+    return this.abbreviation.slotOf(name) >= 0;
+  }
+
+  /** The attribute, if it is there and, where classes are given, has a form of one of them. */
+  attribute(name: number, ...classes: FormClass[]): Attribute | undefined {
+    const { abbreviation } = this;
+    const slot = abbreviation.slotOf(name);
+    if (slot < 0) return undefined;
+    const formClass = classes.length > 0 && classOf(abbreviation.specs[slot].form);
+    return !formClass || classes.includes(formClass) ? this.attributeAt(slot) : undefined;
+  }
+
+  number(name: number): number | undefined {
+    return this.attribute(name, 'constant', 'flag', 'sectionOffset')?.value;
+  }
+
+  string(name: number): string | undefined {
+    const attribute = this.attribute(name, 'string');
+    return attribute && this.unit.stringCursor(attribute.form, attribute.value).cString();
+  }
+
+  address(name: number): number | undefined {
+    const attribute = this.attribute(name, 'address');
+    return attribute && this.unit.address(attribute.form, attribute.value);
+  }
+
+  reference(name: number): Entry | undefined {
+    const attribute = this.attribute(name, 'reference');
+    return attribute && this.unit.reference(attribute.form, attribute.value, attribute.start);
+  }
+
+  block(name: number): Uint8Array | undefined {
+    const attribute = this.attribute(name, 'block', 'expression');
+    return attribute && this.unit.cursor.bytes.subarray(attribute.value, attribute.end);
+  }
+
+  /** The entry that has the attribute: this one, or else its abstract origin or its declaration. */
+  holderOf(name: number): Entry | undefined {
+    let entry: Entry | undefined = this;
+    for (let step = 0; entry && step < MAX_ORIGINS; step++) {
+      if (entry.has(name)) return entry;
+      entry = entry.reference(DW_AT.abstract_origin) ?? entry.reference(DW_AT.specification);
+    }
+    return undefined;
+  }
+
+  get name(): string | undefined {
+    return this.holderOf(DW_AT.name)?.string(DW_AT.name);
+  }
+
+  get type(): Entry | undefined {
+    return this.holderOf(DW_AT.type)?.reference(DW_AT.type);
+  }
+
+  /** Its code, as flat `[from, to)` pairs in the order given, without what the linker dropped. */
+  ranges(): number[] {
+    const { unit } = this;
+    const list = this.attribute(DW_AT.ranges, 'sectionOffset', 'constant');
+    if (list) return readRangeList(unit, list.form, list.value);
+    const low = this.address(DW_AT.low_pc);
+    if (low === undefined) return unit.skeleton && this.offset === unit.firstEntry ? unit.skeleton.root.ranges() : [];
+    const high = this.address(DW_AT.high_pc) ?? low + (this.number(DW_AT.high_pc) ?? 0);
+    return unit.dwarf.isLive(low) && high > low ? [low, high] : [];
+  }
+
+  /** A location attribute as a list; a lone expression covers 0 to `Infinity`. */
+  locations(name: number = DW_AT.location): LocationEntry[] {
+    const attribute = this.attribute(name, 'block', 'expression', 'sectionOffset', 'constant');
+    if (!attribute) return [];
+    const { form, value, end } = attribute;
+    const formClass = classOf(form);
+    if (formClass !== 'block' && formClass !== 'expression') return readLocationList(this.unit, form, value);
+    return [{ from: 0, to: Infinity, bytes: this.unit.cursor.bytes, start: value, end }];
+  }
+
+  private decoded(): Attributes {
+    return this.unit.dwarf.lastDecoded.read(this.unit, this.offset);
+  }
+
+  private attributeAt(slot: number): Attribute {
+    const { abbreviation, values, starts, ends } = this.decoded();
+    const { name, form } = abbreviation.specs[slot];
+    return { name, form, value: values[slot], start: starts[slot], end: ends[slot] };
+  }
+}

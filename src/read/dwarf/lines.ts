@@ -1,0 +1,143 @@
+import { resized } from '../column.js';
+import { tolerate } from '../errors.js';
+import { floorIndex } from '../search.js';
+import { DW_LNE, DW_LNS } from './constants.js';
+import { type LineHeader, readOldFile } from './line-header.js';
+
+export const ROW = { statement: 1, prologueEnd: 2, epilogueBegin: 4, endSequence: 8 } as const;
+const TYPICAL_ROW_SIZE = 4;
+
+/** The live rows of one line program, as columns sorted by address. */
+export class LineTable {
+  count = 0;
+  addresses: Float64Array;
+  files: Uint32Array;
+  lines: Uint32Array;
+  columns: Uint32Array;
+  discriminators: Uint32Array;
+  /** `ROW` bits. */
+  flags: Uint8Array;
+  /** Why the rest of the program could not be read. */
+  damage?: string;
+  /** How many times a sequence set its address anew. Compilers do it once; Binaryen does it for every row. */
+  addressResets = 0;
+
+  constructor(readonly header: LineHeader) {
+    const capacity = Math.ceil((header.programEnd - header.programStart) / TYPICAL_ROW_SIZE) + 1;
+    this.addresses = new Float64Array(capacity);
+    this.files = new Uint32Array(capacity);
+    this.lines = new Uint32Array(capacity);
+    this.columns = new Uint32Array(capacity);
+    this.discriminators = new Uint32Array(capacity);
+    this.flags = new Uint8Array(capacity);
+    tolerate(
+      () => this.run(),
+      (error) => {
+        this.damage = error.message;
+        // An unfinished sequence has no end, so its last row would claim all later code.
+        if (this.count > 0) this.flags[this.count - 1] = ROW.endSequence;
+      },
+    );
+    this.sort();
+  }
+
+  /** The row that describes an address, or -1. */
+  rowAt(address: number): number {
+    const row = floorIndex(this.addresses, address, 0, this.count);
+    return row >= 0 && (this.flags[row] & ROW.endSequence) === 0 ? row : -1;
+  }
+
+  /** DWARF 5, section 6.2.5. */
+  private run(): void {
+    const { unit, opcodeBase, lineBase, lineRange, minimumInstructionLength: step, operandCounts } = this.header;
+    const cursor = unit.open('.debug_line', this.header.programStart);
+    cursor.end = this.header.programEnd;
+    const initialFlags = this.header.defaultIsStatement ? ROW.statement : 0;
+    let [address, file, line, column, discriminator, flags] = [0, 1, 1, 0, 0, initialFlags];
+    let live = unit.dwarf.isLive(0);
+    let started = false;
+
+    while (!cursor.done) {
+      const opcode = cursor.u8();
+      if (opcode >= opcodeBase) {
+        address += (((opcode - opcodeBase) / lineRange) | 0) * step;
+        line += lineBase + ((opcode - opcodeBase) % lineRange);
+      } else if (opcode === 0) {
+        const length = cursor.uleb();
+        const start = cursor.skip(length);
+        if (length === 0) continue;
+        cursor.pos = start;
+        const extended = cursor.u8();
+        if (extended === DW_LNE.set_address) {
+          address = cursor.uint(Math.min(length - 1, 8));
+          live = unit.dwarf.isLive(address);
+          if (started) this.addressResets++;
+        } else if (extended === DW_LNE.set_discriminator) discriminator = cursor.uleb();
+        else if (extended === DW_LNE.define_file) this.header.files.push(readOldFile(cursor, cursor.cString()));
+        cursor.pos = start + length;
+        if (extended !== DW_LNE.end_sequence) continue;
+        flags = ROW.endSequence;
+      } else if (opcode !== DW_LNS.copy) {
+        if (opcode === DW_LNS.set_column) column = cursor.uleb();
+        else if (opcode === DW_LNS.negate_stmt) flags ^= ROW.statement;
+        // Old Binaryen wrote negative advances as unsigned 32-bit numbers.
+        else if (opcode === DW_LNS.advance_line) line = (line + cursor.sleb()) | 0;
+        else if (opcode === DW_LNS.advance_pc) address += cursor.uleb() * step;
+        else if (opcode === DW_LNS.const_add_pc) address += (((255 - opcodeBase) / lineRange) | 0) * step;
+        else if (opcode === DW_LNS.set_file) file = cursor.uleb();
+        else if (opcode === DW_LNS.set_prologue_end) flags |= ROW.prologueEnd;
+        else if (opcode === DW_LNS.set_epilogue_begin) flags |= ROW.epilogueBegin;
+        else if (opcode === DW_LNS.fixed_advance_pc) address += cursor.u16();
+        else for (let i = 0; i < operandCounts[opcode - 1]; i++) cursor.uleb();
+        continue;
+      }
+
+      if (live) {
+        if (flags === ROW.endSequence && started) this.dropEmptyRows(address);
+        if (this.count === this.flags.length) this.grow();
+        const row = this.count++;
+        this.addresses[row] = address;
+        this.files[row] = file;
+        this.lines[row] = Math.max(line, 0);
+        this.columns[row] = column;
+        this.discriminators[row] = discriminator;
+        this.flags[row] = flags;
+      }
+      discriminator = 0;
+      started = flags !== ROW.endSequence;
+      if (started) flags &= ROW.statement;
+      else [address, file, line, column, flags, live] = [0, 1, 1, 0, initialFlags, unit.dwarf.isLive(0)];
+    }
+  }
+
+  /** A row at the very end of its sequence covers nothing, and once sorted would cover what follows. */
+  private dropEmptyRows(end: number): void {
+    const isEmpty = (row: number): boolean => this.addresses[row] === end && this.flags[row] !== ROW.endSequence;
+    while (this.count > 0 && isEmpty(this.count - 1)) this.count--;
+  }
+
+  private grow(): void {
+    const capacity = this.count * 2;
+    this.addresses = resized(this.addresses, capacity);
+    this.files = resized(this.files, capacity);
+    this.lines = resized(this.lines, capacity);
+    this.columns = resized(this.columns, capacity);
+    this.discriminators = resized(this.discriminators, capacity);
+    this.flags = resized(this.flags, capacity);
+  }
+
+  private sort(): void {
+    const { addresses, flags, count } = this;
+    // At one address, the end of a sequence comes before the start of the next.
+    const compare = (a: number, b: number): number =>
+      addresses[a] - addresses[b] || (flags[b] & ROW.endSequence) - (flags[a] & ROW.endSequence);
+    let sorted = 1;
+    while (sorted < count && compare(sorted - 1, sorted) <= 0) sorted++;
+    if (sorted >= count) return;
+    const order = Array.from({ length: count }, (_, row) => row).sort(compare);
+    for (const column of [addresses, this.files, this.lines, this.columns, this.discriminators, flags]) {
+      const unsorted = column.slice(0, count);
+      for (let row = 0; row < count; row++) column[row] = unsorted[order[row]];
+    }
+  }
+}
