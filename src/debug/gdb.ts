@@ -1,32 +1,57 @@
+import { realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { EnvironmentError } from '../errors.js';
 import { topLevelCommands } from './gdb-batch.js';
-import { type Invocation, type Plan, scratchFile } from './plan.js';
+import { Outlines } from './outline.js';
+import { type Invocation, type Plan, scratchFile, shippedScript } from './plan.js';
+import { startRelay } from './relay/start.js';
 import { shellWord } from './shell.js';
 
 /** The engine's libraries may have large separate debug files, here or on a server. */
-const SKIP_HOST_DEBUG_FILES = [
-  'set debuginfod enabled off',
-  'set debug-file-directory',
-  'set auto-load python-scripts off',
-];
+const SKIP_HOST_DEBUG_FILES = ['set debuginfod enabled off', 'set debug-file-directory'];
 
 const SETTINGS = [
   'set breakpoint pending on',
+  'set backtrace past-main on',
   'set print thread-events off',
-  // The engine's threads are not the guest's, so the thread library is of no use.
   'set auto-load libthread-db off',
+  // Without Python, GDB would read the script as its own commands.
+  'set script-extension strict',
 ];
 
-const each = (flag: string, commands: string[]): string[] => commands.flatMap((command) => [flag, command]);
+/** How GDB reaches the program. */
+interface Target {
+  commands: string[];
+  close?: () => void;
+}
+
+/** A word that means the same to a shell and to GDB, which honours a backslash even inside single quotes. */
+function gdbWord(text: string): string {
+  return text.replace(/[^\w@%+=:,./\u0080-\uffff-]/g, (char) => (char === '\n' ? "'\n'" : `\\${char}`)) || "''";
+}
 
 /** The engine's own arguments go in a wrapper, so that `run ARGS` and `set args` replace only the guest's. */
-function nativeTarget(plan: Plan): string[] {
-  const { args, env = {} } = plan.launch;
+function nativeTarget(plan: Plan): Target {
+  const { program, args, env = {} } = plan.launch;
   const wrapper = scratchFile(plan, 'start.sh', [
     ...Object.entries(env).map(([name, value]) => `export ${shellWord(`${name}=${value}`)}`),
-    'program=$1; shift',
-    `exec "$program" ${args.map(shellWord).join(' ')} "$@"`,
+    'shift',
+    `exec ${[program, ...args].map(shellWord).join(' ')} "$@"`,
   ]);
-  return [`set exec-wrapper /bin/sh ${shellWord(wrapper)}`];
+  return { commands: [`set exec-wrapper /bin/sh ${shellWord(wrapper)}`] };
+}
+
+async function relayTarget(plan: Plan, outlines?: Outlines): Promise<Target> {
+  const { emulator } = plan.launch;
+  const { socket, close } = await startRelay(plan, outlines);
+  const commands = [
+    'set remotetimeout 600',
+    `set sysroot ${(emulator ? emulator.sysroot : outlines?.root) ?? '/'}`,
+    // Larger ones become software watchpoints, as natively.
+    emulator ? 'set can-use-hw-watchpoints 0' : 'set remote hardware-watchpoint-length-limit 32',
+    `target extended-remote ${socket}`,
+  ];
+  return { commands, close };
 }
 
 function batchArguments(plan: Plan): string[] {
@@ -38,15 +63,28 @@ function batchArguments(plan: Plan): string[] {
   return ['-batch', ...commands, '-ex', 'echo'];
 }
 
-export function gdbInvocation(plan: Plan): Invocation {
+export async function gdbInvocation(plan: Plan): Promise<Invocation> {
   const { launch } = plan;
+  if (`${launch.program}${plan.scratch}`.includes('\n')) {
+    throw new EnvironmentError('GDB cannot load a program whose path holds a line break');
+  }
+  const outlines = plan.showHost ? undefined : new Outlines(join(plan.scratch, 'host'));
+  const program = outlines && !launch.containsGuest ? outlines.add(realpathSync(launch.program)) : launch.program;
+  const target = plan.relay ? await relayTarget(plan, outlines) : nativeTarget(plan);
+  // In a script, these commands say nothing.
+  const setup = scratchFile(plan, 'setup.gdb', [
+    ...(plan.showHost ? [] : SKIP_HOST_DEBUG_FILES),
+    ...SETTINGS,
+    `file ${gdbWord(program)}`,
+    ...target.commands,
+    ...(launch.commands?.gdb ?? []),
+  ]);
   return {
     args: [
-      '-q',
-      ...each('-iex', plan.showHost ? [] : SKIP_HOST_DEBUG_FILES),
-      ...each('-ex', [...SETTINGS, ...nativeTarget(plan), ...(launch.commands?.gdb ?? [])]),
+      ...['-q', '-x', setup, '-x', shippedScript('redwarf_gdb.py')],
+      ...['-ex', `set args ${plan.args.map(gdbWord).join(' ')}`],
       ...batchArguments(plan),
-      ...['--args', launch.program, ...plan.args],
     ],
+    close: target.close,
   };
 }

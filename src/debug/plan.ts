@@ -10,6 +10,10 @@ export interface Plan {
   args: string[];
   /** The commands of a batch session. */
   batch?: string;
+  /** Whether GDB goes through the relay, and so sees linear-memory addresses. */
+  relay: boolean;
+  /** Under the relay, reading below this address is an error. */
+  nullSize: number;
   showHost: boolean;
   scratch: string;
 }

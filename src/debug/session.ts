@@ -5,12 +5,15 @@ import { constants, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Engine, LaunchRequest } from '../engines/engine.js';
 import { EnvironmentError } from '../errors.js';
+import type { Architecture } from '../map/types.js';
 import { InputError } from '../read/errors.js';
 import { coreModules } from '../read/wasm/component.js';
-import { findDebugger } from './find-debugger.js';
+import { type Debugger, findDebugger } from './find-debugger.js';
 import { gdbInvocation } from './gdb.js';
 import { lldbInvocation } from './lldb.js';
+import { nullSize } from './null-size.js';
 import type { Invocation, Plan } from './plan.js';
+import { canTrace } from './relay/start.js';
 
 export interface Session {
   bytes: Uint8Array;
@@ -23,6 +26,8 @@ export interface Session {
   relay: boolean;
   showHost: boolean;
 }
+
+const HOST_ARCHITECTURES: Record<string, Architecture> = { x64: 'x86_64', arm64: 'aarch64', riscv64: 'riscv64' };
 
 function checkedFolder({ host, guest }: LaunchRequest['dirs'][number]): { host: string; guest: string } {
   if (!statSync(host, { throwIfNoEntry: false })?.isDirectory()) {
@@ -42,7 +47,7 @@ function launchRequest({ bytes, guest }: Session, scratch: string): LaunchReques
 }
 
 /** Runs the debugger on this terminal and gives its exit code. */
-async function runDebugger(path: string, { args, env, close }: Invocation, plan: Plan): Promise<number> {
+export async function runDebugger(path: string, { args, env, close }: Invocation, plan: Plan): Promise<number> {
   const child = spawn(path, args, {
     stdio: [0, 1, plan.batch === undefined ? 2 : 1],
     env: { ...process.env, ...env },
@@ -58,19 +63,46 @@ async function runDebugger(path: string, { args, env, close }: Invocation, plan:
   }
 }
 
+/** The architecture to emulate, if any. */
+function foreignArch({ guest: { arch }, engine }: Session): Architecture | undefined {
+  if (arch === undefined || arch === HOST_ARCHITECTURES[process.arch]) return undefined;
+  if (engine !== 'wasm2c') throw new EnvironmentError(`--arch ${arch} needs --engine wasm2c on this machine`);
+  return arch;
+}
+
+async function usesRelay(session: Session, { kind }: Debugger, foreign?: Architecture): Promise<boolean> {
+  const wanted = session.relay && kind === 'gdb';
+  if (foreign && !wanted) throw new EnvironmentError(`--arch ${foreign} needs GDB and the relay on this machine`);
+  if (foreign) return true;
+  if (!canTrace()) return false;
+  const { checkPtrace } = await import('./ptrace/start.js');
+  checkPtrace();
+  return wanted;
+}
+
 /** Starts a debugger on the module, waits for it and gives its exit code. */
 export async function runSession(session: Session): Promise<number> {
-  coreModules(session.bytes);
+  const modules = coreModules(session.bytes);
   if (process.platform !== 'linux') {
     throw new EnvironmentError(`debugging needs Linux, and this is ${process.platform}: use a Linux container or VM`);
   }
-  const { kind, path } = findDebugger(session.debugger);
+  const arch = foreignArch(session);
+  const found = findDebugger(session.debugger, arch !== undefined);
+  const relay = await usesRelay(session, found, arch);
   const { launch: engine }: { launch: Engine } = await import(`../engines/${session.engine}/launch.js`);
   const scratch = mkdtempSync(join(tmpdir(), 'redwarf-'));
   try {
-    const launch = await engine(launchRequest(session, scratch));
-    const plan = { launch, args: session.guest.args, batch: session.batch, showHost: session.showHost, scratch };
-    return await runDebugger(path, kind === 'gdb' ? gdbInvocation(plan) : lldbInvocation(plan), plan);
+    const request = launchRequest(session, scratch);
+    const plan: Plan = {
+      launch: await engine({ ...request, arch, options: { ...request.options, addresses: relay ? 'guest' : 'host' } }),
+      args: session.guest.args,
+      batch: session.batch,
+      relay,
+      nullSize: Math.max(0, ...modules.map(nullSize)),
+      showHost: session.showHost,
+      scratch,
+    };
+    return await runDebugger(found.path, found.kind === 'gdb' ? await gdbInvocation(plan) : lldbInvocation(plan), plan);
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }

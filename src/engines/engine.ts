@@ -15,8 +15,19 @@ export interface LaunchRequest {
   options: Omit<TransformOptions, 'resolve'>;
   /** `fileResolver(search)` completes `options`. */
   search?: FileSearch;
+  /** Set when it is not the host's. */
+  arch?: Architecture;
   /** An empty folder that is removed when the debugger exits. */
   scratch: string;
+}
+
+/** A qemu-user binary and its options. */
+export interface Emulator {
+  arch: Architecture;
+  program: string;
+  args: string[];
+  /** Where the program's loader and libraries are, as given with `-L`. */
+  sysroot?: string;
 }
 
 /** The process to run under the debugger. The guest's arguments follow `args`. */
@@ -27,8 +38,8 @@ export interface Launch {
   env?: Record<string, string>;
   /** The guest's code and DWARF are in `program` itself, so the debugger needs all of its symbols. */
   containsGuest?: boolean;
-  /** Runs a program of another architecture: a qemu-user binary and its options. It needs `addresses: 'guest'`. */
-  emulator?: { arch: Architecture; program: string; args: string[] };
+  /** For a program of another architecture. */
+  emulator?: Emulator;
   /** More set-up commands for each debugger. They are not quoted, so they hold no text from a module or a user. */
   commands?: { gdb?: string[]; lldb?: string[] };
 }

@@ -1,4 +1,5 @@
 import type { CommandModule, InferredOptionTypes, Options } from 'yargs';
+import type { Architecture } from '../../map/types.js';
 import { naming, UsageError } from '../errors.js';
 import { moduleFlags } from '../module-flags.js';
 
@@ -50,6 +51,11 @@ const flags = {
     coerce: (values: string[]) => Object.fromEntries(values.map(variable)),
     describe: "NAME=VALUE: add to the program's environment",
   },
+  arch: {
+    choices: ['x86_64', 'aarch64', 'riscv64'],
+    coerce: last<Architecture>,
+    describe: "With wasm2c: compile for this processor and run under qemu [default: the host's]",
+  },
   relay: {
     type: 'boolean',
     default: true,
@@ -81,7 +87,14 @@ export const debug: CommandModule<object, Arguments> = {
     process.exitCode = await naming({ module: argv.file }, () =>
       runSession({
         bytes,
-        guest: { args: argv['--'] ?? [], env: argv.env ?? {}, dirs: argv.dir ?? [], options: settings, search },
+        guest: {
+          args: argv['--'] ?? [],
+          env: argv.env ?? {},
+          dirs: argv.dir ?? [],
+          arch: argv.arch,
+          options: settings,
+          search,
+        },
         engine: argv.engine,
         debugger: argv.debugger,
         batch,

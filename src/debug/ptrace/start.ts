@@ -1,0 +1,56 @@
+import { readFileSync } from 'node:fs';
+import { EnvironmentError } from '../../errors.js';
+import type { ShellCommand } from '../relay/run-settings.js';
+import { Registers } from './registers.js';
+import { spawnTraced } from './system.js';
+import { Tracee } from './tracee.js';
+
+const SYSCALL = [0x0f, 0x05];
+const SYS_MMAP = 9;
+const MAP_PRIVATE_ANONYMOUS_FIXED_NOREPLACE = 0x100022;
+const PAGE_SIZE = 4096;
+/** Of `start_brk` in `/proc/PID/stat`, counted from the field after the command's name. */
+const START_BRK_FIELD = 44;
+
+/**
+ * The heap of a program that is not position-independent grows among the guest's addresses. A page in its way makes
+ * `malloc` use high ones, where the debugger can still read JIT images and whatever else the engine allocates.
+ */
+function blockLowHeap(tracee: Tracee): void {
+  const { pid, memory } = tracee;
+  const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
+  const heap = Number(stat.slice(stat.lastIndexOf(')') + 2).split(' ')[START_BRK_FIELD]);
+  const interpreted = readFileSync(`/proc/${pid}/maps`, 'latin1').includes('/ld-');
+  // A static C library takes its thread-local storage from this heap.
+  if (heap >= 2 ** 32 || !interpreted) return;
+
+  const saved = new Registers(pid);
+  const pc = saved.get('rip');
+  const code = memory.read(pc, SYSCALL.length);
+  memory.write(pc, Buffer.from(SYSCALL));
+  const mmap = { rax: SYS_MMAP, rdi: heap, rsi: PAGE_SIZE, rdx: 0, r10: MAP_PRIVATE_ANONYMOUS_FIXED_NOREPLACE };
+  new Registers(pid).set({ ...mmap, r8: -1, r9: 0 }).store();
+  tracee.stepOnce(pid);
+  memory.write(pc, code);
+  saved.store();
+}
+
+/** Runs a command up to the first instruction of the program that it executes. */
+export async function startTracee(command: ShellCommand): Promise<Tracee> {
+  const tracee = new Tracee(spawnTraced(command));
+  let stop = await tracee.nextStop();
+  while (stop.kind === 'signal') {
+    const { signal } = stop;
+    stop = await tracee.resume(() => ({ step: false, signal }));
+  }
+  if (stop.kind !== 'exec') throw new EnvironmentError('the program could not be started');
+  // The thread is still inside execve; this step only leaves it.
+  tracee.stepOnce(tracee.pid);
+  blockLowHeap(tracee);
+  return tracee;
+}
+
+/** Throws, with advice, where the system forbids ptrace. */
+export function checkPtrace(): void {
+  new Tracee(spawnTraced({ script: 'exit', env: {}, randomize: true })).kill();
+}

@@ -1,0 +1,122 @@
+// The Linux calls that Node lacks. Importing this file loads koffi.
+import { closeSync, readSync, writeSync } from 'node:fs';
+import { getSystemErrorName } from 'node:util';
+import koffi from 'koffi';
+import { EnvironmentError } from '../../errors.js';
+import type { ShellCommand } from '../relay/run-settings.js';
+
+export const PTRACE = {
+  peekUser: 3,
+  pokeUser: 6,
+  cont: 7,
+  singleStep: 9,
+  getRegs: 12,
+  setRegs: 13,
+  getFpRegs: 14,
+  setFpRegs: 15,
+  detach: 17,
+  getEventMessage: 0x4201,
+  getSigInfo: 0x4202,
+  seize: 0x4206,
+  interrupt: 0x4207,
+} as const;
+
+const OPTIONS = { traceClone: 0x8, traceExec: 0x10, exitKill: 0x100000 };
+const WAIT = { noHang: 1, tracedOnly: 0x80000000 | 0 };
+const SPAWN = { defaultSignals: 4, signalMask: 8 };
+const ADDR_NO_RANDOMIZE = 0x40000;
+const AF_UNIX = 1;
+const SOCK_STREAM_CLOEXEC = 0x80001;
+/** Enough for any C library's `posix_spawnattr_t`, `posix_spawn_file_actions_t` and `sigset_t`. */
+const OPAQUE_SIZE = 512;
+
+const libc = koffi.load(null);
+const c = {
+  ptraceValue: libc.func('long ptrace(int request, int tid, uint64_t address, uint64_t data)'),
+  ptraceBuffer: libc.func('long ptrace(int request, int tid, uint64_t address, void *data)'),
+  waitpid: libc.func('int waitpid(int pid, void *status, int options)'),
+  readMemory: libc.func('long process_vm_readv(int, void *, long, void *, long, long)'),
+  personality: libc.func('int personality(unsigned long)'),
+  socketpair: libc.func('int socketpair(int, int, int, void *)'),
+  spawn: libc.func('int posix_spawn(void *, const char *, void *, void *, const char **, const char **)'),
+  initActions: libc.func('int posix_spawn_file_actions_init(void *)'),
+  addDup2: libc.func('int posix_spawn_file_actions_adddup2(void *, int, int)'),
+  destroyActions: libc.func('int posix_spawn_file_actions_destroy(void *)'),
+  initAttributes: libc.func('int posix_spawnattr_init(void *)'),
+  setFlags: libc.func('int posix_spawnattr_setflags(void *, short)'),
+  setDefaultSignals: libc.func('int posix_spawnattr_setsigdefault(void *, void *)'),
+};
+
+/** A thread may be killed at any time, so failure is ordinary: its exit is reported by `nextStatus`. */
+export function ptrace(request: number, tid: number, address: number = 0, data: number | Uint8Array = 0): boolean {
+  return (typeof data === 'number' ? c.ptraceValue : c.ptraceBuffer)(request, tid, address, data) !== -1;
+}
+
+export function peekUser(tid: number, offset: number): number {
+  return Number(BigInt.asUintN(32, BigInt(c.ptraceValue(PTRACE.peekUser, tid, offset, 0))));
+}
+
+/** The next change of a traced thread. Our other children are left for Node to reap. */
+export function nextStatus(block: boolean): { tid: number; status: number } | undefined {
+  const status = new Int32Array(1);
+  for (;;) {
+    const tid = c.waitpid(-1, status, WAIT.tracedOnly | (block ? 0 : WAIT.noHang));
+    if (tid > 0) return { tid, status: status[0] };
+    if (tid === 0 || koffi.errno() !== koffi.os.errno.EINTR) return undefined;
+  }
+}
+
+/** Fills `bytes` from a process, and gives the count. Unlike `/proc/PID/mem`, this obeys page protections. */
+export function readMemory(pid: number, address: number, bytes: Uint8Array): number {
+  const local = BigUint64Array.of(koffi.address(bytes), BigInt(bytes.length));
+  const remote = BigUint64Array.of(BigInt(address), BigInt(bytes.length));
+  return Math.max(0, c.readMemory(pid, local, 1, remote, 1, 0));
+}
+
+/** Not `child_process`: Node would reap the child itself, and take its ptrace stops. */
+function spawnShell({ script, env, randomize }: ShellCommand, fd3: number): number {
+  const [actions, attributes] = [Buffer.alloc(OPAQUE_SIZE), Buffer.alloc(OPAQUE_SIZE)];
+  c.initActions(actions);
+  // Node marks its standard streams close-on-exec, and ignores SIGPIPE.
+  for (const [to, from] of [0, 1, 2, fd3].entries()) c.addDup2(actions, from, to);
+  c.initAttributes(attributes);
+  c.setDefaultSignals(attributes, Buffer.alloc(OPAQUE_SIZE, 0xff));
+  c.setFlags(attributes, SPAWN.defaultSignals | SPAWN.signalMask);
+
+  const variables = Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`));
+  const pid = new Int32Array(1);
+  const persona = c.personality(0xffffffff);
+  if (!randomize) c.personality(persona | ADDR_NO_RANDOMIZE);
+  const error = c.spawn(pid, '/bin/sh', actions, attributes, ['sh', '-c', script, null], [...variables, null]);
+  c.personality(persona);
+  c.destroyActions(actions);
+  if (error) throw new EnvironmentError(`cannot start /bin/sh: ${getSystemErrorName(-error)}`);
+  return pid[0];
+}
+
+/** Starts a shell and traces it before it runs the command. Gives its process id. */
+export function spawnTraced(command: ShellCommand): number {
+  const ends = new Int32Array(2);
+  c.socketpair(AF_UNIX, SOCK_STREAM_CLOEXEC, 0, ends);
+  const [ours, theirs] = ends;
+  try {
+    const script = `echo >&3; read -r _ <&3 || exit; exec 3>&-; ${command.script}`;
+    let pid: number;
+    try {
+      pid = spawnShell({ ...command, script }, theirs);
+    } finally {
+      closeSync(theirs);
+    }
+    readSync(ours, Buffer.alloc(1));
+    if (!ptrace(PTRACE.seize, pid, 0, OPTIONS.traceClone | OPTIONS.traceExec | OPTIONS.exitKill)) {
+      throw new EnvironmentError(
+        `this system forbids ptrace (${getSystemErrorName(-koffi.errno())}), which debuggers need: in a container add ` +
+          '--cap-add=SYS_PTRACE; elsewhere check that "sysctl kernel.yama.ptrace_scope" is 0 or 1',
+      );
+    }
+    writeSync(ours, '\n');
+    return pid;
+  } finally {
+    closeSync(ours);
+  }
+}

@@ -1,0 +1,78 @@
+import type { Launch } from '../../engines/engine.js';
+import { shellWord } from '../shell.js';
+import { fromHex, OK } from './packets.js';
+
+/** A shell command that ends in `exec`, and its environment. */
+export interface ShellCommand {
+  script: string;
+  env: Record<string, string | undefined>;
+  randomize: boolean;
+}
+
+const REDIRECTION = /^([012]?(?:>>|<|>))(.*)$/s;
+
+/** GDB splits `run < in.txt` into words and drops the quotes, so redirections are known by their look. */
+function shellWords(words: string[]): string[] {
+  return words.map((word) => {
+    const [, operator, target] = REDIRECTION.exec(word) ?? [];
+    if (!operator) return shellWord(word);
+    return /^(&[012])?$/.test(target) ? word : operator + shellWord(target);
+  });
+}
+
+/** What GDB says about the next run: `set environment`, `set cwd`, `set disable-randomization` and the arguments. */
+export class RunSettings {
+  static readonly features = [
+    ...['QEnvironmentReset+', 'QEnvironmentHexEncoded+', 'QEnvironmentUnset+'],
+    ...['QSetWorkingDir+', 'QDisableRandomization+'],
+  ];
+
+  private changes: Record<string, string | undefined> = {};
+  private folder = '';
+  private randomize = false;
+  private argumentsAreShellText = false;
+
+  /** `givenArgs` are the guest's arguments on redwarf's command line. */
+  constructor(
+    private readonly launch: Launch,
+    private readonly givenArgs: string[],
+  ) {}
+
+  /** The features to announce, given GDB's `qSupported` packet. GDB 17 can send the arguments as they were typed. */
+  negotiate(packet: string): string[] {
+    this.argumentsAreShellText = packet.includes('single-inf-arg+');
+    return [...RunSettings.features, ...(this.argumentsAreShellText ? ['single-inf-arg+'] : [])];
+  }
+
+  /** The reply, if the packet is one of ours. */
+  accept(packet: string): string | undefined {
+    const [name, value = ''] = packet.split(':');
+    if (name === 'QEnvironmentReset') this.changes = {};
+    else if (name === 'QEnvironmentUnset') this.changes[fromHex(value)] = undefined;
+    else if (name === 'QEnvironmentHexEncoded') {
+      const [variable, text] = fromHex(value).split(/=(.*)/s);
+      this.changes[variable] = text;
+    } else if (name === 'QSetWorkingDir') this.folder = fromHex(value);
+    else if (name === 'QDisableRandomization') this.randomize = value === '0';
+    else return undefined;
+    return OK;
+  }
+
+  /** What a `vRun` packet starts. `prefix` goes before the engine's program. */
+  command(packet: string, prefix: string[] = []): ShellCommand {
+    const { program, args, env } = this.launch;
+    const words = [...prefix, program, ...args].map(shellWord);
+    const enter = this.folder ? `cd ${shellWord(this.folder)} && ` : '';
+    return {
+      script: `${enter}exec ${[...words, ...this.guestWords(packet.split(';').slice(2).map(fromHex))].join(' ')}`,
+      env: { ...process.env, ...env, ...this.changes },
+      randomize: this.randomize,
+    };
+  }
+
+  private guestWords(words: string[]): string[] {
+    if (this.argumentsAreShellText) return words;
+    const unchanged = words.length === this.givenArgs.length && words.every((word, i) => word === this.givenArgs[i]);
+    return unchanged ? words.map(shellWord) : shellWords(words);
+  }
+}

@@ -1,0 +1,41 @@
+import { closeSync, openSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import type { Outlines } from '../outline.js';
+import type { Plan } from '../plan.js';
+import { EmulatorStub } from './emulator.js';
+import { GuestMemory } from './guest-memory.js';
+import type { Stub } from './packets.js';
+import { RunSettings } from './run-settings.js';
+import { listen } from './server.js';
+
+/** Whether the relay can trace this machine's own programs. koffi is an optional dependency. */
+export function canTrace(): boolean {
+  if (process.arch !== 'x64') return false;
+  try {
+    createRequire(import.meta.url)('koffi');
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+async function backend(plan: Plan, folder: string, outlines?: Outlines): Promise<Stub> {
+  const settings = new RunSettings(plan.launch, plan.args);
+  if (plan.launch.emulator) return new EmulatorStub(settings, plan.launch.emulator, `${folder}/emulator`);
+  const { PtraceStub } = await import('../ptrace/stub.js');
+  return new PtraceStub(settings, { prepare: (path) => outlines?.add(path), allThreads: plan.showHost });
+}
+
+/** Listens for GDB. It adds each library that the host loads to `outlines`. */
+export async function startRelay(plan: Plan, outlines?: Outlines): Promise<{ socket: string; close: () => void }> {
+  // A socket's path has at most 107 bytes, and GDB takes one with a colon for a TCP address.
+  const descriptor = openSync(plan.scratch, 'r');
+  const folder = `/proc/${process.pid}/fd/${descriptor}`;
+  const socket = `${folder}/relay`;
+  const stop = await listen(socket, new GuestMemory(await backend(plan, folder, outlines), plan.nullSize));
+  const close = (): void => {
+    stop();
+    closeSync(descriptor);
+  };
+  return { socket, close };
+}
