@@ -9,8 +9,6 @@ export interface RegisterFile {
   returnAddress: number;
   /** Registers that a callee preserves, at least in their low 8 bytes. */
   preserved: ReadonlySet<number>;
-  /** Floating-point and vector registers, which `DW_OP_breg` cannot read. */
-  isFloat(register: number): boolean;
 }
 
 function series(prefix: string, first: number, last: number): string[] {
@@ -24,7 +22,6 @@ interface Description {
   stackPointer: string;
   returnAddress: string;
   preserved: string[];
-  firstFloat: number;
 }
 
 function describe(description: Description): RegisterFile {
@@ -44,7 +41,6 @@ function describe(description: Description): RegisterFile {
     stackPointer: numberOf(description.stackPointer),
     returnAddress: numberOf(description.returnAddress),
     preserved: new Set([description.stackPointer, ...description.preserved].map(numberOf)),
-    isFloat: (register) => register >= description.firstFloat,
   };
 }
 
@@ -62,7 +58,6 @@ export const REGISTERS: Readonly<Record<Architecture, RegisterFile>> = {
     stackPointer: 'rsp',
     returnAddress: 'rip',
     preserved: ['rbx', 'rbp', ...series('r', 12, 15)],
-    firstFloat: 17,
   }),
   aarch64: describe({
     runs: { 0: [...series('x', 0, 30), 'sp'], 64: series('v', 0, 31) },
@@ -70,7 +65,6 @@ export const REGISTERS: Readonly<Record<Architecture, RegisterFile>> = {
     stackPointer: 'sp',
     returnAddress: 'x30',
     preserved: [...series('x', 19, 29), ...series('v', 8, 15)],
-    firstFloat: 64,
   }),
   riscv64: describe({
     runs: {
@@ -82,6 +76,5 @@ export const REGISTERS: Readonly<Record<Architecture, RegisterFile>> = {
     stackPointer: 'sp',
     returnAddress: 'ra',
     preserved: ['zero', 'gp', 'tp', ...series('s', 0, 11), ...series('fs', 0, 11)],
-    firstFloat: 32,
   }),
 };

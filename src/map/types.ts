@@ -2,6 +2,8 @@
 
 export type Architecture = 'x86_64' | 'aarch64' | 'riscv64';
 
+export type ResultType = 'i32' | 'i64' | 'f32' | 'f64';
+
 /** An integer up to 2^53 - 1, or a `0x` string. */
 export type MapInteger = number | string;
 
@@ -22,7 +24,7 @@ export interface MapValueRange {
   /** Counted from the bottom of the operand stack. */
   stack?: number;
   context?: true;
-  type?: 'i32' | 'i64' | 'f32' | 'f64' | 'v128';
+  type?: ResultType | 'v128';
   /** The position in `inlines` of the inlined function that the local or slot belongs to. */
   inline?: number;
   from?: number;
@@ -81,6 +83,8 @@ export interface OffsetMap {
   context?: MapValue;
   memories?: ({ base: MapValue } | null)[];
   globals?: { index: number; at: MapValue }[];
+  /** The types of lone results that the code returns where the C ABI does, so that `finish` can show them. */
+  abiResults?: ResultType[];
   functions: MapFunction[];
   stubs?: MapStub[];
 }

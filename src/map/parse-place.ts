@@ -1,0 +1,95 @@
+import { hexToBytes } from '@noble/hashes/utils';
+import { Cursor } from '../read/cursor.js';
+import { constantName, DW_OP } from '../read/dwarf/constants.js';
+import { readExpression } from '../read/dwarf/expression.js';
+import { tolerate } from '../read/errors.js';
+import type { JsonNode } from './json-node.js';
+import { Place, type RawLocation } from './place.js';
+import { REGISTERS } from './registers.js';
+import type { Architecture } from './types.js';
+
+export const NATIVE_ENCODING = { version: 5, addressSize: 8, offsetSize: 4 };
+const MAX_NESTING = 32;
+const LOAD_SIZES = [1, 2, 4, 8, 16];
+const KEYS = {
+  load: ['load', 'offset', 'size'],
+  register: ['register'],
+  add: ['add', 'offset'],
+  constant: ['constant'],
+  address: ['address'],
+  dwarf: ['dwarf'],
+} as const;
+const FORMS = Object.keys(KEYS) as (keyof typeof KEYS)[];
+const REFERS_ELSEWHERE =
+  /^(GNU_)?(call\d|call_ref|addrx|constx|\w+_index|\w+_type|convert|reinterpret|implicit_pointer|parameter_ref|variable_value|WASM_location)$/;
+
+/** Reads the values of one map, giving equal ones the same `Place`. */
+export class PlaceParser {
+  private readonly leaves = new Map<number | string, Place>();
+
+  constructor(private readonly arch: Architecture) {}
+
+  /** The image addresses that the places name. */
+  get addresses(): bigint[] {
+    return [...this.leaves.values()].flatMap(({ kind, bits, raw }) => {
+      const operations = raw?.operations.filter(({ code }) => code === DW_OP.addr) ?? [];
+      return kind === 'address' ? [bits] : operations.map(({ big, first }) => big ?? BigInt(first));
+    });
+  }
+
+  register(node: JsonNode, name: string = node.string()): number {
+    const { numbers, names } = REGISTERS[this.arch];
+    return (
+      numbers.get(name) ?? node.fail(`${this.arch} has no register "${name}"; use full-width names like ${names[5]}`)
+    );
+  }
+
+  place(node: JsonNode, depth: number = 0): Place {
+    const { value } = node;
+    if (value === 'cfa' || value === 'context') return this.leaf(value, () => new Place(value));
+    if (depth === MAX_NESTING) node.fail(`values are nested more than ${MAX_NESTING} deep`);
+    const form = typeof value === 'object' && value !== null ? FORMS.find((key) => key in value) : undefined;
+    if (!form) return node.expected(`"cfa", "context" or an object with one of ${FORMS.join(', ')}`);
+    const operand = node.object(KEYS[form]).at(form);
+    if (form === 'load' || form === 'add') {
+      const offset = node.optional('offset')?.integer() ?? 0;
+      return this.place(operand, depth + 1).derive(form, offset, node.optional('size')?.oneOf(LOAD_SIZES));
+    }
+    if (form === 'register') {
+      const register = this.register(operand);
+      return this.leaf(register, () => new Place(form, register));
+    }
+    if (form === 'dwarf')
+      return this.leaf(`=${operand.string()}`, () => new Place(form, 0, undefined, 0, 0n, parseRaw(operand)));
+    const bits = form === 'address' ? operand.address() : operand.bits();
+    return this.leaf(`${form} ${bits}`, () => new Place(form, 0, undefined, 0, bits));
+  }
+
+  private leaf(key: number | string, make: () => Place): Place {
+    let place = this.leaves.get(key);
+    if (!place) {
+      place = make();
+      this.leaves.set(key, place);
+    }
+    return place;
+  }
+}
+
+function parseRaw(node: JsonNode): RawLocation {
+  const text = node.string();
+  if (!/^([0-9a-f]{2})+$/i.test(text)) node.expected('pairs of hex digits');
+  const bytes = hexToBytes(text);
+  const check = (part: Uint8Array, nested: boolean): RawLocation['operations'] => {
+    const read = (): RawLocation['operations'] => readExpression(new Cursor(part, 'expression'), NATIVE_ENCODING);
+    const operations = tolerate(read, (error) => node.fail(error.message)) ?? [];
+    for (const { code, block } of operations) {
+      const name = constantName(DW_OP, code);
+      const isEntryValue = name.endsWith('entry_value');
+      if (REFERS_ELSEWHERE.test(name)) node.fail(`DW_OP_${name} refers to something outside the expression`);
+      if (isEntryValue && nested) node.fail('an entry value holds another');
+      if (isEntryValue && block) check(block, true);
+    }
+    return operations;
+  };
+  return { bytes, operations: check(bytes, false) };
+}

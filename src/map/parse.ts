@@ -1,0 +1,200 @@
+import { tolerate } from '../read/errors.js';
+import { isExtension, isNatural, JsonNode } from './json-node.js';
+import { NO_INSTRUCTION, type OffsetColumns, unpackColumns } from './packed.js';
+import { PlaceParser } from './parse-place.js';
+import {
+  type FrameRow,
+  type Inline,
+  type NativeCode,
+  OUTERMOST,
+  type ParsedFunction,
+  type ParsedMap,
+  type ParsedStub,
+  type ValueRange,
+} from './parsed.js';
+import type { Place } from './place.js';
+import { REGISTERS } from './registers.js';
+import type { Architecture } from './types.js';
+
+const KEYS = {
+  document: ['version', 'arch', 'module', 'context', 'memories', 'globals', 'abiResults', 'functions', 'stubs'],
+  function: ['index', 'address', 'size', 'offsets', 'partOf', 'values', 'frame', 'clobbered', 'inlines'],
+  value: ['local', 'stack', 'context', 'from', 'to', 'at', 'type', 'inline'],
+  row: ['from', 'cfa', 'saved'],
+  cfa: ['register', 'offset'],
+  inline: ['function', 'call', 'ranges', 'parent'],
+  stub: ['name', 'address', 'size', 'frame', 'forwards'],
+} as const;
+const SUBJECTS = ['local', 'stack', 'context'] as const;
+const RESULT_TYPES = ['i32', 'i64', 'f32', 'f64'] as const;
+const SLOT_TYPES = [...RESULT_TYPES, 'v128'] as const;
+const MAX_INLINE_DEPTH = 200;
+
+function pair(node: JsonNode, meaning: string): JsonNode {
+  return node.items().length === 2 ? node : node.fail(`expected a pair ${meaning}`);
+}
+
+function parsePairs(node: JsonNode): OffsetColumns {
+  const pairs = Array.isArray(node.value) ? node.value : node.expected('a list of pairs or a base64 string');
+  const columns = { native: new Int32Array(pairs.length), wasm: new Int32Array(pairs.length) };
+  for (let i = 0; i < pairs.length; i++) {
+    const item = pairs[i];
+    const sound =
+      Array.isArray(item) && item.length === 2 && isNatural(item[0]) && (item[1] === null || isNatural(item[1]));
+    if (!sound) pair(node.at(i), '[native offset, Wasm offset]').list((offset) => offset.natural());
+    columns.native[i] = item[0];
+    columns.wasm[i] = item[1] ?? NO_INSTRUCTION;
+  }
+  return columns;
+}
+
+function parseOffsets(node: JsonNode, size: number): OffsetColumns {
+  const { value } = node;
+  const unpack = (text: string): OffsetColumns | undefined =>
+    tolerate(
+      () => unpackColumns(text),
+      (error) => node.fail(error.message),
+    );
+  const columns = (typeof value === 'string' && unpack(value)) || parsePairs(node);
+  const { native } = columns;
+  for (let i = 0; i < native.length; i++) {
+    if (native[i] >= size) node.at(i).fail(`native offset ${native[i]} is not below the size, ${size}`);
+    if (i > 0 && native[i] < native[i - 1]) node.at(i).fail(`native offset ${native[i]} is below the one before it`);
+  }
+  return columns;
+}
+
+function parseInlines(node: JsonNode): Inline[] {
+  const inlines = node.list((item) => ({
+    function: item.object(KEYS.inline).at('function').natural(),
+    call: item.at('call').natural(),
+    ranges: item
+      .at('ranges')
+      .list((range) => pair(range, '[from, to]').list((offset) => offset.natural()))
+      .flat(),
+    parent: item.optional('parent')?.natural() ?? OUTERMOST,
+  }));
+  inlines.forEach(({ parent }, position) => {
+    for (let depth = 0; parent !== OUTERMOST; depth++, parent = inlines[parent].parent) {
+      const fail = (cause: string): never => node.at(position).at('parent').fail(cause);
+      if (parent >= inlines.length) fail(`there is no entry ${parent} in this list`);
+      if (depth === MAX_INLINE_DEPTH) fail(`the parents form a cycle, or a chain of more than ${MAX_INLINE_DEPTH}`);
+    }
+  });
+  return inlines;
+}
+
+class MapParser {
+  readonly places: PlaceParser;
+
+  constructor(arch: Architecture) {
+    this.places = new PlaceParser(arch);
+  }
+
+  context(node: JsonNode): Place {
+    const place = this.places.place(node);
+    return place.usesContext ? node.fail('the context cannot be defined by "context"') : place;
+  }
+
+  function(node: JsonNode): ParsedFunction {
+    const { path, address, size, frame } = this.code(node.object(KEYS.function));
+    const inlines = node.optional('inlines') ? parseInlines(node.at('inlines')) : [];
+    return {
+      path,
+      address,
+      size,
+      frame,
+      inlines,
+      index: node.at('index').natural(),
+      partOf: node.optional('partOf')?.address(),
+      offsets: parseOffsets(node.at('offsets'), size),
+      values: node.optional('values')?.list((item) => this.value(item, size, inlines.length)) ?? [],
+      clobbered: node.optional('clobbered')?.list((item) => this.places.register(item)) ?? [],
+    };
+  }
+
+  stub(node: JsonNode): ParsedStub {
+    const code = this.code(node.object(KEYS.stub));
+    return { ...code, name: node.at('name').string(), forwards: node.optional('forwards')?.boolean() ?? false };
+  }
+
+  private code(node: JsonNode): NativeCode {
+    const address = node.at('address').address();
+    const size = node.at('size').natural();
+    if ((address + BigInt(size)) >> 64n) node.at('size').fail('the code runs past the end of the address space');
+    const frame = node.optional('frame')?.list((item) => this.row(item)) ?? [];
+    frame.forEach(({ from }, i) => {
+      if (from > size || from < frame[i - 1]?.from)
+        node.at('frame').at(i).at('from').fail('rows must ascend, within the size');
+    });
+    return { path: node.path, address, size, frame };
+  }
+
+  private row(node: JsonNode): FrameRow {
+    const cfa = node.object(KEYS.row).at('cfa').object(KEYS.cfa);
+    const saved = node.optional('saved')?.object();
+    const names = Object.keys(saved?.value ?? {}).filter((name) => !isExtension(name));
+    return {
+      from: node.at('from').natural(),
+      cfaRegister: this.places.register(cfa.at('register')),
+      cfaOffset: cfa.optional('offset')?.integer() ?? 0,
+      saved: saved ? names.map((name) => [this.places.register(saved.at(name), name), saved.at(name).integer()]) : [],
+    };
+  }
+
+  private value(node: JsonNode, size: number, inlineCount: number): ValueRange {
+    const fields = node.object(KEYS.value).value as Record<string, unknown>;
+    const subjects = SUBJECTS.filter((key) => fields[key] !== undefined);
+    if (subjects.length !== 1) node.fail(`expected exactly one of ${SUBJECTS.join(', ')}`);
+    const [kind] = subjects;
+    if (kind === 'context') node.at(kind).oneOf([true]);
+    const inline = node.optional('inline')?.natural() ?? OUTERMOST;
+    if (inline >= inlineCount) node.at('inline').fail(`there is no entry ${inline} in inlines`);
+    return {
+      kind,
+      index: kind === 'context' ? 0 : node.at(kind).natural(),
+      inline,
+      type: node.optional('type')?.oneOf(SLOT_TYPES),
+      from: node.optional('from')?.natural() ?? 0,
+      to: Math.min(node.optional('to')?.natural() ?? size, size),
+      place: kind === 'context' ? this.context(node.at('at')) : this.places.place(node.at('at')),
+    };
+  }
+}
+
+function parseHash(node: JsonNode): string {
+  return /^[0-9a-f]{64}$/i.test(node.string()) ? node.string().toLowerCase() : node.expected('64 hex digits');
+}
+
+/** Checks a map's shape, whatever module it is for. An `InputError` names the JSON path of the first mistake. */
+export function parseMap(map: unknown): ParsedMap {
+  const root = new JsonNode(map).object();
+  if (root.at('version').value !== 1) root.at('version').expected('1, the only version that this release reads');
+  const arch = root
+    .object(KEYS.document)
+    .at('arch')
+    .oneOf(Object.keys(REGISTERS) as Architecture[]);
+  const parser = new MapParser(arch);
+  const { places } = parser;
+  const module = root.optional('module')?.object(['codeSha256', 'index']);
+  const hash = module?.optional('codeSha256');
+  const context = root.optional('context');
+  const memory = (item: JsonNode): Place | undefined =>
+    item.value === null ? undefined : places.place(item.object(['base']).at('base'));
+  const global = (item: JsonNode): [number, Place] => [
+    item.object(['index', 'at']).at('index').natural(),
+    places.place(item.at('at')),
+  ];
+  return {
+    arch,
+    codeSha256: hash && parseHash(hash),
+    moduleIndex: module?.optional('index')?.natural(),
+    context: context && parser.context(context),
+    memories: root.optional('memories')?.list(memory) ?? [],
+    globals: new Map(root.optional('globals')?.list(global).reverse()),
+    abiResults: root.optional('abiResults')?.list((item) => item.oneOf(RESULT_TYPES)) ?? [],
+    functions: root.at('functions').list((item) => parser.function(item)),
+    stubs: root.optional('stubs')?.list((item) => parser.stub(item)) ?? [],
+    dataAddresses: places.addresses,
+  };
+}

@@ -1,0 +1,71 @@
+/** An offset map once it is checked: the same facts, with one spelling for each. */
+import type { CodeOffset, NativeOffset } from '../read/offsets.js';
+import type { ValueType } from '../read/wasm/types.js';
+import type { OffsetColumns } from './packed.js';
+import type { Place } from './place.js';
+import type { Architecture, ResultType } from './types.js';
+
+/** The `inline` or `parent` that stands for the native function's own Wasm function. */
+export const OUTERMOST = -1;
+
+export interface ValueRange {
+  kind: 'local' | 'stack' | 'context';
+  index: number;
+  inline: number;
+  type: ValueType | undefined;
+  from: NativeOffset;
+  to: NativeOffset;
+  place: Place;
+}
+
+/** An unwind row, with DWARF register numbers. */
+export interface FrameRow {
+  from: NativeOffset;
+  cfaRegister: number;
+  cfaOffset: number;
+  saved: [register: number, offset: number][];
+}
+
+export interface Inline {
+  function: number;
+  call: CodeOffset;
+  /** Flat `[from, to)` pairs. */
+  ranges: NativeOffset[];
+  parent: number;
+}
+
+export interface NativeCode {
+  /** Its JSON path. */
+  path: string;
+  address: bigint;
+  size: number;
+  frame: FrameRow[];
+}
+
+export interface ParsedFunction extends NativeCode {
+  index: number;
+  partOf: bigint | undefined;
+  offsets: OffsetColumns;
+  values: ValueRange[];
+  clobbered: number[];
+  inlines: Inline[];
+}
+
+export interface ParsedStub extends NativeCode {
+  name: string;
+  forwards: boolean;
+}
+
+export interface ParsedMap {
+  arch: Architecture;
+  codeSha256: string | undefined;
+  moduleIndex: number | undefined;
+  context: Place | undefined;
+  memories: (Place | undefined)[];
+  globals: Map<number, Place>;
+  abiResults: ResultType[];
+  functions: ParsedFunction[];
+  stubs: ParsedStub[];
+  /** Every image address that a value names. */
+  dataAddresses: bigint[];
+}
