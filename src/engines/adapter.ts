@@ -3,6 +3,7 @@ import type { OffsetMap } from '../map/types.js';
 import type { DebugSection } from '../native/debug-sections.js';
 import type { ElfFile } from '../native/elf.js';
 import type { WasmModule } from '../read/wasm/module.js';
+import type { LineNumbers } from './wavm/positions.js';
 
 /** What an ahead-of-time compiler wrote. */
 export interface Artifact {
@@ -12,7 +13,12 @@ export interface Artifact {
 }
 
 /** Options of `attach` and `deriveMap`. An adapter that needs its own adds them here. */
-export interface AttachOptions extends TransformOptions {}
+export interface AttachOptions extends TransformOptions {
+  /** For an LLVM-based compiler other than WAVM: its function symbols are this and a number, imports not counted. */
+  symbolPrefix?: string;
+  /** What that compiler's line numbers are. The default is `ordinals`. */
+  lineNumbers?: LineNumbers;
+}
 
 export interface AdapterInput {
   /** The Wasm file as given: a module or a component. */

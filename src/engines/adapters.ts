@@ -1,4 +1,6 @@
 import type { Adapter } from './adapter.js';
+import { wavm } from './wavm/adapter.js';
+import { llvm } from './wavm/llvm-adapter.js';
 
 /** The first that recognizes an artifact gets it. */
-export const adapters: Adapter[] = [];
+export const adapters: Adapter[] = [llvm, wavm];

@@ -1,16 +1,26 @@
 import type { Argv, InferredOptionTypes, Options } from 'yargs';
 import type { AttachOptions } from '../../engines/adapter.js';
-import { type ModuleFlags, moduleFlags } from '../module-flags.js';
+import { type ModuleFlags, moduleFlags, pathFlag } from '../module-flags.js';
 
 /** The adapters' own flags, for both `attach` and `map`. */
-const adapterFlags = {} as const satisfies Record<string, Options>;
+const adapterFlags = {
+  'symbol-prefix': pathFlag('Other LLVM-based compilers: function symbols are this and a number'),
+  'line-numbers': {
+    choices: ['ordinals', 'ordinals-from-1', 'code-offsets', 'file-offsets'],
+    implies: 'symbol-prefix',
+    describe: "What that compiler's line numbers are [default: ordinals]",
+  },
+} as const satisfies Record<string, Options>;
 
 type AdapterFlags = Partial<InferredOptionTypes<typeof adapterFlags>>;
 
 export type ArtifactArguments = ModuleFlags & AdapterFlags & { wasm: string; compiled: string };
 
-function adapterOptions(_flags: AdapterFlags): AttachOptions {
-  return {};
+function adapterOptions(flags: AdapterFlags): AttachOptions {
+  return {
+    symbolPrefix: flags['symbol-prefix'],
+    lineNumbers: flags['line-numbers'],
+  };
 }
 
 export function artifactArguments(yargs: Argv) {

@@ -1,0 +1,47 @@
+import { isDebugSection, readDebugSections, replaceObjectDwarf } from '../../native/debug-sections.js';
+import { editElf } from '../../native/edit.js';
+import { artifactError } from '../../native/elf.js';
+import { Dwarf } from '../../read/dwarf/dwarf.js';
+import { selectModule } from '../../read/wasm/component.js';
+import type { Adapter, AdapterInput, Derivation } from '../adapter.js';
+import { functionEntries, functionSymbols, lineMap } from './line-map.js';
+
+const NO_VARIABLES = 'Line numbers do not say where locals and memory are, so variables are missing.';
+const LINK_FIRST =
+  'This DWARF must come first in a link. To link with other objects that have DWARF, attach afterwards.';
+
+function derive({ wasm, modules, artifact: { elf }, options }: AdapterInput): Derivation {
+  const { symbolPrefix = '', lineNumbers = 'ordinals' } = options;
+  if (!elf) throw artifactError('not an ELF file');
+  const module = selectModule(wasm, options.module);
+  const sections = new Set(functionSymbols(elf, symbolPrefix).map(({ section }) => elf.sections[section]));
+  if (sections.size === 0) throw artifactError(`no function symbol is named ${symbolPrefix} and a number`);
+  const isObject = elf.header.type === 'rel';
+  if (isObject && sections.size > 1) throw artifactError('its functions are in several sections: link it first');
+
+  const dwarf = new Dwarf(readDebugSections(elf), 'artifact');
+  const entries = functionEntries(dwarf, symbolPrefix);
+  if (entries.size === 0) {
+    throw artifactError(
+      `no address map: its DWARF describes no ${symbolPrefix} function. Compile with debug information`,
+    );
+  }
+  const convention = { lineNumbers, symbolPrefix, isWavm: false, isPinned: false };
+  const [map, notes] = lineMap({ module, elf, dwarf, convention }, entries);
+  const index = modules.findIndex(({ fileOffset }) => fileOffset === module.fileOffset);
+  return {
+    maps: [{ ...map, module: { index } }],
+    notes: [NO_VARIABLES, ...(isObject ? [LINK_FIRST] : []), ...notes],
+    deliver: (add) => ({
+      artifact: isObject ? replaceObjectDwarf(elf, add, [...sections][0]) : editElf(elf, { drop: isDebugSection, add }),
+    }),
+  };
+}
+
+/** Any other compiler that records Wasm positions as line numbers. The options describe its convention. */
+export const llvm: Adapter = {
+  name: 'llvm',
+  accepts: 'with --symbol-prefix, an ELF file whose line numbers are Wasm positions',
+  recognizes: (_, options) => options.symbolPrefix !== undefined,
+  derive,
+};
