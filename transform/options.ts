@@ -2,6 +2,15 @@ import type { Resolver } from '../src/read/resolver.js';
 
 export type { Resolver };
 
+/** WebAssembly text that stands as the source of functions without debug information. */
+export interface Listing {
+  /** Where the debugger will find the text. The caller saves it there. */
+  path: string;
+  text: string;
+  /** The file offsets of the bodies that the text defines, in its order. By default, all of one module's. */
+  bodies?: number[];
+}
+
 export interface TransformOptions {
   /** The index of the core module within a component, where the map does not give it. */
   module?: number;
@@ -9,6 +18,8 @@ export interface TransformOptions {
   resolve?: Resolver;
   /** Rewrites source paths: pairs of an old prefix and its replacement. The first match wins. */
   prefixMap?: [from: string, to: string][];
+  /** From `createListing`, or the text from which the module was assembled. */
+  listing?: Listing;
   /** Fails with an `InputError` where anything would be lost. */
   strict?: boolean;
   /**

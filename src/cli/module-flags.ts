@@ -38,3 +38,11 @@ export const moduleFlags = {
 } as const satisfies Record<string, Options>;
 
 export type ModuleFlags = Partial<InferredOptionTypes<typeof moduleFlags>>;
+
+/** For the commands that write debug information. */
+export const listingFlag = {
+  listing: {
+    type: 'boolean',
+    describe: 'Step through functions without debug information as WebAssembly text [default: if the program has none]',
+  },
+} as const satisfies Record<string, Options>;

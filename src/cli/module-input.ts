@@ -1,8 +1,9 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { TransformOptions } from '../../transform/options.js';
+import type { Listing, TransformOptions } from '../../transform/options.js';
 import { type FileSearch, fileResolver } from '../files/resolver.js';
 import { InputError } from '../read/errors.js';
+import { naming } from './errors.js';
 import { readInput } from './files.js';
 import type { ModuleFlags } from './module-flags.js';
 
@@ -36,11 +37,20 @@ function fileSearch(path: string, flags: ModuleFlags): FileSearch {
   };
 }
 
+/** A `.wat` file is assembled, and is its own source. */
+async function readCode(path: string): Promise<{ bytes: Uint8Array; listing?: Listing }> {
+  const bytes = await readInput(path);
+  if (!/\.wat$/i.test(path)) return { bytes };
+  const { assemble } = await import('../text/wabt.js');
+  const text = new TextDecoder().decode(bytes);
+  return { bytes: await naming({ module: path }, () => assemble(text)), listing: { path: resolve(path), text } };
+}
+
 /** Reads the module that a command was given, and turns `moduleFlags` into the library's options. */
 export async function readModule(path: string, flags: ModuleFlags): Promise<ModuleInput> {
-  const bytes = await readInput(path);
-  const search = fileSearch(path, flags);
-  const settings = { module: flags.module, prefixMap: flags['prefix-map'], strict: flags.strict };
+  const { bytes, listing } = await readCode(path);
+  const search = fileSearch(listing ? '-' : path, flags);
+  const settings = { listing, module: flags.module, prefixMap: flags['prefix-map'], strict: flags.strict };
   const paths = [path, search.debugFile, search.dwp, search.sourceMap].filter((name) => name !== undefined);
   return { bytes, options: { ...settings, resolve: fileResolver(search) }, settings, search, paths };
 }

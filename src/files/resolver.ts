@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, join, parse, resolve, win32 } from 'node:path';
 import { unescape as decodeUrl } from 'node:querystring';
-import type { FileRequest, Resolver } from '../read/resolver.js';
+import type { FileRequest, ResolvedFile, Resolver } from '../read/resolver.js';
 
 /** Where to look for a module's debug information. Plain data, so that it can cross to another process. */
 export interface FileSearch {
@@ -54,11 +54,11 @@ function readRegularFile(path: string): Uint8Array | undefined {
 /** A resolver that finds files beside the module, or where `search` says. It never uses a network. */
 export function fileResolver(search: FileSearch): Resolver {
   return (request) => {
-    let mismatch: Uint8Array | undefined;
+    let mismatch: ResolvedFile | undefined;
     for (const path of new Set(candidates(request, search))) {
       const bytes = readRegularFile(path);
-      if (bytes && (request.matches?.(bytes) ?? true)) return bytes;
-      mismatch ??= bytes;
+      if (bytes && (request.matches?.(bytes) ?? true)) return { bytes, path };
+      mismatch ??= bytes && { bytes, path };
     }
     return mismatch;
   };

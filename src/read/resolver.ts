@@ -9,5 +9,16 @@ export interface FileRequest {
   matches?: (bytes: Uint8Array) => boolean;
 }
 
-/** Returns the bytes of the file, or `undefined`. */
-export type Resolver = (request: FileRequest) => Uint8Array | undefined;
+export interface ResolvedFile {
+  bytes: Uint8Array;
+  /** Where it was found. A source map's sources count from its folder. */
+  path?: string;
+}
+
+/** Returns the file, or `undefined`. */
+export type Resolver = (request: FileRequest) => Uint8Array | ResolvedFile | undefined;
+
+export function requestFile(resolve: Resolver | undefined, request: FileRequest): ResolvedFile | undefined {
+  const file = resolve?.(request);
+  return file && ('bytes' in file ? file : { bytes: file });
+}

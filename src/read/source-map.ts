@@ -4,7 +4,7 @@ import { parseJson } from './json.js';
 
 /** A source map for Wasm has one generated line, whose columns are offsets in the module. */
 export interface SourceMap {
-  /** URLs, with the map's `sourceRoot` in front. */
+  /** Paths, or URLs that name no local file. */
   sources: string[];
   /** By source, where the map holds the text. */
   contents: (string | undefined)[];
@@ -18,9 +18,13 @@ export interface SourceMap {
 /** Decoding takes about 100 bytes for each segment or line, and one character can be either. */
 const MAX_BYTES = 2 ** 27;
 
-function decode(json: unknown): SourceMap {
-  const map = new FlattenMap(json as SectionedSourceMapInput);
-  const sources = map.resolvedSources;
+function pathOf(url: string): string {
+  return url.replace(/^file:\/\/(\/(?=\w:))?/, '').replace(/(%[\da-f]{2})+/gi, decodeURIComponent);
+}
+
+function decode(json: unknown, path?: string): SourceMap {
+  const map = new FlattenMap(json as SectionedSourceMapInput, path?.replace(/[%?#]/g, encodeURIComponent));
+  const sources = map.resolvedSources.map(pathOf);
   const contents = sources.map((_, index) => map.sourcesContent?.[index]);
   const [segments = [], ...laterLines] = decodedMappings(map);
   if (laterLines.some((line) => line.length > 0)) throw new Error('it maps several lines, as one for JavaScript does');
@@ -33,12 +37,13 @@ function decode(json: unknown): SourceMap {
   return { sources, contents: contents.map((text) => (typeof text === 'string' ? text : undefined)), segments };
 }
 
-export function readSourceMap(bytes: Uint8Array): SourceMap {
+/** Relative sources count from the folder of `path`. */
+export function readSourceMap(bytes: Uint8Array, path?: string): SourceMap {
   if (bytes.length > MAX_BYTES) throw new InputError(`a source map may have up to ${MAX_BYTES} bytes`);
   const json = parseJson(bytes, 'module');
   if ((json as { version?: unknown } | null)?.version !== 3) throw new InputError('not a source map of version 3');
   try {
-    return decode(json);
+    return decode(json, path);
   } catch (error) {
     // The library does not validate: a wrong type surfaces as any kind of error.
     throw new InputError(`not a source map for WebAssembly: ${(error as Error).message.slice(0, 100)}`);

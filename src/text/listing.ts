@@ -1,10 +1,13 @@
+import { describeModule, undescribedBodies } from '../../transform/describe.js';
+import type { Listing, TransformOptions } from '../../transform/options.js';
+import { coreModules, selectModule } from '../read/wasm/component.js';
 import type { Body, WasmModule } from '../read/wasm/module.js';
 import { textFunctions } from '../read/wat/functions.js';
 import { excerpt } from './excerpt.js';
 import { disassemble } from './wabt.js';
 
 /** The text of a module with these bodies alone. Each function's last `end` gets a line, to stop on with the result. */
-export async function listBodies(module: WasmModule, bodies: Body[]): Promise<string> {
+async function listBodies(module: WasmModule, bodies: Body[]): Promise<string> {
   const text = await disassemble(excerpt(module, bodies));
   const kept = new Set(bodies);
   const parts: string[] = [];
@@ -16,4 +19,40 @@ export async function listBodies(module: WasmModule, bodies: Body[]): Promise<st
   }
   parts.push(text.slice(copied).replace(/\n {2}\(data \S+ ""\)/g, ''));
   return parts.join('');
+}
+
+/** The bodies of one core module that have no debug information. */
+export interface Gap {
+  module: WasmModule;
+  bodies: Body[];
+}
+
+export function chosenModules(bytes: Uint8Array, { module }: TransformOptions): WasmModule[] {
+  return module === undefined ? coreModules(bytes) : [selectModule(bytes, module)];
+}
+
+export function findGaps(modules: WasmModule[], options: TransformOptions): Gap[] {
+  return modules.map((module) => {
+    const { units } = describeModule(module, { resolve: options.resolve });
+    return { module, bodies: [...undescribedBodies(module, units)] };
+  });
+}
+
+export async function listGaps(gaps: Gap[], path: string): Promise<Listing | undefined> {
+  const texts: string[] = [];
+  for (const { module, bodies } of gaps) if (bodies.length > 0) texts.push(await listBodies(module, bodies));
+  const bodies = gaps.flatMap(({ module, bodies }) => bodies.map(({ start }) => module.codeStart + start));
+  return bodies.length > 0 ? { path, text: texts.join('\n'), bodies } : undefined;
+}
+
+/**
+ * Lists, as WebAssembly text, the functions that have no debug information; `undefined` if there are none.
+ * Pass the result as the `listing` option, and save its text at `path` for the debugger to show.
+ */
+export async function createListing(
+  bytes: Uint8Array,
+  path: string,
+  options: TransformOptions = {},
+): Promise<Listing | undefined> {
+  return listGaps(findGaps(chosenModules(bytes, options), options), path);
 }

@@ -43,5 +43,7 @@ export function disassemble(bytes: Uint8Array): Promise<string> {
     module.generateNames();
     module.applyNames();
     return module.toText({});
+  }).catch(({ message }: Error) => {
+    throw new InputError(`wabt cannot list this module (it knows no GC types, for one): ${message}`);
   });
 }

@@ -1,0 +1,73 @@
+import type { Listing, TransformOptions } from '../../transform/options.js';
+import { loadDebugInfo } from '../read/dwarf/load.js';
+import { InputError, tolerate } from '../read/errors.js';
+import type { WasmModule } from '../read/wasm/module.js';
+import { chosenModules, findGaps, type Gap, listGaps } from './listing.js';
+
+/** Bytes of code that are listed unasked. Text is about 20 times as large, and an engine may mark each instruction. */
+const LIMIT = { program: 2 ** 20, library: 2 ** 17 };
+/** In C, C++ and Zig, and as Rust and TinyGo name it. */
+const MAIN = /^(__original_main|__main_argc_argv|main|main\.main|_ZN.*4main17h.*|.*::main(::h\w+)?)$/;
+/** What linkers and compilers put around a program. A second `main` would also double `break main`. */
+const GLUE = /^(__wasm_|__main_|__original_main$|_start$|_initialize$|main$|dummy$)|\.command_export$/;
+
+export interface Choice {
+  listing?: Listing;
+  /** The listing holds only helpers of a program that has source, so `step` should pass over it. */
+  incidental: boolean;
+  /** Why there is no listing where the user may expect one. */
+  note?: string;
+}
+
+/** DWARF in a module is often only its C library's: then `main` has none. */
+function hasSource(module: WasmModule, options: TransformOptions): boolean {
+  const { units } = loadDebugInfo(module, options);
+  if (units.length === 0) return false;
+  const mains = module.bodies.filter(({ index }) => MAIN.test(module.functionName(index)));
+  const ranges = units.flatMap(
+    (unit) =>
+      tolerate(
+        () => unit.root.ranges(),
+        () => {},
+      ) ?? [],
+  );
+  const covered = (offset: number): boolean =>
+    ranges.some((from, i) => i % 2 === 0 && from <= offset && offset < ranges[i + 1]);
+  return mains.length === 0 || mains.some(({ start }) => covered(start));
+}
+
+const withoutGlue = ({ module, bodies }: Gap): Gap => ({
+  module,
+  bodies: bodies.filter(({ index }) => !GLUE.test(module.functionName(index))),
+});
+
+async function listWithin(limit: number, gaps: Gap[], path: string): Promise<Omit<Choice, 'incidental'>> {
+  const size = gaps.flatMap(({ bodies }) => bodies).reduce((sum, { start, end }) => sum + end - start, 0);
+  if (size > limit) return { note: `${size} bytes of code have no debug information; --listing lists them as text` };
+  try {
+    return { listing: await listGaps(gaps, path) };
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return { note: error.message };
+  }
+}
+
+/**
+ * The listing that a command makes when the user did not say: one for a program without source and, with `helpers`,
+ * one for the stray functions of a program that has source.
+ */
+export async function automaticListing(
+  bytes: Uint8Array,
+  path: string,
+  options: TransformOptions & { helpers: boolean },
+): Promise<Choice> {
+  const modules = chosenModules(bytes, options);
+  const hasDwarf = modules.some((module) => hasSource(module, options));
+  if (hasDwarf && !options.helpers) return { incidental: true };
+  const gaps = findGaps(modules, options);
+  const isMapped = ({ module, bodies }: Gap): boolean =>
+    !module.custom('.debug_info') && bodies.length < module.bodies.length;
+  if (!hasDwarf && !gaps.some(isMapped)) return { ...(await listWithin(LIMIT.program, gaps, path)), incidental: false };
+  const { listing } = options.helpers ? await listWithin(LIMIT.library, gaps.map(withoutGlue), path) : {};
+  return { listing, incidental: true };
+}
