@@ -1,0 +1,69 @@
+// @ts-expect-error
+import { transform } from '../../../transform/index.js';
+import type { TransformOptions } from '../../../transform/options.js';
+import { registerGuardedImage } from '../../jit/register.js';
+import { loadDebugInfo } from '../../read/dwarf/load.js';
+import type { WasmModule } from '../../read/wasm/module.js';
+import { SECTION } from '../../read/wasm/sections.js';
+import { Demand } from './demand.js';
+import { editModule, type SectionEdits } from './edit-module.js';
+import { registerHostCode } from './host-code.js';
+import { layout } from './layout.js';
+import { identify, mapModule } from './map-module.js';
+import { markModule } from './mark-module.js';
+import { adoptInstance, cellContext, cellOf, cellSection, expectInstance, newCell } from './sole-instance.js';
+import { stopAtTraps } from './traps.js';
+import { watchCode } from './v8.js';
+import { MARKER_SIZE } from './x64.js';
+
+export interface CompileRequest {
+  options: TransformOptions;
+  /** Whether the module may get more than one instance. */
+  manyInstances: boolean;
+  /** Changes to sections other than the code. */
+  edits?: SectionEdits;
+  construct(bytes: Uint8Array<ArrayBuffer>): WebAssembly.Module;
+}
+
+/** A marker's constant, which no other code has. */
+const MARKER_CONSTANT = MARKER_SIZE - 8;
+
+/** Compiles a module with markers, and shows its code to debuggers for as long as V8 keeps that code. */
+export function compileDebuggable(
+  module: WasmModule,
+  { options, manyInstances, edits = new Map(), construct }: CompileRequest,
+): { compiled: WebAssembly.Module; notes: string[] } {
+  const marked = markModule(module, new Demand(module, loadDebugInfo(module).units));
+  const cell = newCell();
+  const bytes = editModule(
+    module,
+    new Map([...edits, [SECTION.code, marked.bytes], [SECTION.custom, cellSection(cell)]]),
+  );
+  const [compiled, objects] = watchCode(() => construct(bytes));
+  const { bodies, wrappers } = identify(objects, marked);
+  const missing = module.bodies.length - bodies.length;
+  if (missing > 0) marked.notes.push(`Liftoff did not compile ${missing} functions, so they cannot be debugged`);
+
+  registerHostCode(wrappers);
+  if (bodies.length > 0) {
+    const { map, traps } = mapModule(module, bodies, manyInstances);
+    const { elf } = transform(module.bytes, { ...map, context: layout && cellContext(cell, layout) }, options);
+    stopAtTraps(traps);
+    registerGuardedImage(elf, bodies[0].object.address + bodies[0].found[0] + MARKER_CONSTANT);
+  }
+  return { compiled, notes: marked.notes };
+}
+
+/** Runs `construct`, which makes an instance of `compiled`, and tells debuggers what came of it. */
+export function instantiateDebuggable(
+  compiled: WebAssembly.Module,
+  construct: () => WebAssembly.Instance,
+): WebAssembly.Instance {
+  const cell = cellOf(compiled);
+  if (!cell) return construct();
+  expectInstance(cell);
+  const [instance, wrappers] = watchCode(construct);
+  registerHostCode(wrappers);
+  adoptInstance(cell, instance);
+  return instance;
+}

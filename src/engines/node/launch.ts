@@ -1,0 +1,25 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { InputError } from '../../read/errors.js';
+import { selectModule } from '../../read/wasm/component.js';
+import { isComponent } from '../../read/wasm/sections.js';
+import type { Engine } from '../engine.js';
+import { entryPoint } from './host/entry.js';
+import { layout, UNCHECKED_V8 } from './layout.js';
+import { requireSupportedSystem } from './v8.js';
+
+export const launch: Engine = async (request) => {
+  requireSupportedSystem();
+  const bytes = readFileSync(request.modulePath);
+  if (isComponent(bytes) && request.options.module === undefined) {
+    throw new InputError('Node cannot run a component: use --engine wasmtime, or run one core module with --module');
+  }
+  entryPoint(selectModule(bytes, request.options.module));
+  if (!layout) console.error(`redwarf: ${UNCHECKED_V8}`);
+  const requestPath = join(request.scratch, 'node-host.json');
+  writeFileSync(requestPath, JSON.stringify(request));
+  const host = fileURLToPath(new URL('host/main.js', import.meta.url));
+  // Node would call its WASI experimental, on the program's standard error.
+  return { program: process.execPath, args: ['--no-warnings', host, requestPath] };
+};

@@ -1,0 +1,56 @@
+import { type Address, readBytes } from '../../jit/native.js';
+import type { MapFunction, OffsetMap } from '../../map/types.js';
+import { floorIndex } from '../../read/search.js';
+import type { WasmModule } from '../../read/wasm/module.js';
+import { findJumpTables, jumpTableStubs } from './jump-tables.js';
+import { FRAME_CONTEXT, globalPlaces, layout, memoryPlaces } from './layout.js';
+import { type CompiledBody, FunctionMapper } from './map-function.js';
+import type { MarkedCode } from './mark-module.js';
+import { findTrapSites } from './traps.js';
+import type { CodeObject } from './v8.js';
+import { findMarkers } from './x64.js';
+
+export interface CompiledCode {
+  bodies: CompiledBody[];
+  /** The code that has no marker. */
+  wrappers: CodeObject[];
+}
+
+/** Tells the module's functions from V8's other code, and from each other, by their first marker. */
+export function identify(objects: CodeObject[], { bodies, tag }: MarkedCode): CompiledCode {
+  const firstConstants = bodies.map((body) => body.firstConstant);
+  const result: CompiledCode = { bodies: [], wrappers: [] };
+  for (const object of objects) {
+    const code = readBytes(object.address, object.size);
+    const found = findMarkers(code, tag);
+    const marked = bodies[floorIndex(firstConstants, found[1])];
+    if (marked && marked.firstConstant === found[1]) result.bodies.push({ marked, object, code, found });
+    else result.wrappers.push(object);
+  }
+  return result;
+}
+
+/** With `manyInstances`, each frame names its own instance. The caller adds the `context` for other frames. */
+export function mapModule(
+  module: WasmModule,
+  bodies: CompiledBody[],
+  manyInstances: boolean,
+): { map: OffsetMap; traps: Address[] } {
+  const first = bodies.find(({ marked }) => marked.body === module.bodies[0]);
+  const tables = findJumpTables(
+    bodies.map(({ object }) => object.address),
+    first?.object.address ?? 0,
+  );
+  const traps: Address[] = [];
+  const functions = bodies.map((body): MapFunction => {
+    const mapper = new FunctionMapper(body, findTrapSites(body.object, body.code, tables));
+    if (!layout) return mapper.entry();
+    for (const address of mapper.trapAddresses) traps.push(address);
+    const values = mapper.values();
+    if (manyInstances)
+      values.push({ context: true, from: mapper.firstMarker, to: body.code.length, at: FRAME_CONTEXT });
+    return { ...mapper.entry(), values };
+  });
+  const places = layout && { memories: memoryPlaces(module, layout), globals: globalPlaces(module, layout) };
+  return { map: { version: 1, arch: 'x86_64', ...places, functions, stubs: tables.flatMap(jumpTableStubs) }, traps };
+}

@@ -1,0 +1,114 @@
+import { ByteWriter } from '../../../writer/bytes.js';
+import { Cursor } from '../../read/cursor.js';
+import type { CodeOffset } from '../../read/offsets.js';
+import { floorIndex } from '../../read/search.js';
+import { OP } from '../../read/wasm/instructions.js';
+import type { Body, WasmModule } from '../../read/wasm/module.js';
+import { OperandStack } from '../../read/wasm/operand-stack.js';
+import type { ValueType } from '../../read/wasm/types.js';
+import type { Demand } from './demand.js';
+import { type NumberType, Shadows } from './shadows.js';
+
+const TYPE_CODE: Record<NumberType, number> = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c, v128: 0x7b };
+/** Liftoff stores every local in its frame slot before a loop, and reads it from there until it is next set. */
+const STORE_LOCALS = [OP.loop, 0x40, OP.end];
+/** A branch can arrive after these, past a marker that V8 dropped as dead code. */
+const JOINS = new Set<number>([OP.end, OP.else, OP.catch, OP.catchAll, OP.delegate]);
+const NO_LOCALS: ReadonlySet<number> = new Set();
+
+/**
+ * A function body with markers: constants that do nothing, but that can be found in the machine code. Between two
+ * markers the debug information stays the same, and at each one the frame holds every value that it reads.
+ */
+export class MarkedBody {
+  readonly bytes: Uint8Array;
+  /** The original instruction that each marker stands before. */
+  readonly markers: CodeOffset[] = [];
+  /** The locals that are kept in their frame slots. */
+  readonly kept: number[];
+  /** Pairs of a marker and the kept local that is set just before it. */
+  readonly writes: number[] = [];
+  readonly shadows: Shadows;
+  /** Where each run of original instructions starts, among the new instructions and in the code section. */
+  private readonly newStarts: number[] = [];
+  private readonly oldStarts: CodeOffset[] = [];
+  private readonly declarationsSize: number;
+
+  /** Its markers are the constants from `firstConstant` up. Without a `demand`, it gets only the one at its entry. */
+  constructor(
+    module: WasmModule,
+    readonly body: Body,
+    demand: Demand | undefined,
+    readonly firstConstant: number,
+  ) {
+    const stack = new OperandStack(module, body);
+    const { locals, nextOffset: firstInstruction } = stack.instruction;
+    const out = new ByteWriter(2 * (body.end - body.start));
+    this.shadows = new Shadows(stack, out);
+    this.kept = [...(demand?.locals.get(body) ?? NO_LOCALS)].filter(
+      (local) => locals[local] && locals[local] !== 'ref',
+    );
+    this.rewrite(module.code, stack, out, demand);
+
+    const added = this.shadows.locals.slice(locals.length);
+    const head = declarations(new Cursor(module.code, 'code section', body.start, firstInstruction), added);
+    this.declarationsSize = head.length;
+    this.bytes = head.bytes(out.view()).view();
+  }
+
+  /** The original instruction at an offset in `bytes`; none for added code. */
+  originalOffset(position: number): CodeOffset | undefined {
+    const offset = position - this.declarationsSize;
+    const run = floorIndex(this.newStarts, offset);
+    if (run < 0) return undefined;
+    const original = this.oldStarts[run] + offset - this.newStarts[run];
+    return original < (this.oldStarts[run + 1] ?? this.body.end) ? original : undefined;
+  }
+
+  private rewrite(code: Uint8Array, stack: OperandStack, out: ByteWriter, demand: Demand | undefined): void {
+    const { instruction } = stack;
+    const { markers, shadows } = this;
+    const kept = new Set(this.kept);
+    const readsStack = demand?.readsStack.has(this.body);
+    let [due, unstored, shift] = [true, kept.size > 0, Number.NaN];
+
+    while (stack.next()) {
+      const { offset, nextOffset, opcode, immediate } = instruction;
+      if (stack.reachable) {
+        const wanted = readsStack && demand?.slots[offset];
+        if (wanted && shadows.capture(wanted, markers.length)) unstored = true;
+        if (unstored) out.bytes(STORE_LOCALS);
+        if (unstored || due || demand?.boundaries[offset]) {
+          out
+            .u8(OP.i64Const)
+            .sleb(this.firstConstant + markers.length)
+            .u8(OP.drop);
+          markers.push(offset);
+        }
+        due = unstored = false;
+      }
+      if (readsStack && shadows.consume(markers.length)) due = true;
+
+      if (out.length - offset !== shift) {
+        shift = out.length - offset;
+        this.newStarts.push(out.length);
+        this.oldStarts.push(offset);
+      }
+      out.copy(code, offset, nextOffset);
+
+      if (!demand) continue;
+      if ((opcode === OP.localSet || opcode === OP.localTee) && stack.reachable && kept.has(immediate)) {
+        unstored = true;
+        this.writes.push(markers.length, immediate);
+      } else if (opcode === OP.globalSet ? demand.globals.has(immediate) : JOINS.has(opcode)) due = true;
+      // Damaged DWARF can point into the middle of an instruction.
+      for (let inside = offset + 1; inside < nextOffset; inside++) if (demand.boundaries[inside]) due = true;
+    }
+  }
+}
+
+function declarations(original: Cursor, added: ValueType[]): ByteWriter {
+  const out = new ByteWriter().uleb(original.uleb() + added.length).copy(original.bytes, original.pos, original.end);
+  for (const type of added) out.u8(1).u8(TYPE_CODE[type as NumberType]);
+  return out;
+}

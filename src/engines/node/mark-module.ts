@@ -1,0 +1,39 @@
+import { ByteWriter } from '../../../writer/bytes.js';
+import type { WasmModule } from '../../read/wasm/module.js';
+import type { Demand } from './demand.js';
+import { writeSized } from './edit-module.js';
+import { MarkedBody } from './mark-body.js';
+
+export interface MarkedCode {
+  /** The new code section. */
+  bytes: Uint8Array;
+  bodies: MarkedBody[];
+  /** The high 32 bits of every marker. */
+  tag: number;
+  notes: string[];
+}
+
+/** The limits of the WebAssembly JavaScript interface. */
+const MAX_BODY_SIZE = 7_654_321;
+const MAX_LOCALS = 50_000;
+/** With 32 bits below it, a tag still fits a double. */
+const TAG_RANGE = 2 ** 20;
+
+export function markModule(module: WasmModule, demand: Demand): MarkedCode {
+  // A new tag each time, or V8 would hand back the code of an earlier compilation of the same bytes.
+  const tag = TAG_RANGE + Math.floor(Math.random() * TAG_RANGE);
+  const out = new ByteWriter(2 * module.code.length).uleb(module.bodies.length);
+  const notes: string[] = [];
+  let constant = tag * 2 ** 32;
+  const bodies = module.bodies.map((body) => {
+    let marked = new MarkedBody(module, body, demand, constant);
+    if (marked.bytes.length > MAX_BODY_SIZE || marked.shadows.locals.length > MAX_LOCALS) {
+      notes.push(`${module.functionName(body.index)} is too large for V8 once marked: it has lines only at calls`);
+      marked = new MarkedBody(module, body, undefined, constant);
+    }
+    constant += marked.markers.length;
+    writeSized(out, marked.bytes);
+    return marked;
+  });
+  return { bytes: out.view(), bodies, tag, notes };
+}

@@ -1,0 +1,95 @@
+import type { ByteWriter } from '../../../writer/bytes.js';
+import { OP } from '../../read/wasm/instructions.js';
+import type { OperandStack } from '../../read/wasm/operand-stack.js';
+import type { ValueType } from '../../read/wasm/types.js';
+import { MAX_SLOTS } from './demand.js';
+
+export type NumberType = Exclude<ValueType, 'ref'>;
+
+/** An operand-stack value that is also in a local, from one marker until another. */
+export interface Shadow {
+  slot: number;
+  type: NumberType;
+  local: number;
+  fromMarker: number;
+  toMarker: number;
+}
+
+/**
+ * Liftoff keeps operands in registers that it does not reveal. So a value that the debugger needs is copied to an
+ * added local, and taken from there when it is used, which lets `set var` change it. The stack keeps its shape.
+ */
+export class Shadows {
+  readonly all: Shadow[] = [];
+  /** The function's locals, then the added ones. */
+  readonly locals: ValueType[];
+  private readonly live: (Shadow | undefined)[] = [];
+  private readonly localOf = new Map<string, number>();
+
+  constructor(
+    private readonly stack: OperandStack,
+    private readonly out: ByteWriter,
+  ) {
+    this.locals = [...stack.instruction.locals];
+  }
+
+  /** Copies the slots in the bit set `wanted`, to be visible from `marker` on. Says whether it wrote any code. */
+  capture(wanted: number, marker: number): boolean {
+    const { depth, types } = this.stack;
+    let lowest = this.lowestInReach(this.stack.base);
+    while (lowest < depth && (lowest >= MAX_SLOTS || this.live[lowest] || (wanted & (1 << lowest)) === 0)) lowest++;
+    if (lowest === depth) return false;
+    this.unload(lowest + 1);
+    this.out.u8(OP.localTee).uleb(this.local(lowest));
+    this.reload(lowest + 1);
+    for (let slot = lowest; slot < depth; slot++) {
+      if (this.live[slot]) continue;
+      const type = types[slot] as NumberType;
+      const shadow = { slot, type, local: this.local(slot), fromMarker: marker, toMarker: Infinity };
+      this.live[slot] = shadow;
+      this.all.push(shadow);
+    }
+    return true;
+  }
+
+  /** Hands the current instruction its operands. Says whether a shadow ends with it, and so at `marker`. */
+  consume(marker: number): boolean {
+    const { depth, pops, reachable } = this.stack;
+    if (this.live.length <= depth - pops) return false;
+    let lowest = this.lowestInReach(depth - pops);
+    while (lowest < depth && !this.live[lowest]) lowest++;
+    if (reachable) {
+      this.unload(lowest);
+      this.reload(lowest);
+    }
+    const ended = this.live.splice(depth - pops).filter((shadow) => shadow !== undefined);
+    for (const shadow of ended) shadow.toMarker = marker;
+    return ended.length > 0;
+  }
+
+  /** No local is added for a reference, so nothing can be moved from under one. */
+  private lowestInReach(floor: number): number {
+    let slot = this.stack.depth;
+    while (slot > floor && this.stack.types[slot - 1] !== 'ref') slot--;
+    return slot;
+  }
+
+  private unload(lowest: number): void {
+    for (let slot = this.stack.depth - 1; slot >= lowest; slot--) {
+      if (this.live[slot]) this.out.u8(OP.drop);
+      else this.out.u8(OP.localSet).uleb(this.local(slot));
+    }
+  }
+
+  private reload(lowest: number): void {
+    for (let slot = lowest; slot < this.stack.depth; slot++) this.out.u8(OP.localGet).uleb(this.local(slot));
+  }
+
+  private local(slot: number): number {
+    const type = this.stack.types[slot];
+    const key = type + slot;
+    const local = this.localOf.get(key) ?? this.locals.push(type) - 1;
+    this.localOf.set(key, local);
+    return local;
+  }
+}

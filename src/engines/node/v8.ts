@@ -1,0 +1,111 @@
+import { setFlagsFromString } from 'node:v8';
+import { EnvironmentError } from '../../errors.js';
+import {
+  type Address,
+  allocate,
+  allocateCode,
+  bind,
+  readBytes,
+  readWord,
+  release,
+  writeWord,
+} from '../../jit/native.js';
+import { layout } from './layout.js';
+import { machineCode } from './machine-code.js';
+
+/** A piece of Wasm machine code that V8 announced. */
+export interface CodeObject {
+  address: Address;
+  size: number;
+  /** Pairs of a native offset and an offset in the function's body, for calls, traps and stack checks. */
+  positions: number[];
+}
+
+export const currentIsolate = bind('intptr_t _ZN2v87Isolate10GetCurrentEv()');
+const setEventHandler = bind(
+  'void _ZN2v87Isolate22SetJitCodeEventHandlerENS_19JitCodeEventOptionsEPFvPKNS_12JitCodeEventEE(intptr_t, int, intptr_t)',
+);
+const RANGES = {
+  'JavaScript code': bind('void _ZN2v87Isolate12GetCodeRangeEPPvPm(intptr_t, void *, void *)'),
+  'V8 builtins': bind('void _ZN2v87Isolate20GetEmbeddedCodeRangeEPPKvPm(intptr_t, void *, void *)'),
+};
+
+/** Every function is compiled at once, by Liftoff, and never again. */
+const FLAGS = ['--liftoff', '--no-wasm-tier-up', '--no-wasm-dynamic-tiering', '--no-wasm-lazy-compilation'];
+const EVENT = { codeAdded: 0, position: 3, positionsStart: 4 };
+const RECORD_SIZE = 24;
+/** The log starts with where the next record goes and where records must end. */
+const LOG_HEADER_SIZE = 16;
+/** Only the pages that are written cost memory. */
+const LOG_SIZE = 2 ** 30;
+
+export function requireSupportedSystem(): void {
+  if (process.platform === 'linux' && process.arch === 'x64') return;
+  throw new EnvironmentError(
+    `the Node engine needs Linux on x86-64, and this is ${process.platform} on ${process.arch}`,
+  );
+}
+
+export function configureV8(more: string[] = []): void {
+  setFlagsFromString([...FLAGS, ...(layout?.flags ?? []), ...more].join(' '));
+}
+
+/** V8 calls it inside its logger, where JavaScript may not run. */
+const eventHandler = (log: Address): Uint8Array => machineCode`
+  83 7f 04 02  75 35     ; return unless event.code_type is WASM_CODE
+  48 ba ${log}           ; rdx = log
+  48 8b 0a               ; rcx = log.next
+  48 3b 4a 08  73 22     ; return unless rcx < log.end
+  8b 07     89 01        ; record[0] = event.type
+  8b 47 10  89 41 04     ; record[4] = event.code_len
+  48 8b 47 08 48 89 41 08 ; record[8] = event.code_start
+  8b 47 30  89 41 10     ; record[16] = event.line_info.offset
+  8b 47 38  89 41 14     ; record[20] = event.line_info.pos
+  48 83 02 18            ; log.next += 24
+  c3`;
+
+function parseLog(records: Buffer): CodeObject[] {
+  const objects = new Map<Address, CodeObject>();
+  let positions: number[] = [];
+  for (let at = 0; at < records.length; at += RECORD_SIZE) {
+    const type = records.readUInt32LE(at);
+    if (type === EVENT.positionsStart) positions = [];
+    else if (type === EVENT.position) {
+      const native = records.readUInt32LE(at + 16);
+      if (native !== positions[positions.length - 2]) positions.push(native, records.readUInt32LE(at + 20));
+    } else if (type === EVENT.codeAdded) {
+      const address = records.readUIntLE(at + 8, 6);
+      objects.set(address, { address, size: records.readUInt32LE(at + 4), positions });
+      positions = [];
+    }
+  }
+  return [...objects.values()].sort((a, b) => a.address - b.address);
+}
+
+/** Runs `work`, and also returns the Wasm code that V8 made meanwhile, by address. */
+export function watchCode<T>(work: () => T): [T, CodeObject[]] {
+  const log = allocate(LOG_SIZE);
+  const first = log + LOG_HEADER_SIZE;
+  writeWord(log, first);
+  writeWord(log + 8, log + LOG_SIZE - RECORD_SIZE);
+  const code = eventHandler(log);
+  const handler = allocateCode(code);
+  setEventHandler(currentIsolate(), 0, handler);
+  try {
+    return [work(), parseLog(readBytes(first, readWord(log) - first))];
+  } finally {
+    setEventHandler(currentIsolate(), 0, 0);
+    release(handler, code.length);
+    release(log, LOG_SIZE);
+  }
+}
+
+/** Where this thread's JavaScript runs. */
+export function javaScriptRanges(): { name: string; address: Address; size: number }[] {
+  const ranges = Object.entries(RANGES).map(([name, getRange]) => {
+    const [address, size] = [Buffer.alloc(8), Buffer.alloc(8)];
+    getRange(currentIsolate(), address, size);
+    return { name, address: address.readUIntLE(0, 6), size: size.readUIntLE(0, 6) };
+  });
+  return ranges.filter(({ size }) => size > 0);
+}

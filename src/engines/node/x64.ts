@@ -1,0 +1,103 @@
+// The few instruction patterns that we look for in Liftoff's code. A false match lies inside another instruction,
+// where no debugger stops.
+import type { MapFrameRow } from '../../map/types.js';
+
+const CALL = 0xe8;
+const JUMP = 0xe9;
+const NEAR_SIZE = 5;
+export const MARKER_SIZE = 10;
+/** `push rbp; mov rbp, rsp` */
+const PROLOGUE = Buffer.from('554889e5', 'hex');
+/** `mov rsp, rbp; pop rbp`, before `ret`. */
+const LEAVE = Buffer.from('488be55d', 'hex');
+/** `lea rsp, [rbp + N]` with one or four bytes of N, before the `pop rbp` and the jump of a tail call. */
+const TAIL_LEAVES = [
+  { start: Buffer.from('488d65', 'hex'), size: 4 },
+  { start: Buffer.from('488da5', 'hex'), size: 7 },
+];
+const POP_RBP = 0x5d;
+/** Opcodes of `mov` from a register or a constant, and of the SSE and AVX stores. */
+const STORES = [0x89, 0xc7, 0x11, 0x7f];
+/** Where a function reserves its frame, or jumps away to reserve a large one. */
+const RESERVE_FRAME = 7;
+
+export const NO_FRAME: MapFrameRow = { from: 0, cfa: { register: 'rsp', offset: 8 } };
+export const IN_FRAME: MapFrameRow = { from: 0, cfa: { register: 'rbp', offset: 16 }, saved: { rbp: -16 } };
+const PUSHED: MapFrameRow = { from: 1, cfa: { register: 'rsp', offset: 16 }, saved: { rbp: -16 } };
+
+function occurrences(code: Buffer, pattern: Buffer): number[] {
+  const found: number[] = [];
+  for (let at = code.indexOf(pattern); at >= 0; at = code.indexOf(pattern, at + 1)) found.push(at);
+  return found;
+}
+
+function nearTarget(code: Buffer, at: number, opcode: number): number | undefined {
+  return code[at] === opcode && at + NEAR_SIZE <= code.length ? at + NEAR_SIZE + code.readInt32LE(at + 1) : undefined;
+}
+
+/** These count from the start of `code`. */
+export const callTarget = (code: Buffer, at: number): number | undefined => nearTarget(code, at, CALL);
+export const jumpTarget = (code: Buffer, at: number): number | undefined => nearTarget(code, at, JUMP);
+export const largeFrameSetup = (code: Buffer): number | undefined => jumpTarget(code, RESERVE_FRAME);
+
+/** Where near jumps go, conditional or not. */
+export function jumpTargets(code: Buffer): Set<number> {
+  const targets = new Set<number>();
+  for (let at = 1; at + NEAR_SIZE <= code.length; at++) {
+    const isJump = code[at] === JUMP || (code[at - 1] === 0x0f && code[at] >> 4 === 8);
+    if (isJump) targets.add(at + NEAR_SIZE + code.readInt32LE(at + 1));
+  }
+  return targets;
+}
+
+/** Each `movabs` of a constant whose high half is `tag`: flat pairs of its offset and the constant. */
+export function findMarkers(code: Buffer, tag: number): number[] {
+  const markers: number[] = [];
+  for (const high of occurrences(code, Buffer.from(Uint32Array.of(tag).buffer))) {
+    const at = high - 6;
+    if (code[at] >> 1 !== 0x24 || code[at + 1] >> 3 !== 0x17) continue;
+    markers.push(at, tag * 2 ** 32 + code.readUInt32LE(at + 2));
+  }
+  return markers;
+}
+
+/** An offset inside the last instruction of `[from, to)` that stores to `[rbp + slot]`, and where that one ends. */
+export function lastStore(code: Buffer, slot: number, from: number, to: number): [number, number] | undefined {
+  const size = slot >= -128 ? 1 : 4;
+  const mode = size === 1 ? 0x45 : 0x85;
+  for (let at = to - size - 1; at > from; at--) {
+    if ((code[at] & 0xc7) !== mode || !STORES.includes(code[at - 1]) || code.readIntLE(at + 1, size) !== slot) continue;
+    return [at, at + 1 + size + (code[at - 1] === 0xc7 ? 4 : 0)];
+  }
+  return undefined;
+}
+
+/** The offset of the opcode of the first jump at or after `at`. Only moves and checks of its target come before it. */
+function nextJump(code: Buffer, at: number): number {
+  const isJump = (): boolean => code[at] === JUMP || (code[at] === 0xff && (code[at + 1] & 0x38) === 0x20);
+  while (at < code.length && !isJump()) at += code[at] === 0x49 && code[at + 1] >> 3 === 0x17 ? MARKER_SIZE : 1;
+  return at;
+}
+
+/** The `[from, to)` stretches after the prologue in which the frame has been given up. */
+function exits(code: Buffer): [number, number][] {
+  const returns = occurrences(code, LEAVE).map((at) => at + LEAVE.length);
+  const tailCalls = TAIL_LEAVES.flatMap(({ start, size }) =>
+    occurrences(code, start).flatMap((at) => (code[at + size] === POP_RBP ? at + size + 1 : [])),
+  );
+  const stretches = [
+    ...returns.map((at): [number, number] => [at, at + 1]),
+    ...tailCalls.map((at): [number, number] => [at, nextJump(code, at) + 1]),
+  ];
+  return stretches.sort((a, b) => a[0] - b[0]);
+}
+
+/** Unwind rows for a function or a wrapper. */
+export function frameRows(code: Buffer): MapFrameRow[] {
+  const start = Math.max(code.indexOf(PROLOGUE), 0);
+  const rows = [NO_FRAME, { ...PUSHED, from: start + 1 }, { ...IN_FRAME, from: start + PROLOGUE.length }];
+  for (const [from, to] of exits(code)) {
+    if (from > rows[rows.length - 1].from) rows.push({ ...NO_FRAME, from }, { ...IN_FRAME, from: to });
+  }
+  return rows.filter(({ from }) => from < code.length);
+}
