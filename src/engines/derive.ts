@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import type { OffsetMap } from '../map/types.js';
+import { codeSha256 } from '../map/verify.js';
 import { artifactError, ElfFile, isElf } from '../native/elf.js';
 import { InputError } from '../read/errors.js';
 import { coreModules, selectModule } from '../read/wasm/component.js';
@@ -46,10 +46,9 @@ export async function deriveMap(
   compiled: Uint8Array,
   options: AttachOptions = {},
 ): Promise<DerivedMap> {
-  const { fileOffset, code } = selectModule(wasm, options.module);
+  const module = selectModule(wasm, options.module);
   const { maps, modules, engine, notes } = await derive(wasm, compiled, options);
-  const map = maps.find((candidate) => modules[moduleIndexOf(candidate)].fileOffset === fileOffset);
+  const map = maps.find((candidate) => modules[moduleIndexOf(candidate)].fileOffset === module.fileOffset);
   if (!map) throw new InputError('the module has no functions, so there is nothing to map');
-  const codeSha256 = createHash('sha256').update(code).digest('hex');
-  return { map: { ...map, module: { ...map.module, codeSha256 } }, engine, notes };
+  return { map: { ...map, module: { ...map.module, codeSha256: codeSha256(module) } }, engine, notes };
 }

@@ -1,16 +1,15 @@
 import type { OffsetMap } from '../../map/types.js';
+import { codeSha256 } from '../../map/verify.js';
 import { readDebugSections, replaceObjectDwarf } from '../../native/debug-sections.js';
 import { artifactError, ElfFile } from '../../native/elf.js';
 import { DW_AT } from '../../read/dwarf/constants.js';
 import { Dwarf } from '../../read/dwarf/dwarf.js';
-import { InputError } from '../../read/errors.js';
-import { WasmModule } from '../../read/wasm/module.js';
+import type { WasmModule } from '../../read/wasm/module.js';
 import type { Adapter, AdapterInput, Derivation } from '../adapter.js';
-import { codeHash } from './hash.js';
 import { functionEntries, functionSymbols, lineMap } from './line-map.js';
 import { PINNED_PRODUCER, tabledGlobals } from './pin.js';
 import { otherModule } from './positions.js';
-import { embeddedObject, firstDifference, withObject } from './precompiled.js';
+import { embeddedObject, firstDifference, originalModule, withObject } from './precompiled.js';
 
 const SYMBOL_PREFIX = 'functionDef';
 const POINTER_SIZE = 8;
@@ -18,15 +17,6 @@ const POINTER_SIZE = 8;
 const NO_VARIABLES =
   "WAVM's own object does not say where locals and memory are, so variables are missing. " +
   'To have them, compile with redwarf wavm-compile.';
-const NO_STACK =
-  'Variables that the module keeps on the operand stack are missing. Build it with -O0 to have them all.';
-
-/** The module, which must be the one that WAVM was given. */
-export function originalModule(wasm: Uint8Array): WasmModule {
-  const module = new WasmModule(wasm);
-  if (!embeddedObject(wasm)) return module;
-  throw new InputError('this is a precompiled module, whose DWARF no longer fits its code: name the original module');
-}
 
 function checkSameModule(module: WasmModule, elf: ElfFile, precompiled?: Uint8Array): void {
   const defined = functionSymbols(elf, SYMBOL_PREFIX).length;
@@ -59,15 +49,15 @@ function derive({ wasm, artifact }: AdapterInput): Derivation {
       "no address map: WAVM's line table was stripped, or an earlier attach replaced it. Compile the module again",
     );
   }
-  if (isPinned && producer !== PINNED_PRODUCER + codeHash(module)) throw otherModule('the hash of the code differs');
+  if (isPinned && producer !== PINNED_PRODUCER + codeSha256(module)) throw otherModule('the hash of the code differs');
 
   const lineNumbers = isPinned ? 'ordinals-from-1' : 'ordinals';
-  const convention = { lineNumbers, symbolPrefix: SYMBOL_PREFIX, isWavm: true, isPinned } as const;
+  const convention = { lineNumbers, symbolPrefix: SYMBOL_PREFIX, isStockWavm: !isPinned, isPinned } as const;
   const [map, notes] = lineMap({ module, elf, dwarf, convention }, entries);
   const code = elf.sections[functionSymbols(elf, SYMBOL_PREFIX)[0].section];
   return {
     maps: [isPinned ? { ...map, ...tablePlaces(module) } : map],
-    notes: [isPinned ? NO_STACK : NO_VARIABLES, ...notes],
+    notes: isPinned ? notes : [NO_VARIABLES, ...notes],
     deliver(sections) {
       const object = replaceObjectDwarf(elf, sections, code);
       return { artifact: embedded ? withObject(artifact.bytes, object) : object };

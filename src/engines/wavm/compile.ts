@@ -7,9 +7,9 @@ import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream/promises';
 import { EnvironmentError } from '../../errors.js';
 import { InputError } from '../../read/errors.js';
-import { WasmModule } from '../../read/wasm/module.js';
 import { IrPinner } from './pin.js';
-import { withObject } from './precompiled.js';
+import { originalModule, withObject } from './precompiled.js';
+import { shadowOperands } from './shadow.js';
 
 export interface PinnedBuild {
   /** The two programs' names or paths. */
@@ -17,8 +17,6 @@ export interface PinnedBuild {
   llc: string;
   /** More arguments for `wavm compile`. */
   wavmArgs: string[];
-  /** A file with the module's unoptimized IR, if WAVM is not to be run. */
-  ir?: string;
 }
 
 /** WAVM's IR names no target, and only its data layout tells the two apart. It needs SSE 4.1 on x86-64. */
@@ -45,8 +43,7 @@ async function emitIr(wasm: Uint8Array, { wavm, wavmArgs }: PinnedBuild, folder:
 }
 
 /** The IR of a large module is longer than a string can be, so it is streamed. Returns its data layout. */
-async function pinFile(module: WasmModule, from: string, to: string): Promise<string> {
-  const pinner = new IrPinner(module);
+async function pinFile(pinner: IrPinner, from: string, to: string): Promise<string> {
   let dataLayout = '';
   async function* pinned(): AsyncGenerator<string> {
     for await (const line of createInterface({ input: createReadStream(from) })) {
@@ -61,11 +58,13 @@ async function pinFile(module: WasmModule, from: string, to: string): Promise<st
 
 /** A module for `wavm run --precompiled`, compiled without optimization and with each local in a known place. */
 export async function compilePinned(wasm: Uint8Array, build: PinnedBuild): Promise<Uint8Array> {
-  const module = new WasmModule(wasm);
+  const module = originalModule(wasm);
+  if (module.bodies.length === 0) throw new InputError('the module has no functions, so there is nothing to compile');
+  const { bytes, bodies } = shadowOperands(module);
   const folder = await mkdtemp(join(tmpdir(), 'redwarf-'));
   try {
     const [pinned, object] = [join(folder, 'pinned.ll'), join(folder, 'pinned.o')];
-    const dataLayout = await pinFile(module, build.ir ?? (await emitIr(wasm, build, folder)), pinned);
+    const dataLayout = await pinFile(new IrPinner(module, bodies), await emitIr(bytes, build, folder), pinned);
     const flags = ['-O0', '-filetype=obj', '-code-model=large', '-relocation-model=static', ...targetFlags(dataLayout)];
     const failure = failureOf(build.llc, [...flags, pinned, '-o', object], '--llc');
     if (failure) {

@@ -1,3 +1,4 @@
+import { packOffsets } from '../../map/packed.js';
 import { REGISTERS } from '../../map/registers.js';
 import type { Architecture, MapFunction, MapInline, MapValueRange } from '../../map/types.js';
 import { artifactCursor, type ElfSymbol } from '../../native/elf.js';
@@ -7,7 +8,7 @@ import { type Operation, readExpression } from '../../read/dwarf/expression.js';
 import { type LineTable, ROW } from '../../read/dwarf/lines.js';
 import { lowerBound } from '../../read/search.js';
 import type { Body } from '../../read/wasm/module.js';
-import { LOCAL_VARIABLE_PREFIX, TABLE_VARIABLE } from './pin.js';
+import { PINNED_VARIABLE } from './pin.js';
 import type { Positions } from './positions.js';
 
 /** One function as LLVM described it. */
@@ -62,7 +63,7 @@ export class FunctionMapper {
       while (end < to && owners[end] === owner) end++;
       if (end < to) add(end, null);
     }
-    return inlines.length > 0 ? { offsets, inlines } : { offsets };
+    return { offsets: packOffsets(offsets), ...(inlines.length > 0 && { inlines }) };
   }
 
   private inlines({ subprogram, symbol, body }: CompiledFunction): { inlines: MapInline[]; bodies: Body[] } {
@@ -123,18 +124,17 @@ function slotOf(variable: Entry, subprogram: Entry): [register: number, offset: 
   return code === DW_OP.fbreg && base >= DW_OP.reg0 && base < DW_OP.breg0 ? [base - DW_OP.reg0, first] : undefined;
 }
 
-/** The places of a pinned function's locals. The address of its table serves as the map's context. */
+/** The places of a pinned function's locals and operands. The address of its table serves as the map's context. */
 export function pinnedValues(compiled: CompiledFunction, arch: Architecture): MapValueRange[] {
   const ranges = framedRanges(compiled);
   return compiled.subprogram.children().flatMap((variable) => {
     const slot = slotOf(variable, compiled.subprogram);
-    const { name = '' } = variable;
-    if (!slot) return [];
+    const [name, kind, index] = PINNED_VARIABLE.exec(variable.name ?? '') ?? [];
+    if (!name || !slot) return [];
     const [base, offset] = [{ register: REGISTERS[arch].names[slot[0]] }, slot[1]];
-    const value: MapValueRange =
-      name === TABLE_VARIABLE
-        ? { context: true, at: { add: base, offset } }
-        : { local: Number(name.slice(LOCAL_VARIABLE_PREFIX.length)), at: { load: base, offset } };
+    const value: MapValueRange = kind
+      ? { [kind]: Number(index), at: { load: base, offset } }
+      : { context: true, at: { add: base, offset } };
     return ranges.map(([from, to]) => ({ ...value, from, to }));
   });
 }

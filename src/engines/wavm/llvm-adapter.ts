@@ -26,7 +26,7 @@ function derive({ wasm, modules, artifact: { elf }, options }: AdapterInput): De
       `no address map: its DWARF describes no ${symbolPrefix} function. Compile with debug information`,
     );
   }
-  const convention = { lineNumbers, symbolPrefix, isWavm: false, isPinned: false };
+  const convention = { lineNumbers, symbolPrefix, isStockWavm: false, isPinned: false };
   const [map, notes] = lineMap({ module, elf, dwarf, convention }, entries);
   const index = modules.findIndex(({ fileOffset }) => fileOffset === module.fileOffset);
   return {
@@ -41,7 +41,7 @@ function derive({ wasm, modules, artifact: { elf }, options }: AdapterInput): De
 /** Any other compiler that records Wasm positions as line numbers. The options describe its convention. */
 export const llvm: Adapter = {
   name: 'llvm',
-  accepts: 'with --symbol-prefix, an ELF file whose line numbers are Wasm positions',
+  accepts: 'an ELF file whose line numbers are Wasm positions (give --symbol-prefix)',
   recognizes: (_, options) => options.symbolPrefix !== undefined,
   derive,
 };

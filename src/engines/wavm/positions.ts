@@ -14,7 +14,7 @@ export interface Convention {
   /** A function's symbol is this and its position among the module's own functions. */
   symbolPrefix: string;
   /** WAVM emits nothing for constants, so a line that names one gives away another module. */
-  isWavm: boolean;
+  isStockWavm: boolean;
   /** Whether the IR went through `IrPinner`. */
   isPinned: boolean;
 }
@@ -44,7 +44,7 @@ export class Positions {
   offset(body: Body, line: number): CodeOffset | null {
     if (line === 0) return null;
     const offset = this.lookUp(body, line);
-    if (offset === undefined || (this.convention.isWavm && WITHOUT_CODE.has(this.module.code[offset]))) {
+    if (offset === undefined || (this.convention.isStockWavm && WITHOUT_CODE.has(this.module.code[offset]))) {
       throw otherModule(`its line ${line} names no instruction with code in ${this.module.functionName(body.index)}`);
     }
     return offset;
@@ -55,7 +55,7 @@ export class Positions {
     const { calls, offsets } = this.instructions(caller);
     const sites = calls.get(callee.index) ?? [];
     const offset = this.offset(caller, line);
-    if (this.convention.isWavm && !(offset === null ? sites.length > 0 : sites.includes(offset))) {
+    if (this.convention.isStockWavm && !(offset === null ? sites.length > 0 : sites.includes(offset))) {
       const [from, to] = [caller, callee].map(({ index }) => this.module.functionName(index));
       throw otherModule(`it inlines a call from ${from} to ${to} that is not in this module`);
     }

@@ -25,6 +25,15 @@ export function embeddedObject(bytes: Uint8Array): Uint8Array | undefined {
   return section ? bytes.subarray(section.start, section.end) : undefined;
 }
 
+/** The module, which must be the one that WAVM was given. */
+export function originalModule(wasm: Uint8Array): WasmModule {
+  const module = new WasmModule(wasm);
+  if (!embeddedObject(wasm)) return module;
+  throw new InputError(
+    'this is a precompiled module, whose DWARF may no longer fit its code: name the original module',
+  );
+}
+
 /** The module as `wavm run --precompiled` takes it, with `object` as its only native object. */
 export function withObject(module: Uint8Array, object: Uint8Array): Uint8Array {
   const out = new ByteWriter(module.length + object.length).copy(module, 0, PREAMBLE_SIZE);
