@@ -1,110 +1,59 @@
-import { DW_ATE, DW_LANG, DW_OP, WASM_LOCATION } from '../../src/read/dwarf/constants.js';
+import { DW_AT, DW_FORM, DW_LANG, DW_TAG } from '../../src/read/dwarf/constants.js';
 import { Dwarf } from '../../src/read/dwarf/dwarf.js';
 import type { Unit } from '../../src/read/dwarf/unit.js';
 import type { WasmModule } from '../../src/read/wasm/module.js';
-import type { ValueType } from '../../src/read/wasm/types.js';
-import { globalNames, localNames } from '../../src/read/wat/identifiers.js';
-import { ByteWriter } from '../../writer/bytes.js';
-import { EntryWriter, type Values } from './entry-writer.js';
-import { LineProgram } from './line-program.js';
+import { DebugOutput } from '../../writer/debug-output.js';
+import { EntryBuilder } from '../../writer/entry-builder.js';
+import { LINE_FLAG, LineWriter } from '../../writer/lines.js';
+import { writeRangeList } from '../../writer/lists.js';
+import { Describer } from './entries.js';
 import type { SyntheticFunction, SyntheticUnit } from './model.js';
-import { type StackScope, stackScopes } from './stack-scopes.js';
 
-type Types = Record<ValueType, { reference: number }>;
-type Described = Omit<SyntheticFunction, 'rows'>;
-
-/** A `v128` is a union of its lane shapes, as debuggers show a vector register. */
-function addTypes(out: EntryWriter): Types {
-  const scalar = (name: string): Types['i32'] => {
-    const encoding = name.startsWith('f') ? DW_ATE.float : DW_ATE.signed;
-    return out.add('base_type', { name, encoding, byte_size: Number(name.slice(1)) / 8 });
-  };
-  const lanes = Object.fromEntries(['i8', 'i16', 'i32', 'i64', 'f32', 'f64'].map((name) => [name, scalar(name)]));
-  const members = Object.entries(lanes).map(([name, type]) => {
-    const count = 128 / Number(name.slice(1));
-    const array = out.add('array_type', { type, GNU_vector: true }, () => out.add('subrange_type', { count }));
-    return { name: `${name}x${count}`, type: array };
+/** A statement starts where the line changes: a line of nested expressions is then one step and one breakpoint. */
+function writeRows(lines: LineWriter, { body, declaration, rows }: SyntheticFunction, files: number[]): void {
+  lines.beginSequence(body.start);
+  lines.position(files[declaration.file], declaration.column, 0);
+  lines.row(0, declaration.line, LINE_FLAG.statement);
+  rows.forEach(({ offset, file, line, column, startsLoop }, index) => {
+    const before = rows[index - 1];
+    const starts = line > 0 && (startsLoop || line !== before?.line || file !== before.file);
+    lines.position(files[file], column, 0);
+    lines.row(offset - body.start, line, (starts ? LINE_FLAG.statement : 0) | (before ? 0 : LINE_FLAG.prologueEnd));
   });
-  const v128 = out.add('union_type', { name: 'v128', byte_size: 16 }, () => {
-    for (const member of members) out.add('member', member);
-  });
-  const { i32, i64, f32, f64 } = lanes;
-  return {
-    i32,
-    i64,
-    f32,
-    f64,
-    v128,
-    ref: out.add('base_type', { name: 'ref', encoding: DW_ATE.unsigned, byte_size: 8 }),
-  };
-}
-
-/** Writes the variables and functions of a unit. */
-class Describer {
-  private readonly types: Types;
-
-  constructor(
-    private readonly out: EntryWriter,
-    private readonly module: WasmModule,
-  ) {
-    this.types = addTypes(out);
-  }
-
-  addGlobals(): void {
-    for (const [index, name] of globalNames(this.module).entries()) {
-      this.out.add('variable', this.variable(name, this.module.globals[index].type, WASM_LOCATION.global, index));
-    }
-  }
-
-  addFunction({ body, name, declaration }: Described, showsStack: boolean): void {
-    const { out, module } = this;
-    const { params, results } = module.signature(body.index);
-    const type = results.length === 1 && results[0] !== 'ref' ? this.types[results[0]] : undefined;
-    const code = { low_pc: { address: body.start }, high_pc: body.end - body.start };
-    const place = { decl_file: declaration.file, decl_line: declaration.line };
-    out.add('subprogram', { name, ...code, ...place, type, prototyped: true, external: true }, () => {
-      const { types } = module.locals(body);
-      for (const [index, local] of localNames(module, body).entries()) {
-        const tag = index < params.length ? 'formal_parameter' : 'variable';
-        out.add(tag, this.variable(local, types[index], WASM_LOCATION.local, index));
-      }
-      if (showsStack) this.addSlot(stackScopes(module, body), 0);
-    });
-  }
-
-  private addSlot(scopes: StackScope['above'], slot: number): void {
-    for (const [type, { ranges, above }] of scopes) {
-      this.out.add('lexical_block', { ranges: { ranges } }, () => {
-        this.out.add('variable', this.variable(`stack${slot}`, type, WASM_LOCATION.stack, slot));
-        this.addSlot(above, slot + 1);
-      });
-    }
-  }
-
-  /** A reference has no location: its bits are the engine's own business. */
-  private variable(name: string, type: ValueType, kind: number, index: number): Values {
-    const location = new ByteWriter(8).u8(DW_OP.WASM_location).u8(kind).uleb(index).u8(DW_OP.stack_value).view();
-    return { name, type: this.types[type], location: type === 'ref' ? undefined : location };
-  }
+  lines.endSequence(body.end - body.start);
 }
 
 /** Ordinary Wasm DWARF for code that has none, so that nothing downstream needs a special case. */
 export function synthesize(module: WasmModule, { producer, files, functions, showsStack }: SyntheticUnit): Unit[] {
-  const lines = new LineProgram(files);
-  const described: Described[] = [];
+  if (files.length === 0) return [];
+  const out = new DebugOutput();
+  const sources = files.map(({ path, text }) => ({ directory: '', name: path, source: text }));
+  // Compilers list their standard library first.
+  const primary = sources.find(({ name }) => !name.includes('~lib/')) ?? sources[0];
+  const lines = new LineWriter(out.line, '', primary);
+  const fileIndices = sources.map((source) => lines.fileIndex(source));
+  const described: SyntheticFunction[] = [];
   for (const next of functions) {
-    lines.add(next);
-    described.push({ body: next.body, name: next.name, declaration: next.declaration });
+    writeRows(lines, next, fileIndices);
+    described.push({
+      ...next,
+      rows: [],
+      declaration: { ...next.declaration, file: fileIndices[next.declaration.file] },
+    });
   }
   if (described.length === 0) return [];
-  const name = files[described[described.length - 1].declaration.file].path;
+  lines.finish();
+
+  const start = out.beginUnit();
   const ranges = described.flatMap(({ body }) => [body.start, body.end]);
-  const out = new EntryWriter();
-  const root = { producer, name, language: DW_LANG.C99, stmt_list: { section: 0 }, ranges: { ranges } };
-  out.add('compile_unit', root, () => {
-    const describer = new Describer(out, module);
-    describer.addGlobals();
-    for (const next of described) describer.addFunction(next, showsStack);
-  });
-  return new Dwarf(out.sections().set('.debug_line', lines.finish())).units;
+  const root = new EntryBuilder(out, DW_TAG.compile_unit).string(DW_AT.producer, producer);
+  root.string(DW_AT.name, primary.name).sectionOffset(DW_AT.stmt_list, 0);
+  root.add(DW_AT.language, DW_FORM.data2).u16(DW_LANG.C99);
+  root.sectionOffset(DW_AT.ranges, writeRangeList(out.lists('.debug_rnglists'), ranges, 0)).write(true);
+  const describer = new Describer(out, module);
+  describer.addGlobals();
+  for (const next of described) describer.addFunction(next, showsStack);
+  out.info.u8(0);
+  out.endUnit(start);
+  return new Dwarf(new Map(out.sections().map(({ name, bytes }) => [name, bytes]))).units;
 }

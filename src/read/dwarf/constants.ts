@@ -515,6 +515,19 @@ export const DW_LLE = {
   GNU_view_pair: 0x09,
 } as const;
 
+export const DW_MACRO = {
+  define: 0x01,
+  undef: 0x02,
+  start_file: 0x03,
+  end_file: 0x04,
+  define_strp: 0x05,
+  undef_strp: 0x06,
+  import: 0x07,
+  define_strx: 0x0b,
+  undef_strx: 0x0c,
+  lo_user: 0xe0,
+} as const;
+
 export const DW_CFA = {
   nop: 0x00,
   set_loc: 0x01,
