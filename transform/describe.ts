@@ -2,7 +2,7 @@ import { DW_TAG } from '../src/read/dwarf/constants.js';
 import { type DebugInfo, fromFile, loadDebugInfo, namedFile } from '../src/read/dwarf/load.js';
 import type { Unit } from '../src/read/dwarf/unit.js';
 import { InputError, tolerate } from '../src/read/errors.js';
-import { type Resolver, requestFile } from '../src/read/resolver.js';
+import { type ResolvedFile, type Resolver, requestFile } from '../src/read/resolver.js';
 import { readSourceMap } from '../src/read/source-map.js';
 import type { Body, WasmModule } from '../src/read/wasm/module.js';
 import type { TransformOptions } from './options.js';
@@ -10,8 +10,16 @@ import { unitFromListing } from './synthetic/from-listing.js';
 import { unitFromSourceMap } from './synthetic/from-source-map.js';
 import { synthesize } from './synthetic/unit.js';
 
+function dataOf(url: string): ResolvedFile {
+  const [, data] = /^data:[^,]*;base64,([A-Za-z\d+/]*)=*$/.exec(url) ?? [];
+  if (data === undefined || data.length % 4 === 1) throw new InputError('it is not in base64');
+  return { bytes: Uint8Array.from(atob(data), (char) => char.charCodeAt(0)) };
+}
+
 function sourceMapUnits(module: WasmModule, url: string, resolve?: Resolver): Unit[] {
-  const file = requestFile(resolve, { kind: 'source-map', name: url });
+  const inline = url.startsWith('data:');
+  const file =
+    requestFile(resolve, { kind: 'source-map', name: inline ? '' : url }) ?? (inline ? dataOf(url) : undefined);
   if (!file && url) throw new InputError('not found');
   if (!file) return [];
   return synthesize(module, unitFromSourceMap(module, readSourceMap(file.bytes, file.path)));
@@ -52,7 +60,11 @@ export function describeModule(module: WasmModule, options: TransformOptions = {
   const { listing, resolve } = options;
   if (units.length === 0) {
     const url = namedFile(module, 'sourceMappingURL', problems);
-    units.push(...(fromFile(url || 'the source map', problems, () => sourceMapUnits(module, url, resolve)) ?? []));
+    units.push(
+      ...(fromFile(url.replace(/^data:.*/s, '') || 'the source map', problems, () =>
+        sourceMapUnits(module, url, resolve),
+      ) ?? []),
+    );
   }
   if (listing) {
     const listed = (): Unit[] => synthesize(module, unitFromListing(module, listing, undescribedBodies(module, units)));

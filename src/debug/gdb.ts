@@ -78,6 +78,7 @@ export async function gdbInvocation(plan: Plan): Promise<Invocation> {
     `file ${gdbWord(program)}`,
     ...target.commands,
     ...(launch.commands?.gdb ?? []),
+    ...(plan.sourceCommands?.gdb ?? []),
   ]);
   return {
     args: [

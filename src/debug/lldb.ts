@@ -43,6 +43,7 @@ export function lldbInvocation(plan: Plan): Invocation {
     ...(existsSync(script) ? [`command script import ${lldbWord(script)}`] : []),
     ...stdin.commands,
     ...(launch.commands?.lldb ?? []),
+    ...(plan.sourceCommands?.lldb ?? []),
   ]);
   return {
     args: [

@@ -8,6 +8,8 @@ export interface Plan {
   launch: Launch;
   /** The guest's arguments. */
   args: string[];
+  /** See `Sources`. */
+  sourceCommands?: { gdb: string[]; lldb: string[] };
   /** The commands of a batch session. */
   batch?: string;
   /** Whether GDB goes through the relay, and so sees linear-memory addresses. */

@@ -14,6 +14,7 @@ import { lldbInvocation } from './lldb.js';
 import { nullSize } from './null-size.js';
 import type { Invocation, Plan } from './plan.js';
 import { canTrace } from './relay/start.js';
+import { prepareSources } from './sources.js';
 
 export interface Session {
   bytes: Uint8Array;
@@ -25,6 +26,8 @@ export interface Session {
   batch?: string;
   relay: boolean;
   showHost: boolean;
+  /** The `--listing` flag. */
+  listing?: boolean;
 }
 
 const HOST_ARCHITECTURES: Record<string, Architecture> = { x64: 'x86_64', arm64: 'aarch64', riscv64: 'riscv64' };
@@ -93,8 +96,11 @@ export async function runSession(session: Session): Promise<number> {
   const scratch = mkdtempSync(join(tmpdir(), 'redwarf-'));
   try {
     const request = launchRequest(session, scratch);
+    const { listing, commands } = await prepareSources(session.bytes, request, session.listing);
+    const options = { ...request.options, listing, addresses: relay ? 'guest' : 'host' } as const;
     const plan: Plan = {
-      launch: await engine({ ...request, arch, options: { ...request.options, addresses: relay ? 'guest' : 'host' } }),
+      launch: await engine({ ...request, arch, options }),
+      sourceCommands: commands,
       args: session.guest.args,
       batch: session.batch,
       relay,

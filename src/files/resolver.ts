@@ -37,7 +37,11 @@ function candidates(request: FileRequest, search: FileSearch): string[] {
   if (request.kind === 'dwo') return dwoCandidates(request, [...(search.dwoDirs ?? []), folder]);
   const named = { external: search.debugFile, dwp: search.dwp, 'source-map': search.sourceMap }[request.kind];
   if (named) return [named];
-  if (request.kind !== 'dwp') return request.name ? urlCandidates(request.name, folder) : [];
+  if (request.kind !== 'dwp') {
+    // The usual names, for a pair of files that was renamed.
+    const usual = modulePath ? [`${modulePath}${request.kind === 'external' ? '.debug.wasm' : '.map'}`] : [];
+    return request.name ? [...urlCandidates(request.name, folder), ...usual] : [];
+  }
   const owners = [modulePath, search.debugFile].filter((path) => path !== undefined);
   return owners.flatMap((path) => [`${path}.dwp`, join(dirname(path), `${parse(path).name}.dwp`)]);
 }

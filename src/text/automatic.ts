@@ -2,7 +2,7 @@ import type { Listing, TransformOptions } from '../../transform/options.js';
 import { loadDebugInfo } from '../read/dwarf/load.js';
 import { InputError, tolerate } from '../read/errors.js';
 import type { WasmModule } from '../read/wasm/module.js';
-import { chosenModules, findGaps, type Gap, listGaps } from './listing.js';
+import { findGaps, type Gap, listGaps } from './listing.js';
 
 /** Bytes of code that are listed unasked. Text is about 20 times as large, and an engine may mark each instruction. */
 const LIMIT = { program: 2 ** 20, library: 2 ** 17 };
@@ -14,7 +14,7 @@ const GLUE = /^(__wasm_|__main_|__original_main$|_start$|_initialize$|main$|dumm
 export interface Choice {
   listing?: Listing;
   /** The listing holds only helpers of a program that has source, so `step` should pass over it. */
-  incidental: boolean;
+  incidental?: boolean;
   /** Why there is no listing where the user may expect one. */
   note?: string;
 }
@@ -41,7 +41,7 @@ const withoutGlue = ({ module, bodies }: Gap): Gap => ({
   bodies: bodies.filter(({ index }) => !GLUE.test(module.functionName(index))),
 });
 
-async function listWithin(limit: number, gaps: Gap[], path: string): Promise<Omit<Choice, 'incidental'>> {
+async function listWithin(limit: number, gaps: Gap[], path: string): Promise<Choice> {
   const size = gaps.flatMap(({ bodies }) => bodies).reduce((sum, { start, end }) => sum + end - start, 0);
   if (size > limit) return { note: `${size} bytes of code have no debug information; --listing lists them as text` };
   try {
@@ -52,22 +52,23 @@ async function listWithin(limit: number, gaps: Gap[], path: string): Promise<Omi
   }
 }
 
-/**
- * The listing that a command makes when the user did not say: one for a program without source and, with `helpers`,
- * one for the stray functions of a program that has source.
- */
-export async function automaticListing(
-  bytes: Uint8Array,
-  path: string,
-  options: TransformOptions & { helpers: boolean },
-): Promise<Choice> {
-  const modules = chosenModules(bytes, options);
+interface Wishes extends TransformOptions {
+  /** What the user said, if anything. */
+  wanted?: boolean;
+  /** Whether to list, unasked, the stray functions of a program that has source. */
+  helpers: boolean;
+}
+
+/** The listing that a command should make. Unasked, only a program without source gets one, and only a small one. */
+export async function chooseListing(modules: WasmModule[], path: string, options: Wishes): Promise<Choice> {
+  if (options.listing || options.wanted === false) return {};
+  if (options.wanted) return { listing: await listGaps(findGaps(modules, options), path) };
   const hasDwarf = modules.some((module) => hasSource(module, options));
-  if (hasDwarf && !options.helpers) return { incidental: true };
+  if (hasDwarf && !options.helpers) return {};
   const gaps = findGaps(modules, options);
   const isMapped = ({ module, bodies }: Gap): boolean =>
     !module.custom('.debug_info') && bodies.length < module.bodies.length;
-  if (!hasDwarf && !gaps.some(isMapped)) return { ...(await listWithin(LIMIT.program, gaps, path)), incidental: false };
+  if (!hasDwarf && !gaps.some(isMapped)) return listWithin(LIMIT.program, gaps, path);
   const { listing } = options.helpers ? await listWithin(LIMIT.library, gaps.map(withoutGlue), path) : {};
   return { listing, incidental: true };
 }

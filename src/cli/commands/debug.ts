@@ -1,7 +1,7 @@
 import type { CommandModule, InferredOptionTypes, Options } from 'yargs';
 import type { Architecture } from '../../map/types.js';
 import { naming, UsageError } from '../errors.js';
-import { moduleFlags } from '../module-flags.js';
+import { listingFlag, moduleFlags } from '../module-flags.js';
 
 const last = <T>(value: T | T[]): T => [value].flat().at(-1) as T;
 
@@ -63,6 +63,7 @@ const flags = {
   },
   'show-host': { type: 'boolean', describe: "Load the engine's own symbols and show its threads" },
   ...moduleFlags,
+  ...listingFlag,
 } as const satisfies Record<string, Options>;
 
 type Arguments = InferredOptionTypes<typeof flags> & { file: string; '--'?: string[] };
@@ -73,7 +74,7 @@ export const debug: CommandModule<object, Arguments> = {
   builder: (yargs) =>
     yargs
       .usage('$0 debug <file> [options] [-- program arguments]')
-      .positional('file', { type: 'string', demandOption: true, describe: 'The module, built with -g' })
+      .positional('file', { type: 'string', demandOption: true, describe: 'The module, built with -g, or a .wat file' })
       .options(flags)
       .example('$0 debug app.wasm', 'Debug in GDB, on Node')
       .example('$0 debug app.wasm --dir . -- input.txt', 'Give the program a folder and an argument')
@@ -99,6 +100,7 @@ export const debug: CommandModule<object, Arguments> = {
         debugger: argv.debugger,
         batch,
         relay: argv.relay,
+        listing: argv.listing,
         showHost: argv['show-host'] ?? false,
       }),
     );

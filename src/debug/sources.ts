@@ -1,0 +1,80 @@
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join, parse, resolve } from 'node:path';
+import { describeModule } from '../../transform/describe.js';
+import type { Listing, TransformOptions } from '../../transform/options.js';
+import { remapPath } from '../../transform/paths.js';
+import type { LaunchRequest } from '../engines/engine.js';
+import { fileResolver } from '../files/resolver.js';
+import { filePath } from '../read/dwarf/line-header.js';
+import { tolerate } from '../read/errors.js';
+import type { WasmModule } from '../read/wasm/module.js';
+import { functionNames } from '../read/wat/identifiers.js';
+import { chooseListing } from '../text/automatic.js';
+import { chosenModules } from '../text/listing.js';
+
+/** The source text that exists only for this session, and what tells each debugger of it. */
+export interface Sources {
+  listing?: Listing;
+  commands: { gdb: string[]; lldb: string[] };
+}
+
+const gdbWord = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`;
+
+/** By path, the files whose text is in the debug information and not on the disk. */
+function embeddedSources(modules: WasmModule[], { resolve, prefixMap }: TransformOptions): Map<string, string> {
+  const texts = new Map<string, string>();
+  for (const unit of modules.flatMap((module) => describeModule(module, { resolve }).units)) {
+    const header = tolerate(
+      () => unit.lineHeader,
+      () => {},
+    );
+    header?.files.forEach((file, index) => {
+      const path = file?.source && remapPath(filePath(header, index) ?? '', prefixMap);
+      if (path && !existsSync(path)) texts.set(path, file.source as string);
+    });
+  }
+  return texts;
+}
+
+/** LLDB reads embedded source itself. GDB needs files, and looks for each whole path under its source directories. */
+function extractSources(texts: Map<string, string>, folder: string): string[] {
+  for (const [path, text] of texts) {
+    const target = join(folder, resolve('/', path));
+    try {
+      mkdirSync(dirname(target), { recursive: true });
+      writeFileSync(target, text);
+    } catch (error) {
+      console.error(
+        `redwarf: cannot show the source ${JSON.stringify(path)}: ${(error as NodeJS.ErrnoException).code}`,
+      );
+    }
+  }
+  return texts.size > 0 ? [`directory ${gdbWord(folder)}`] : [];
+}
+
+/** As natively, `step` passes over functions that have no source. A breakpoint still stops in their listing. */
+function stepOver({ path, bodies }: Listing, modules: WasmModule[]): Sources['commands'] {
+  const listed = new Set(bodies);
+  const patterns = modules.flatMap((module) => {
+    const names = functionNames(module);
+    const own = module.bodies.filter(({ start }) => listed.has(module.codeStart + start));
+    return own.map(({ index }) => names[index].replace(/\W/g, '.'));
+  });
+  return {
+    gdb: [`skip -file ${gdbWord(path)}`],
+    lldb: [`settings set target.process.thread.step-avoid-regexp ^std::|^(${patterns.join('|')})$`],
+  };
+}
+
+/** `wanted` is the `--listing` flag. */
+export async function prepareSources(bytes: Uint8Array, request: LaunchRequest, wanted?: boolean): Promise<Sources> {
+  const options = { ...request.options, resolve: fileResolver(request.search ?? {}) };
+  const modules = chosenModules(bytes, options);
+  const directory = extractSources(embeddedSources(modules, options), join(request.scratch, 'sources'));
+  const path = join(request.scratch, `${parse(request.modulePath).name.replace(/[^\w.-]/g, '_')}.wat`);
+  const { listing, incidental, note } = await chooseListing(modules, path, { ...options, wanted, helpers: true });
+  if (note) console.error(`redwarf: ${note}`);
+  if (listing) writeFileSync(path, listing.text);
+  const { gdb, lldb } = listing && incidental ? stepOver(listing, modules) : { gdb: [], lldb: [] };
+  return { listing: listing ?? options.listing, commands: { gdb: [...directory, ...gdb], lldb } };
+}
