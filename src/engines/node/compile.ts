@@ -1,8 +1,9 @@
+
+import { describeModule } from '../../../transform/describe.js';
 // @ts-expect-error
 import { transform } from '../../../transform/index.js';
 import type { TransformOptions } from '../../../transform/options.js';
 import { registerGuardedImage } from '../../jit/register.js';
-import { loadDebugInfo } from '../../read/dwarf/load.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { SECTION } from '../../read/wasm/sections.js';
 import { Demand } from './demand.js';
@@ -33,18 +34,18 @@ export function compileDebuggable(
   module: WasmModule,
   { options, manyInstances, edits = new Map(), construct }: CompileRequest,
 ): { compiled: WebAssembly.Module; notes: string[] } {
-  const marked = markModule(module, new Demand(module, loadDebugInfo(module).units));
+  const marked = markModule(module, new Demand(module, describeModule(module, options).units));
   const cell = newCell();
   const bytes = editModule(
     module,
     new Map([...edits, [SECTION.code, marked.bytes], [SECTION.custom, cellSection(cell)]]),
   );
   const [compiled, objects] = watchCode(() => construct(bytes));
-  const { bodies, wrappers } = identify(objects, marked);
+  const bodies = identify(objects, marked);
   const missing = module.bodies.length - bodies.length;
   if (missing > 0) marked.notes.push(`Liftoff did not compile ${missing} functions, so they cannot be debugged`);
 
-  registerHostCode(wrappers);
+  registerHostCode(objects);
   if (bodies.length > 0) {
     const { map, traps } = mapModule(module, bodies, manyInstances);
     const { elf } = transform(module.bytes, { ...map, context: layout && cellContext(cell, layout) }, options);
@@ -54,16 +55,15 @@ export function compileDebuggable(
   return { compiled, notes: marked.notes };
 }
 
-/** Runs `construct`, which makes an instance of `compiled`, and tells debuggers what came of it. */
-export function instantiateDebuggable(
+/** Runs `construct`, which makes an instance of `compiled`. Pass the instance to `adopt`, for host frames to see it. */
+export function instantiateDebuggable<T>(
   compiled: WebAssembly.Module,
-  construct: () => WebAssembly.Instance,
-): WebAssembly.Instance {
+  construct: () => T,
+): { result: T; adopt(instance: WebAssembly.Instance): void } {
   const cell = cellOf(compiled);
-  if (!cell) return construct();
+  if (!cell) return { result: construct(), adopt() {} };
   expectInstance(cell);
-  const [instance, wrappers] = watchCode(construct);
-  registerHostCode(wrappers);
-  adoptInstance(cell, instance);
-  return instance;
+  const [result, objects] = watchCode(construct);
+  registerHostCode(objects);
+  return { result, adopt: (instance) => adoptInstance(cell, instance) };
 }

@@ -8,8 +8,9 @@ import { tolerate } from '../../read/errors.js';
 import type { CodeOffset } from '../../read/offsets.js';
 import type { Body, WasmModule } from '../../read/wasm/module.js';
 
-/** One bit each in `Demand.slots`. */
-export const MAX_SLOTS = 32;
+/** A slot's bit in `Demand.slots`. The deepest slots share one. */
+export const slotBit = (slot: number): number => 1 << Math.min(slot, 31);
+
 const SCOPES: number[] = [DW_TAG.lexical_block, DW_TAG.inlined_subroutine];
 const VARIABLES: number[] = [DW_TAG.variable, DW_TAG.formal_parameter];
 /** The core meets the same damage, and reports it. */
@@ -88,8 +89,7 @@ export class Demand {
   }
 
   private addSlot(body: Body, slot: number, from: CodeOffset, to: CodeOffset): void {
-    if (slot >= MAX_SLOTS) return;
     this.readsStack.add(body);
-    for (let offset = from; offset < to; offset++) this.slots[offset] |= 1 << slot;
+    for (let offset = from; offset < to; offset++) this.slots[offset] |= slotBit(slot);
   }
 }

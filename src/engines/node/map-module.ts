@@ -1,5 +1,5 @@
 import { type Address, readBytes } from '../../jit/native.js';
-import type { MapFunction, OffsetMap } from '../../map/types.js';
+import type { MapFunction, OffsetMap, ResultType } from '../../map/types.js';
 import { floorIndex } from '../../read/search.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { findJumpTables, jumpTableStubs } from './jump-tables.js';
@@ -10,24 +10,15 @@ import { findTrapSites } from './traps.js';
 import type { CodeObject } from './v8.js';
 import { findMarkers } from './x64.js';
 
-export interface CompiledCode {
-  bodies: CompiledBody[];
-  /** The code that has no marker. */
-  wrappers: CodeObject[];
-}
-
-/** Tells the module's functions from V8's other code, and from each other, by their first marker. */
-export function identify(objects: CodeObject[], { bodies, tag }: MarkedCode): CompiledCode {
+/** Finds the module's functions among V8's code, each by its first marker. */
+export function identify(objects: CodeObject[], { bodies, tag }: MarkedCode): CompiledBody[] {
   const firstConstants = bodies.map((body) => body.firstConstant);
-  const result: CompiledCode = { bodies: [], wrappers: [] };
-  for (const object of objects) {
+  return objects.flatMap((object) => {
     const code = readBytes(object.address, object.size);
     const found = findMarkers(code, tag);
     const marked = bodies[floorIndex(firstConstants, found[1])];
-    if (marked && marked.firstConstant === found[1]) result.bodies.push({ marked, object, code, found });
-    else result.wrappers.push(object);
-  }
-  return result;
+    return marked && marked.firstConstant === found[1] ? { marked, object, code, found } : [];
+  });
 }
 
 /** With `manyInstances`, each frame names its own instance. The caller adds the `context` for other frames. */
@@ -51,6 +42,12 @@ export function mapModule(
       values.push({ context: true, from: mapper.firstMarker, to: body.code.length, at: FRAME_CONTEXT });
     return { ...mapper.entry(), values };
   });
-  const places = layout && { memories: memoryPlaces(module, layout), globals: globalPlaces(module, layout) };
+  const abiResults: ResultType[] = ['i32', 'i64'];
+  if (bodies.every(({ marked }) => marked.returnsInXmm0)) abiResults.push('f32', 'f64');
+  const places = layout && {
+    memories: memoryPlaces(module, layout),
+    globals: globalPlaces(module, layout),
+    abiResults,
+  };
   return { map: { version: 1, arch: 'x86_64', ...places, functions, stubs: tables.flatMap(jumpTableStubs) }, traps };
 }

@@ -29,6 +29,8 @@ export class MarkedBody {
   /** Pairs of a marker and the kept local that is set just before it. */
   readonly writes: number[] = [];
   readonly shadows: Shadows;
+  /** False if it can return a float without leaving it in `xmm0`, where debuggers look. */
+  returnsInXmm0 = true;
   /** Where each run of original instructions starts, among the new instructions and in the code section. */
   private readonly newStarts: number[] = [];
   private readonly oldStarts: CodeOffset[] = [];
@@ -48,7 +50,7 @@ export class MarkedBody {
     this.kept = [...(demand?.locals.get(body) ?? NO_LOCALS)].filter(
       (local) => locals[local] && locals[local] !== 'ref',
     );
-    this.rewrite(module.code, stack, out, demand);
+    this.rewrite(module, stack, out, demand);
 
     const added = this.shadows.locals.slice(locals.length);
     const head = declarations(new Cursor(module.code, 'code section', body.start, firstInstruction), added);
@@ -65,11 +67,26 @@ export class MarkedBody {
     return original < (this.oldStarts[run + 1] ?? this.body.end) ? original : undefined;
   }
 
-  private rewrite(code: Uint8Array, stack: OperandStack, out: ByteWriter, demand: Demand | undefined): void {
+  /** Liftoff returns in `xmm1`. But a value that it loads while all registers are free passes through `xmm0`. */
+  private returnThroughXmm0({ instruction, nesting, depth }: OperandStack, out: ByteWriter): void {
+    const { opcode, immediate, labels, labelCount } = instruction;
+    const returns = opcode === OP.return || (opcode === OP.end && nesting === 1);
+    if (returns && depth === 1) {
+      const local = this.shadows.local(0);
+      out.u8(OP.localSet).uleb(local).bytes(STORE_LOCALS).u8(OP.localGet).uleb(local);
+      return;
+    }
+    const targets = opcode === OP.brTable || opcode === OP.tryTable ? labels.slice(0, labelCount) : [];
+    if (opcode === OP.br || opcode === OP.brIf) targets.push(immediate);
+    if (returns || targets.includes(nesting - 1)) this.returnsInXmm0 = false;
+  }
+
+  private rewrite(module: WasmModule, stack: OperandStack, out: ByteWriter, demand: Demand | undefined): void {
     const { instruction } = stack;
     const { markers, shadows } = this;
     const kept = new Set(this.kept);
     const readsStack = demand?.readsStack.has(this.body);
+    const returnsFloat = /^f(32|64)$/.test(module.signature(this.body.index).results.join());
     let [due, unstored, shift] = [true, kept.size > 0, Number.NaN];
 
     while (stack.next()) {
@@ -89,12 +106,14 @@ export class MarkedBody {
       }
       if (readsStack && shadows.consume(markers.length)) due = true;
 
+      if (returnsFloat && stack.reachable) this.returnThroughXmm0(stack, out);
+
       if (out.length - offset !== shift) {
         shift = out.length - offset;
         this.newStarts.push(out.length);
         this.oldStarts.push(offset);
       }
-      out.copy(code, offset, nextOffset);
+      out.copy(module.code, offset, nextOffset);
 
       if (!demand) continue;
       if ((opcode === OP.localSet || opcode === OP.localTee) && stack.reachable && kept.has(immediate)) {

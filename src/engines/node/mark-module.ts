@@ -3,6 +3,7 @@ import type { WasmModule } from '../../read/wasm/module.js';
 import type { Demand } from './demand.js';
 import { writeSized } from './edit-module.js';
 import { MarkedBody } from './mark-body.js';
+import { FIRST_TAG } from './x64.js';
 
 export interface MarkedCode {
   /** The new code section. */
@@ -16,12 +17,10 @@ export interface MarkedCode {
 /** The limits of the WebAssembly JavaScript interface. */
 const MAX_BODY_SIZE = 7_654_321;
 const MAX_LOCALS = 50_000;
-/** With 32 bits below it, a tag still fits a double. */
-const TAG_RANGE = 2 ** 20;
 
 export function markModule(module: WasmModule, demand: Demand): MarkedCode {
   // A new tag each time, or V8 would hand back the code of an earlier compilation of the same bytes.
-  const tag = TAG_RANGE + Math.floor(Math.random() * TAG_RANGE);
+  const tag = FIRST_TAG + Math.floor(Math.random() * FIRST_TAG);
   const out = new ByteWriter(2 * module.code.length).uleb(module.bodies.length);
   const notes: string[] = [];
   let constant = tag * 2 ** 32;

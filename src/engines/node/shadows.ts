@@ -2,7 +2,7 @@ import type { ByteWriter } from '../../../writer/bytes.js';
 import { OP } from '../../read/wasm/instructions.js';
 import type { OperandStack } from '../../read/wasm/operand-stack.js';
 import type { ValueType } from '../../read/wasm/types.js';
-import { MAX_SLOTS } from './demand.js';
+import { slotBit } from './demand.js';
 
 export type NumberType = Exclude<ValueType, 'ref'>;
 
@@ -37,7 +37,7 @@ export class Shadows {
   capture(wanted: number, marker: number): boolean {
     const { depth, types } = this.stack;
     let lowest = this.lowestInReach(this.stack.base);
-    while (lowest < depth && (lowest >= MAX_SLOTS || this.live[lowest] || (wanted & (1 << lowest)) === 0)) lowest++;
+    while (lowest < depth && (this.live[lowest] || (wanted & slotBit(lowest)) === 0)) lowest++;
     if (lowest === depth) return false;
     this.unload(lowest + 1);
     this.out.u8(OP.localTee).uleb(this.local(lowest));
@@ -85,7 +85,8 @@ export class Shadows {
     for (let slot = lowest; slot < this.stack.depth; slot++) this.out.u8(OP.localGet).uleb(this.local(slot));
   }
 
-  private local(slot: number): number {
+  /** The added local for what a slot holds now. */
+  local(slot: number): number {
     const type = this.stack.types[slot];
     const key = type + slot;
     const local = this.localOf.get(key) ?? this.locals.push(type) - 1;

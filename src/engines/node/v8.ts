@@ -82,6 +82,9 @@ function parseLog(records: Buffer): CodeObject[] {
   return [...objects.values()].sort((a, b) => a.address - b.address);
 }
 
+/** A start function can compile another module. */
+let activeHandler: Address = 0;
+
 /** Runs `work`, and also returns the Wasm code that V8 made meanwhile, by address. */
 export function watchCode<T>(work: () => T): [T, CodeObject[]] {
   const log = allocate(LOG_SIZE);
@@ -90,11 +93,14 @@ export function watchCode<T>(work: () => T): [T, CodeObject[]] {
   writeWord(log + 8, log + LOG_SIZE - RECORD_SIZE);
   const code = eventHandler(log);
   const handler = allocateCode(code);
+  const outer = activeHandler;
+  activeHandler = handler;
   setEventHandler(currentIsolate(), 0, handler);
   try {
     return [work(), parseLog(readBytes(first, readWord(log) - first))];
   } finally {
-    setEventHandler(currentIsolate(), 0, 0);
+    activeHandler = outer;
+    setEventHandler(currentIsolate(), 0, outer);
     release(handler, code.length);
     release(log, LOG_SIZE);
   }

@@ -50,13 +50,28 @@ export function jumpTargets(code: Buffer): Set<number> {
   return targets;
 }
 
+/** Markers' tags are from this number to twice it: above any address, and with 32 more bits still within a double. */
+export const FIRST_TAG = 2 ** 20;
+
+/** Whether this is a function of any module that we marked. */
+export function hasMarker(code: Buffer): boolean {
+  for (let at = 0; at + MARKER_SIZE <= code.length; at++) {
+    if (isMoveOfConstant(code, at) && Math.floor(code.readUInt32LE(at + 6) / FIRST_TAG) === 1) return true;
+  }
+  return false;
+}
+
+/** `movabs reg, imm64` */
+function isMoveOfConstant(code: Buffer, at: number): boolean {
+  return code[at] >> 1 === 0x24 && code[at + 1] >> 3 === 0x17;
+}
+
 /** Each `movabs` of a constant whose high half is `tag`: flat pairs of its offset and the constant. */
 export function findMarkers(code: Buffer, tag: number): number[] {
   const markers: number[] = [];
   for (const high of occurrences(code, Buffer.from(Uint32Array.of(tag).buffer))) {
     const at = high - 6;
-    if (code[at] >> 1 !== 0x24 || code[at + 1] >> 3 !== 0x17) continue;
-    markers.push(at, tag * 2 ** 32 + code.readUInt32LE(at + 2));
+    if (isMoveOfConstant(code, at)) markers.push(at, tag * 2 ** 32 + code.readUInt32LE(at + 2));
   }
   return markers;
 }
@@ -75,7 +90,7 @@ export function lastStore(code: Buffer, slot: number, from: number, to: number):
 /** The offset of the opcode of the first jump at or after `at`. Only moves and checks of its target come before it. */
 function nextJump(code: Buffer, at: number): number {
   const isJump = (): boolean => code[at] === JUMP || (code[at] === 0xff && (code[at + 1] & 0x38) === 0x20);
-  while (at < code.length && !isJump()) at += code[at] === 0x49 && code[at + 1] >> 3 === 0x17 ? MARKER_SIZE : 1;
+  while (at < code.length && !isJump()) at += isMoveOfConstant(code, at) ? MARKER_SIZE : 1;
   return at;
 }
 

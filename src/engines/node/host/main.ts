@@ -65,10 +65,12 @@ function instantiate(program: Program): WebAssembly.Exports {
     wasi: { [SPAWN_IMPORT]: (argument: number) => spawnThread(program, argument) },
   };
   const linker = new Linker(module, functions, program.memories);
-  const { exports } = instantiateDebuggable(
+  const { result: instance, adopt } = instantiateDebuggable(
     program.compiled,
     () => new WebAssembly.Instance(program.compiled, linker.imports as WebAssembly.Imports),
   );
+  adopt(instance);
+  const { exports } = instance;
   if (exports[ADDED.memory]) wasi.initialize({ exports: { memory: exports[ADDED.memory] } });
   callIfExported(exports, ADDED.start);
   linker.relocate(exports);
