@@ -16,7 +16,7 @@ import type {
 const MAX_INDENT = 64;
 
 function rangeText({ from, to }: DumpRange): string {
-  return `[${from}, ${to})`;
+  return from === 'default' ? from : `[${from}, ${to})`;
 }
 
 function moduleLine({ index, name, functions, hasDwarf, codeStart }: DumpModule): string {
@@ -45,13 +45,13 @@ function* entryLines({ offset, depth, tag, ordinal, attributes }: DumpEntry): Ge
   yield `${label}${nesting}${tag}${ordinal ? ` #${ordinal}` : ''}`;
   for (const { name, form, value, target } of attributes) {
     const head = `${indent}${name}${form ? ` [${form}]` : ''}`;
-    if (typeof value === 'string') yield `${head} ${target === undefined ? '' : `<${hex(target)}> `}${value}`;
+    if (typeof value === 'string') yield `${head} ${target === undefined ? '' : `<${hex(target)}> `}${value}`.trimEnd();
     else {
       const items = value.map(
         (item) => `${rangeText(item)}${item.expression === undefined ? '' : ` ${item.expression}`}`,
       );
       // One item to a line even where there is only one, so that a second does not change the first's line.
-      yield head;
+      yield items.length > 0 ? head : `${head} (none)`;
       for (const item of items) yield `${indent}  ${item}`;
     }
   }

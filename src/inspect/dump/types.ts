@@ -26,7 +26,7 @@ export interface DumpModule {
 /** A Wasm function's body, or an ELF symbol. */
 export interface DumpSymbol {
   name: string;
-  /** The Wasm function index. */
+  /** The Wasm function index. Not in a stable dump. */
   index?: number;
   /** Not in a stable dump. */
   address?: DumpAddress;
@@ -67,7 +67,7 @@ export interface DumpLineRow {
   line: number;
   column: number;
   discriminator?: number;
-  /** Of `is_stmt`, `basic_block`, `prologue_end`, `epilogue_begin` and `end_sequence`. */
+  /** Of `is_stmt`, `prologue_end`, `epilogue_begin` and `end_sequence`. */
   flags: string[];
 }
 

@@ -1,5 +1,6 @@
 import { Cursor } from '../cursor.js';
 import { hex } from '../errors.js';
+import { DW_CFA } from './constants.js';
 
 export type CfaRule = { register: number; offset: number } | { expression: Uint8Array };
 
@@ -27,37 +28,6 @@ export interface CommonInformation {
   instructions: Cursor;
 }
 
-const CFA = {
-  nop: 0,
-  set_loc: 1,
-  advance_loc1: 2,
-  advance_loc2: 3,
-  advance_loc4: 4,
-  offset_extended: 5,
-  restore_extended: 6,
-  undefined: 7,
-  same_value: 8,
-  register: 9,
-  remember_state: 10,
-  restore_state: 11,
-  def_cfa: 12,
-  def_cfa_register: 13,
-  def_cfa_offset: 14,
-  def_cfa_expression: 15,
-  expression: 16,
-  offset_extended_sf: 17,
-  def_cfa_sf: 18,
-  def_cfa_offset_sf: 19,
-  val_offset: 20,
-  val_offset_sf: 21,
-  val_expression: 22,
-  AARCH64_negate_ra_state: 0x2d,
-  GNU_args_size: 0x2e,
-  advance_loc: 0x40,
-  offset: 0x80,
-  restore: 0xc0,
-} as const;
-
 /** Every row holds its own rules, so their number is bounded. No ABI comes near. */
 const MAX_RULES = 512;
 
@@ -77,9 +47,9 @@ class FrameMachine {
     while (!cursor.done) {
       const byte = cursor.u8();
       const low = byte & 0x3f;
-      if (byte >= CFA.restore) this.setRule(low, this.initial.get(low));
-      else if (byte >= CFA.offset) this.setRule(low, this.readRule(CFA.offset_extended, cursor));
-      else if (byte >= CFA.advance_loc) this.moveTo(this.row.from + low * this.cie.codeAlignment);
+      if (byte >= DW_CFA.restore) this.setRule(low, this.initial.get(low));
+      else if (byte >= DW_CFA.offset) this.setRule(low, this.readRule(DW_CFA.offset_extended, cursor));
+      else if (byte >= DW_CFA.advance_loc) this.moveTo(this.row.from + low * this.cie.codeAlignment);
       else this.step(byte, cursor);
       if (this.row.registers.size > MAX_RULES) cursor.fail(`a frame has rules for more than ${MAX_RULES} registers`);
     }
@@ -87,24 +57,24 @@ class FrameMachine {
 
   private step(opcode: number, cursor: Cursor): void {
     const { from } = this.row;
-    if (opcode === CFA.nop || opcode === CFA.AARCH64_negate_ra_state) return;
-    if (opcode === CFA.GNU_args_size) cursor.uleb();
-    else if (opcode === CFA.set_loc) this.moveTo(this.readLocation(cursor));
-    else if (opcode <= CFA.advance_loc4) {
-      this.moveTo(from + cursor.uint(1 << (opcode - CFA.advance_loc1)) * this.cie.codeAlignment);
-    } else if (opcode === CFA.remember_state) this.remembered.push({ ...this.row });
-    else if (opcode === CFA.restore_state) {
+    if (opcode === DW_CFA.nop || opcode === DW_CFA.AARCH64_negate_ra_state) return;
+    if (opcode === DW_CFA.GNU_args_size) cursor.uleb();
+    else if (opcode === DW_CFA.set_loc) this.moveTo(this.readLocation(cursor));
+    else if (opcode <= DW_CFA.advance_loc4) {
+      this.moveTo(from + cursor.uint(1 << (opcode - DW_CFA.advance_loc1)) * this.cie.codeAlignment);
+    } else if (opcode === DW_CFA.remember_state) this.remembered.push({ ...this.row });
+    else if (opcode === DW_CFA.restore_state) {
       this.row = { ...(this.remembered.pop() ?? cursor.fail('there is no remembered state to restore')), from };
     } else {
       const cfa = this.readCfa(opcode, cursor);
       if (cfa) this.row.cfa = cfa;
-      else if (opcode > CFA.val_expression)
+      else if (opcode > DW_CFA.val_expression)
         cursor.fail(`unknown call frame instruction ${hex(opcode)}`, cursor.pos - 1);
       else {
         const register = cursor.uleb();
         this.setRule(
           register,
-          opcode === CFA.restore_extended ? this.initial.get(register) : this.readRule(opcode, cursor),
+          opcode === DW_CFA.restore_extended ? this.initial.get(register) : this.readRule(opcode, cursor),
         );
       }
     }
@@ -114,17 +84,17 @@ class FrameMachine {
     const { cfa } = this.row;
     const old = cfa && 'register' in cfa ? cfa : { register: 0, offset: 0 };
     switch (opcode) {
-      case CFA.def_cfa:
+      case DW_CFA.def_cfa:
         return { register: cursor.uleb(), offset: cursor.uleb() };
-      case CFA.def_cfa_sf:
+      case DW_CFA.def_cfa_sf:
         return { register: cursor.uleb(), offset: this.factored(cursor.sleb()) };
-      case CFA.def_cfa_register:
+      case DW_CFA.def_cfa_register:
         return { ...old, register: cursor.uleb() };
-      case CFA.def_cfa_offset:
+      case DW_CFA.def_cfa_offset:
         return { ...old, offset: cursor.uleb() };
-      case CFA.def_cfa_offset_sf:
+      case DW_CFA.def_cfa_offset_sf:
         return { ...old, offset: this.factored(cursor.sleb()) };
-      case CFA.def_cfa_expression:
+      case DW_CFA.def_cfa_expression:
         return { expression: cursor.take(cursor.uleb()) };
       default:
         return undefined;
@@ -133,22 +103,22 @@ class FrameMachine {
 
   private readRule(opcode: number, cursor: Cursor): RegisterRule {
     switch (opcode) {
-      case CFA.offset_extended:
+      case DW_CFA.offset_extended:
         return { kind: 'offset', offset: this.factored(cursor.uleb()) };
-      case CFA.offset_extended_sf:
+      case DW_CFA.offset_extended_sf:
         return { kind: 'offset', offset: this.factored(cursor.sleb()) };
-      case CFA.val_offset:
+      case DW_CFA.val_offset:
         return { kind: 'valueOffset', offset: this.factored(cursor.uleb()) };
-      case CFA.val_offset_sf:
+      case DW_CFA.val_offset_sf:
         return { kind: 'valueOffset', offset: this.factored(cursor.sleb()) };
-      case CFA.register:
+      case DW_CFA.register:
         return { kind: 'register', register: cursor.uleb() };
-      case CFA.expression:
+      case DW_CFA.expression:
         return { kind: 'expression', expression: cursor.take(cursor.uleb()) };
-      case CFA.val_expression:
+      case DW_CFA.val_expression:
         return { kind: 'valueExpression', expression: cursor.take(cursor.uleb()) };
       default:
-        return { kind: opcode === CFA.same_value ? 'same' : 'undefined' };
+        return { kind: opcode === DW_CFA.same_value ? 'same' : 'undefined' };
     }
   }
 

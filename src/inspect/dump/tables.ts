@@ -1,0 +1,74 @@
+import type { Architecture } from '../../map/types.js';
+import { Cursor } from '../../read/cursor.js';
+import type { CfaRule, FrameDescription, RegisterRule } from '../../read/dwarf/frames.js';
+import { filePath } from '../../read/dwarf/line-header.js';
+import { type LineTable, ROW } from '../../read/dwarf/lines.js';
+import { expressionText, registerName } from '../expression-text.js';
+import { signed } from '../text.js';
+import type { Addresses } from './addresses.js';
+import type { Filter } from './filter.js';
+import type { DumpFrame, DumpLineRow } from './types.js';
+
+const FLAG_NAMES = Object.entries({
+  is_stmt: ROW.statement,
+  prologue_end: ROW.prologueEnd,
+  epilogue_begin: ROW.epilogueBegin,
+  end_sequence: ROW.endSequence,
+});
+
+export function lineRows(table: LineTable, addresses: Addresses, filter: Filter): DumpLineRow[] {
+  const paths = table.header.files.map((_, index) => filePath(table.header, index));
+  const rows: DumpLineRow[] = [];
+  for (let row = 0; row < table.count; row++) {
+    const address = table.addresses[row];
+    const isEnd = (table.flags[row] & ROW.endSequence) !== 0;
+    const next = row + 1 < table.count ? table.addresses[row + 1] : address;
+    const kept = isEnd ? filter.keepsCode(address - 1, address) : filter.keepsCode(address, Math.max(next, address + 1));
+    if (!kept) continue;
+    rows.push({
+      address: addresses.text(address, isEnd),
+      file: paths[table.files[row]] ?? `(file ${table.files[row]})`,
+      line: table.lines[row],
+      column: table.columns[row],
+      ...(table.discriminators[row] ? { discriminator: table.discriminators[row] } : {}),
+      flags: FLAG_NAMES.filter(([, bit]) => table.flags[row] & bit).map(([name]) => name),
+    });
+  }
+  return rows;
+}
+
+/** Square brackets stand for what memory holds at an address. */
+function ruleText(rule: RegisterRule | CfaRule, arch: Architecture, stable: boolean): string {
+  const evaluate = (bytes: Uint8Array): string => expressionText(new Cursor(bytes, 'frame rule'), { arch, stable });
+  if (!('kind' in rule)) {
+    return 'register' in rule ? registerName(arch, rule.register) + signed(rule.offset) : `(${evaluate(rule.expression)})`;
+  }
+  switch (rule.kind) {
+    case 'offset':
+      return `[cfa${signed(rule.offset)}]`;
+    case 'valueOffset':
+      return `cfa${signed(rule.offset)}`;
+    case 'register':
+      return registerName(arch, rule.register);
+    case 'expression':
+      return `[${evaluate(rule.expression)}]`;
+    case 'valueExpression':
+      return `(${evaluate(rule.expression)})`;
+    default:
+      return rule.kind;
+  }
+}
+
+export function frameOf(description: FrameDescription, addresses: Addresses, arch: Architecture): DumpFrame {
+  const { address, size } = description;
+  const text = (rule: RegisterRule | CfaRule): string => ruleText(rule, arch, addresses.stable);
+  const rows = description.rows().map(({ from, cfa, registers }) => {
+    const rules = [...registers].sort(([a], [b]) => a - b);
+    return {
+      address: addresses.text(address + from, from === size),
+      cfa: cfa ? text(cfa) : 'undefined',
+      registers: Object.fromEntries(rules.map(([register, rule]) => [registerName(arch, register), text(rule)])),
+    };
+  });
+  return { ...addresses.range(address, address + size), rows };
+}
