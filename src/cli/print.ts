@@ -1,4 +1,5 @@
 import { pipeline } from 'node:stream/promises';
+import { joinLines } from '../inspect/text.js';
 
 /** Writes to standard output as the pieces are made. A reader that has seen enough, such as `head`, is no failure. */
 export async function print(chunks: Iterable<string>): Promise<void> {
@@ -26,4 +27,8 @@ export function* jsonChunks(object: object): Generator<string> {
     yield separator === '[' ? '[]' : '\n  ]';
   }
   yield '\n}\n';
+}
+
+export function warn(messages: string[]): void {
+  process.stderr.write(joinLines(messages.map((message) => `warning: ${message}`)));
 }

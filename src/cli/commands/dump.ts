@@ -27,17 +27,25 @@ export const dumpCommand: CommandModule<object, Awaited<ReturnType<typeof builde
   describe: 'Print the debug information of a Wasm or ELF file',
   builder: builder as never,
   async handler(argv) {
-    const [{ dumpLazily }, { dumpChunks }, { failIfStrict }, { readModule }, { jsonChunks, print }] = await Promise.all([
-      import('../../inspect/dump/dump.js'),
-      import('../../inspect/dump/text.js'),
-      import('../../inspect/debug-info.js'),
-      import('../module-input.js'),
-      import('../print.js'),
-    ]);
-    const address = argv.address === undefined ? undefined : parseAddress(argv.address);
+    const [{ dumpLazily }, { dumpChunks }, { failIfStrict }, { readModule }, { jsonChunks, print }] = await Promise.all(
+      [
+        import('../../inspect/dump/dump.js'),
+        import('../../inspect/dump/text.js'),
+        import('../../inspect/debug-info.js'),
+        import('../module-input.js'),
+        import('../print.js'),
+      ],
+    );
+    const address = argv.address === undefined ? undefined : Number(parseAddress(argv.address));
     const { bytes, options } = await readModule(argv.file, argv);
     await naming({ module: argv.file, artifact: argv.file }, async () => {
-      const dump = dumpLazily(bytes, { ...options, sections: argv.section, name: argv.name, address, stable: argv.stable });
+      const dump = dumpLazily(bytes, {
+        ...options,
+        sections: argv.section,
+        name: argv.name,
+        address,
+        stable: argv.stable,
+      });
       const chunks = argv.json ? jsonChunks(dump) : dumpChunks(dump);
       // Under --strict nothing is printed until all has been read.
       const ready = options.strict ? [...chunks] : chunks;

@@ -1,6 +1,7 @@
 import type { CommandModule } from 'yargs';
 import { debug } from './debug.js';
+import { dumpCommand } from './dump.js';
 import { mapCommand } from './map.js';
 
 /** Each handler imports what it needs when it runs, so that no command pays for another's start-up. */
-export const commands = [debug, mapCommand] as CommandModule[];
+export const commands = [debug, mapCommand, dumpCommand] as CommandModule[];

@@ -13,7 +13,7 @@ export interface CodeSymbol {
 /** Spells code addresses. Stable ones count from their function, so that moving code changes no text. */
 export class Addresses {
   /** By address. */
-  readonly symbols: CodeSymbol[];
+  private readonly symbols: CodeSymbol[];
   private readonly starts: number[];
   /** The symbols' names, made unique. */
   private readonly labels: string[];
@@ -42,11 +42,19 @@ export class Addresses {
     return { from: this.text(from), to: this.text(to, true) };
   }
 
+  /** A stable dump goes by function name, so that the order in which a compiler lays out functions changes no text. */
+  order<T>(items: T[], addressOf: (item: T) => number): T[] {
+    if (!this.stable) return items;
+    const keyed = items.map((item) => ({ item, key: this.labels[this.positionOf(addressOf(item))] ?? '' }));
+    return keyed.sort((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key))).map(({ item }) => item);
+  }
+
   describe(wanted: (symbol: CodeSymbol) => boolean): DumpSymbol[] {
-    return this.symbols.flatMap((symbol, position) => {
-      const { name, index, address, size } = symbol;
-      if (!wanted(symbol)) return [];
-      return this.stable ? { name: this.labels[position], size } : { name, index, address: hex(address), size };
+    const positions = [...this.symbols.keys()].filter((position) => wanted(this.symbols[position]));
+    return this.order(positions, (position) => this.starts[position]).map((position) => {
+      const { name, index, address, size } = this.symbols[position];
+      if (this.stable) return { name: this.labels[position], size };
+      return { name, ...(index === undefined ? {} : { index }), address: hex(address), size };
     });
   }
 

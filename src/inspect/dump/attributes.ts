@@ -7,10 +7,10 @@ import { filePath } from '../../read/dwarf/line-header.js';
 import type { Unit } from '../../read/dwarf/unit.js';
 import { hex, tolerate } from '../../read/errors.js';
 import { expressionText } from '../expression-text.js';
-import { bytesText, speller } from '../spelling.js';
+import { bytesText, constantText, speller } from '../spelling.js';
 import type { Addresses } from './addresses.js';
 import { Labels } from './labels.js';
-import type { DumpAttribute, DumpRange } from './types.js';
+import type { DumpAttribute } from './types.js';
 
 type Value = DumpAttribute['value'];
 
@@ -65,14 +65,6 @@ function merged(spans: Span[]): Span[] {
     else result.push({ ...span });
   }
   return result;
-}
-
-function constantText(unit: Unit, { form, value, start, end }: Attribute): string {
-  if (form === DW_FORM.data16) return bytesText(unit.cursor.bytes.subarray(start, end));
-  if (Number.isSafeInteger(value) || start === end) return `${value}`;
-  const cursor = new Cursor(unit.cursor.bytes, unit.cursor.label, start, end);
-  if (form === DW_FORM.data8) return `${cursor.bigU64()}`;
-  return `${form === DW_FORM.sdata ? cursor.bigSleb() : cursor.bigUleb()}`;
 }
 
 /** Turns entries' attributes into text. */
@@ -130,7 +122,9 @@ export class AttributePrinter {
     const { unit } = entry;
     if (attribute.name === DW_AT.ranges) {
       const ranges = entry.ranges();
-      return this.spans(Array.from({ length: ranges.length / 2 }, (_, i) => ({ from: ranges[2 * i], to: ranges[2 * i + 1] })));
+      return this.spans(
+        Array.from({ length: ranges.length / 2 }, (_, i) => ({ from: ranges[2 * i], to: ranges[2 * i + 1] })),
+      );
     }
     if (!isList(unit, attribute)) return undefined;
     const spans = entry.locations(attribute.name).map(({ from, to, bytes, start, end }) => {
@@ -140,11 +134,12 @@ export class AttributePrinter {
   }
 
   private spans(spans: Span[]): Value {
-    return (this.stable ? merged(spans) : spans).flatMap(({ from, to, expression }) => {
-      const detail = expression === undefined ? {} : { expression };
-      if (to === Infinity) return { from: 'default', to: 'default', ...detail };
-      const pieces = this.stable ? this.addresses.pieces(from, to) : [[from, to]];
-      return pieces.map(([start, end]): DumpRange => ({ ...this.addresses.range(start, end), ...detail }));
+    const { addresses } = this;
+    const cut = (span: Span): Span[] =>
+      span.to === Infinity ? [span] : addresses.pieces(span.from, span.to).map(([from, to]) => ({ ...span, from, to }));
+    const shown = this.stable ? addresses.order(merged(spans).flatMap(cut), ({ from }) => from) : spans;
+    return shown.map(({ from, to, ...rest }) => {
+      return { ...(to === Infinity ? { from: 'default', to: 'default' } : addresses.range(from, to)), ...rest };
     });
   }
 
@@ -193,6 +188,12 @@ export class AttributePrinter {
     const { arch, stable } = this;
     // In Wasm, an expression's addresses are in linear memory, not in the code.
     const address = arch && ((value: number) => this.addresses.text(value));
-    return expressionText(cursor, { arch, stable, unit, address, entry: (entry) => this.labels.reference(entry, unit) });
+    return expressionText(cursor, {
+      arch,
+      stable,
+      unit,
+      address,
+      entry: (entry) => this.labels.reference(entry, unit),
+    });
   }
 }

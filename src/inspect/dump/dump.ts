@@ -11,7 +11,16 @@ import { Filter, type Shown } from './filter.js';
 import { tagName } from './labels.js';
 import { type Subject, subjectOf } from './subject.js';
 import { frameOf, lineRows } from './tables.js';
-import { DUMP_SECTIONS, type Dump, type DumpEntry, type DumpFrame, type DumpLineTable, type DumpSection, type DumpUnit, type LazyDump } from './types.js';
+import {
+  DUMP_SECTIONS,
+  type Dump,
+  type DumpEntry,
+  type DumpFrame,
+  type DumpLineTable,
+  type DumpSection,
+  type DumpUnit,
+  type LazyDump,
+} from './types.js';
 
 export interface DumpOptions extends Omit<SourceOptions, 'prefixMap'> {
   /** The parts to include. The default is all of them. */
@@ -77,9 +86,9 @@ class Dumper {
       const bytes = this.tolerate(() => image.contents(name)) ?? new Uint8Array();
       return readFrames(bytes, name, { address: image.header(name)?.address, onDamage: this.note });
     });
-    return descriptions
-      .filter(({ address, size }) => this.filter.keepsCode(address, address + size))
-      .sort((a, b) => a.address - b.address)
+    const kept = descriptions.filter(({ address, size }) => this.filter.keepsCode(address, address + size));
+    return this.addresses
+      .order(kept, ({ address }) => address)
       .flatMap((description) => this.tolerate(() => frameOf(description, this.addresses, image.arch)) ?? []);
   }
 

@@ -94,7 +94,8 @@ export class Labels {
   }
 
   private summarize(child: Entry, chain: number): string {
-    if (child.tag === DW_TAG.subrange_type) return `${child.number(DW_AT.count) ?? child.number(DW_AT.upper_bound) ?? ''}`;
+    if (child.tag === DW_TAG.subrange_type)
+      return `${child.number(DW_AT.count) ?? child.number(DW_AT.upper_bound) ?? ''}`;
     const { name, type } = child;
     return name ?? (type ? this.describe(type, chain) : '...');
   }

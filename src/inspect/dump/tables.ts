@@ -18,30 +18,28 @@ const FLAG_NAMES = Object.entries({
 
 export function lineRows(table: LineTable, addresses: Addresses, filter: Filter): DumpLineRow[] {
   const paths = table.header.files.map((_, index) => filePath(table.header, index));
-  const rows: DumpLineRow[] = [];
-  for (let row = 0; row < table.count; row++) {
-    const address = table.addresses[row];
-    const isEnd = (table.flags[row] & ROW.endSequence) !== 0;
-    const next = row + 1 < table.count ? table.addresses[row + 1] : address;
-    const kept = isEnd ? filter.keepsCode(address - 1, address) : filter.keepsCode(address, Math.max(next, address + 1));
-    if (!kept) continue;
-    rows.push({
-      address: addresses.text(address, isEnd),
-      file: paths[table.files[row]] ?? `(file ${table.files[row]})`,
-      line: table.lines[row],
-      column: table.columns[row],
-      ...(table.discriminators[row] ? { discriminator: table.discriminators[row] } : {}),
-      flags: FLAG_NAMES.filter(([, bit]) => table.flags[row] & bit).map(([name]) => name),
-    });
-  }
-  return rows;
+  const isEnd = (row: number): boolean => (table.flags[row] & ROW.endSequence) !== 0;
+  // The end of a sequence goes with the last byte before it.
+  const from = (row: number): number => table.addresses[row] - Number(isEnd(row));
+  const to = (row: number): number => Math.max(from(row) + 1, isEnd(row) ? 0 : (table.addresses[row + 1] ?? 0));
+  const kept = Array.from({ length: table.count }, (_, row) => row).filter((row) => filter.keepsCode(from(row), to(row)));
+  return addresses.order(kept, from).map((row) => ({
+    address: addresses.text(table.addresses[row], isEnd(row)),
+    file: paths[table.files[row]] ?? `(file ${table.files[row]})`,
+    line: table.lines[row],
+    column: table.columns[row],
+    ...(table.discriminators[row] ? { discriminator: table.discriminators[row] } : {}),
+    flags: FLAG_NAMES.filter(([, bit]) => table.flags[row] & bit).map(([name]) => name),
+  }));
 }
 
 /** Square brackets stand for what memory holds at an address. */
 function ruleText(rule: RegisterRule | CfaRule, arch: Architecture, stable: boolean): string {
   const evaluate = (bytes: Uint8Array): string => expressionText(new Cursor(bytes, 'frame rule'), { arch, stable });
   if (!('kind' in rule)) {
-    return 'register' in rule ? registerName(arch, rule.register) + signed(rule.offset) : `(${evaluate(rule.expression)})`;
+    return 'register' in rule
+      ? registerName(arch, rule.register) + signed(rule.offset)
+      : `(${evaluate(rule.expression)})`;
   }
   switch (rule.kind) {
     case 'offset':

@@ -1,0 +1,84 @@
+import type { ParsedFunction, ParsedMap } from '../../map/parsed.js';
+import { Cursor } from '../../read/cursor.js';
+import { DW_AT, DW_TAG } from '../../read/dwarf/constants.js';
+import type { Entry } from '../../read/dwarf/entry.js';
+import { classOf } from '../../read/dwarf/forms.js';
+import type { CodeOffset, NativeOffset } from '../../read/offsets.js';
+import { inherited, qualifiedName } from '../entries.js';
+import { expressionText } from '../expression-text.js';
+import { bytesText, constantText } from '../spelling.js';
+import type { SourceFrame, SourceIndex } from './source-index.js';
+import type { LookupFrame, LookupVariable, VariableLocation } from './types.js';
+
+export interface NativePoint {
+  code: ParsedFunction;
+  offset: NativeOffset;
+}
+
+function isVariable({ tag }: Entry): boolean {
+  return tag === DW_TAG.variable || tag === DW_TAG.formal_parameter;
+}
+
+/** A scope's variables, with those that only its abstract origin has, because the compiler removed them. */
+function variablesOf(scope: Entry): Entry[] {
+  const own = scope.children().filter(isVariable);
+  const present = new Set(own.map((entry) => entry.reference(DW_AT.abstract_origin)?.offset));
+  const abstract = scope.reference(DW_AT.abstract_origin)?.children().filter(isVariable) ?? [];
+  return [...own, ...abstract.filter(({ offset }) => !present.has(offset))];
+}
+
+/** The variables that the unit and the namespaces around a function define. */
+function globalsAround(subprogram: Entry): Entry[] {
+  const globals: Entry[] = [];
+  for (let scope = (subprogram.holderOf(DW_AT.name) ?? subprogram).parent; scope; scope = scope.parent) {
+    if (scope.tag !== DW_TAG.namespace && scope.parent) continue;
+    for (const child of scope.children()) if (isVariable(child) && !child.has(DW_AT.declaration)) globals.push(child);
+  }
+  return globals;
+}
+
+function expressionAt(entry: Entry, attribute: number, offset: CodeOffset): string | undefined {
+  const found = entry.locations(attribute).find(({ from, to }) => from <= offset && offset < to);
+  if (!found || found.start === found.end) return undefined;
+  const cursor = new Cursor(found.bytes, 'location', found.start, found.end);
+  return expressionText(cursor, { unit: entry.unit, entry: (target) => qualifiedName(target) ?? '(anonymous)' });
+}
+
+function constantOf(holder: Entry): string | undefined {
+  const attribute = holder.attribute(DW_AT.const_value);
+  if (attribute && classOf(attribute.form) === 'constant') return constantText(holder.unit, attribute);
+  const block = holder.block(DW_AT.const_value);
+  return block ? bytesText(block) : JSON.stringify(holder.string(DW_AT.const_value));
+}
+
+function wasmLocation(variable: Entry, offset: CodeOffset): VariableLocation {
+  const expression = inherited(variable, DW_AT.location, (holder) => expressionAt(holder, DW_AT.location, offset));
+  if (expression) return { expression };
+  const constant = inherited(variable, DW_AT.const_value, constantOf);
+  if (constant) return { expression: `constant ${constant}` };
+  return { reason: variable.holderOf(DW_AT.location) ? 'not-live' : 'optimized-out' };
+}
+
+/** The frames with their variables. `native` is there with a map; its `point` is absent for code that it leaves out. */
+export function describeVariables(
+  index: SourceIndex,
+  chain: SourceFrame[],
+  native?: { map: ParsedMap; point?: NativePoint },
+): LookupFrame[] {
+  return chain.map(({ frame, offset, scopes, subprogram }, position) => {
+    if (!subprogram) return { ...frame, variables: [] };
+    const describe = (entry: Entry, isGlobal: boolean): LookupVariable | undefined => {
+      const { name, tag } = entry;
+      if (name === undefined) return undefined;
+      const kind = isGlobal ? 'global' : tag === DW_TAG.variable ? 'local' : 'parameter';
+      const wasm = index.tolerate(() => wasmLocation(entry, offset)) ?? { reason: 'damaged' };
+      return { name, kind, wasm, ...(native && { native: wasm }) };
+    };
+    const list = (read: () => Entry[], isGlobal: boolean): LookupVariable[] =>
+      (index.tolerate(read) ?? []).flatMap((entry) => index.tolerate(() => describe(entry, isGlobal)) ?? []);
+    const locals = scopes.flatMap((scope) => list(() => variablesOf(scope), false));
+    const globals = position === chain.length - 1 ? list(() => globalsAround(subprogram), true) : [];
+    const frameBase = index.tolerate(() => expressionAt(subprogram, DW_AT.frame_base, offset));
+    return { ...frame, ...(frameBase && { frameBase }), variables: [...locals, ...globals] };
+  });
+}
