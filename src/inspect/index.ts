@@ -1,3 +1,6 @@
+export { type CheckOptions, check } from './check/check.js';
+export { formatCheck } from './check/text.js';
+export type { Check } from './check/types.js';
 export { type DumpOptions, dump } from './dump/dump.js';
 export { formatDump } from './dump/text.js';
 export type { Dump } from './dump/types.js';

@@ -22,4 +22,3 @@ export function constantText(unit: Unit, { form, value, start, end }: Attribute)
   if (form === DW_FORM.data8) return `${cursor.bigU64()}`;
   return `${form === DW_FORM.sdata ? cursor.bigSleb() : cursor.bigUleb()}`;
 }
-

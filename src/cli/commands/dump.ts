@@ -31,7 +31,7 @@ export const dumpCommand: CommandModule<object, Awaited<ReturnType<typeof builde
       [
         import('../../inspect/dump/dump.js'),
         import('../../inspect/dump/text.js'),
-        import('../../inspect/debug-info.js'),
+        import('../../inspect/options.js'),
         import('../module-input.js'),
         import('../print.js'),
       ],

@@ -1,7 +1,9 @@
 import type { CommandModule } from 'yargs';
+import { checkCommand } from './check.js';
 import { debug } from './debug.js';
 import { dumpCommand } from './dump.js';
+import { lookupCommand } from './lookup.js';
 import { mapCommand } from './map.js';
 
 /** Each handler imports what it needs when it runs, so that no command pays for another's start-up. */
-export const commands = [debug, mapCommand, dumpCommand] as CommandModule[];
+export const commands = [debug, mapCommand, dumpCommand, lookupCommand, checkCommand] as CommandModule[];

@@ -8,7 +8,11 @@ import { jsonFlag, parseAddress } from './inspect-options.js';
 const builder = (yargs: Argv) =>
   yargs
     .positional('file', { type: 'string', demandOption: true, describe: 'Wasm module or component' })
-    .positional('addresses', { type: 'string', array: true, describe: 'With none, a trap trace is read from standard input' })
+    .positional('addresses', {
+      type: 'string',
+      array: true,
+      describe: 'With none, a trap trace is read from standard input',
+    })
     .nargs('file', 1)
     .options({
       kind: { ...pathFlag('What the addresses are [default: the kind that fits them]'), choices: ADDRESS_KINDS },
@@ -32,12 +36,13 @@ export const lookupCommand: CommandModule<object, Arguments> = {
     if (addresses.length === 0 && process.stdin.isTTY) throw new UsageError('give addresses, or pipe a trap trace in');
     if (addresses.length === 0 && argv.kind) throw new UsageError('--kind is for addresses, not for a trace');
     if (argv.kind === 'native' && !argv.map) throw new UsageError('--kind native needs --map');
-    const [{ lookup, lookupTrace, formatLookup }, { readModule }, { readInput, readMapFile }, output] = await Promise.all([
-      import('../../inspect/index.js'),
-      import('../module-input.js'),
-      import('../files.js'),
-      import('../print.js'),
-    ]);
+    const [{ lookup, lookupTrace, formatLookup }, { readModule }, { readInput, readMapFile }, output] =
+      await Promise.all([
+        import('../../inspect/index.js'),
+        import('../module-input.js'),
+        import('../files.js'),
+        import('../print.js'),
+      ]);
     const { bytes, options: source } = await readModule(argv.file, argv);
     const map = argv.map === undefined ? undefined : ((await readMapFile(argv.map)) as OffsetMap);
     const options = { ...source, map, kind: argv.kind as (typeof ADDRESS_KINDS)[number], variables: argv.variables };
@@ -47,6 +52,7 @@ export const lookupCommand: CommandModule<object, Arguments> = {
     );
     await output.print(argv.json ? output.jsonChunks(found) : [formatLookup(found)]);
     output.warn(found.damage);
-    if ('lines' in found && !found.lines.some(({ result }) => result)) output.warn(['standard input has no Wasm frames']);
+    if ('lines' in found && !found.lines.some(({ result }) => result))
+      output.warn(['standard input has no Wasm frames']);
   },
 };

@@ -1,3 +1,5 @@
+import { describeModule } from '../../../transform/describe.js';
+import { DW_FORM } from '../../read/dwarf/constants.js';
 import { Dwarf } from '../../read/dwarf/dwarf.js';
 import { dwarfOf } from '../../read/dwarf/load.js';
 import type { Unit } from '../../read/dwarf/unit.js';
@@ -6,7 +8,8 @@ import { InputError } from '../../read/errors.js';
 import { coreModules, selectModule } from '../../read/wasm/component.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { isComponent, isWasm } from '../../read/wasm/sections.js';
-import { debugInfoOf, type SourceOptions } from '../debug-info.js';
+import { quietly } from '../entries.js';
+import type { SourceOptions } from '../options.js';
 import type { CodeSymbol } from './addresses.js';
 import { NativeImage } from './elf.js';
 import type { Dump, DumpModule } from './types.js';
@@ -28,7 +31,7 @@ function elfSubject(bytes: Uint8Array): Subject {
   return { heading: { format: 'elf', arch: image.arch }, symbols, units: dwarf.units, damage: dwarf.damage, image };
 }
 
-function describeModule(module: WasmModule, index: number, stable: boolean): DumpModule {
+function summarize(module: WasmModule, index: number, stable: boolean): DumpModule {
   const name = module.names.module;
   return {
     index,
@@ -39,22 +42,40 @@ function describeModule(module: WasmModule, index: number, stable: boolean): Dum
   };
 }
 
+/** The units, and the type units that only a package's index leads to. */
+function withPackagedTypes(units: Unit[]): Unit[] {
+  const all = new Set(units);
+  for (const unit of all) {
+    if (!unit.skeleton && !unit.isTypeUnit) continue;
+    for (let index = 0; index < (quietly(() => unit.entries.count) ?? 0); index++) {
+      const entry = unit.entry(index);
+      for (const { name, form } of entry.abbreviation.specs) {
+        if (form === DW_FORM.ref_sig8) all.add(quietly(() => entry.reference(name))?.unit ?? unit);
+      }
+    }
+  }
+  return [...all];
+}
+
 function moduleContents(module: WasmModule, options: SourceOptions): Omit<Subject, 'heading'> {
-  const info = debugInfoOf(module, options);
+  if (module.custom('.debug_info.dwo') && module.code.length === 0) {
+    throw new InputError('split DWARF has no addresses of its own: dump the module, with --dwp or --dwo-dir');
+  }
+  const info = describeModule(module, options);
   const files = new Set(info.units.flatMap(({ skeleton, dwarf }) => (skeleton ? [skeleton.dwarf, dwarf] : dwarf)));
   if (files.size === 0) files.add(dwarfOf(module));
   return {
     symbols: module.bodies.map(({ index, start, end }) => {
       return { name: module.functionName(index), index, address: start, size: end - start };
     }),
-    units: [...files].flatMap(({ units }) => units),
+    units: withPackagedTypes([...files].flatMap(({ units }) => units)),
     damage: info.problems.map(({ detail }) => detail),
   };
 }
 
 function wasmSubject(bytes: Uint8Array, options: SourceOptions, stable: boolean): Subject {
   const cores = coreModules(bytes);
-  const modules = cores.map((module, index) => describeModule(module, index, stable));
+  const modules = cores.map((module, index) => summarize(module, index, stable));
   const format = isComponent(bytes) ? 'component' : 'module';
   const candidates = modules.length === 1 ? modules : modules.filter(({ hasDwarf }) => hasDwarf);
   const index = options.module ?? (candidates.length === 1 ? candidates[0].index : undefined);

@@ -22,7 +22,9 @@ export function lineRows(table: LineTable, addresses: Addresses, filter: Filter)
   // The end of a sequence goes with the last byte before it.
   const from = (row: number): number => table.addresses[row] - Number(isEnd(row));
   const to = (row: number): number => Math.max(from(row) + 1, isEnd(row) ? 0 : (table.addresses[row + 1] ?? 0));
-  const kept = Array.from({ length: table.count }, (_, row) => row).filter((row) => filter.keepsCode(from(row), to(row)));
+  const kept = Array.from({ length: table.count }, (_, row) => row).filter((row) =>
+    filter.keepsCode(from(row), to(row)),
+  );
   return addresses.order(kept, from).map((row) => ({
     address: addresses.text(table.addresses[row], isEnd(row)),
     file: paths[table.files[row]] ?? `(file ${table.files[row]})`,

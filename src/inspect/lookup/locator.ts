@@ -9,9 +9,9 @@ import { floorIndex } from '../../read/search.js';
 import { coreModules, selectModule } from '../../read/wasm/component.js';
 import type { Body, WasmModule } from '../../read/wasm/module.js';
 import { isComponent } from '../../read/wasm/sections.js';
-import type { SourceOptions } from '../debug-info.js';
 import { covers } from '../entries.js';
 import { InstructionStarts } from '../instruction-starts.js';
+import type { SourceOptions } from '../options.js';
 import { type SourceFrame, SourceIndex } from './source-index.js';
 import type { AddressKind, LookupFrame, LookupResult } from './types.js';
 import { describeVariables, type NativePoint } from './variables.js';
@@ -37,7 +37,8 @@ function remembered<T>(cache: Map<WasmModule, T>, module: WasmModule, make: () =
 function inlinedCalls({ inlines }: ParsedFunction, offset: NativeOffset): CodeOffset[] {
   const chains = inlines.map(({ ranges }, position) => {
     const calls: CodeOffset[] = [];
-    if (covers(ranges, offset)) for (let at = position; at !== OUTERMOST; at = inlines[at].parent) calls.push(inlines[at].call);
+    if (covers(ranges, offset))
+      for (let at = position; at !== OUTERMOST; at = inlines[at].parent) calls.push(inlines[at].call);
     return calls;
   });
   return chains.reduce((longest, chain) => (chain.length > longest.length ? chain : longest), []);

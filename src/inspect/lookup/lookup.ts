@@ -1,8 +1,8 @@
 import { hex, InputError } from '../../read/errors.js';
 import type { CodeOffset } from '../../read/offsets.js';
 import type { WasmModule } from '../../read/wasm/module.js';
-import { failIfStrict } from '../debug-info.js';
 import { quietly } from '../entries.js';
+import { failIfStrict } from '../options.js';
 import { Locator, type LookupOptions } from './locator.js';
 import type { AddressKind, Lookup } from './types.js';
 
@@ -34,7 +34,11 @@ function likelyKinds(locator: Locator, addresses: bigint[]): AddressKind[] {
 }
 
 /** The source position and the chain of inlined calls of each address. All of them are taken to be of one kind. */
-export function lookup(bytes: Uint8Array, addresses: readonly (number | bigint)[], options: LookupOptions = {}): Lookup {
+export function lookup(
+  bytes: Uint8Array,
+  addresses: readonly (number | bigint)[],
+  options: LookupOptions = {},
+): Lookup {
   if (options.kind === 'native' && !options.map) throw new InputError('native addresses need an offset map', 'map');
   const locator = new Locator(bytes, options);
   const exact = addresses.map(BigInt);

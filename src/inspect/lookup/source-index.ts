@@ -1,3 +1,4 @@
+import { describeModule } from '../../../transform/describe.js';
 import { remapPath } from '../../../transform/paths.js';
 import { DW_AT, DW_TAG } from '../../read/dwarf/constants.js';
 import type { Entry } from '../../read/dwarf/entry.js';
@@ -7,8 +8,8 @@ import type { Unit } from '../../read/dwarf/unit.js';
 import { tolerate } from '../../read/errors.js';
 import type { CodeOffset } from '../../read/offsets.js';
 import type { Body, WasmModule } from '../../read/wasm/module.js';
-import { debugInfoOf, type SourceOptions } from '../debug-info.js';
 import { covers, linkageName, qualifiedName } from '../entries.js';
+import type { SourceOptions } from '../options.js';
 import type { LookupFrame } from './types.js';
 
 type Position = Pick<LookupFrame, 'file' | 'line' | 'column'>;
@@ -35,7 +36,7 @@ export class SourceIndex {
     readonly module: WasmModule,
     private readonly options: SourceOptions,
   ) {
-    const { units, problems } = debugInfoOf(module, options);
+    const { units, problems } = describeModule(module, options);
     this.units = units;
     this.damage = new Set(problems.map(({ detail }) => detail));
     for (const unit of units) this.tolerate(() => this.addSubprograms(unit));
@@ -120,7 +121,9 @@ export class SourceIndex {
   private positionAt(unit: Unit, offset: CodeOffset): Position | undefined {
     const table = this.lineTable(unit);
     const row = table?.rowAt(offset) ?? -1;
-    return table && row >= 0 ? this.position(table.header, table.files[row], table.lines[row], table.columns[row]) : undefined;
+    return table && row >= 0
+      ? this.position(table.header, table.files[row], table.lines[row], table.columns[row])
+      : undefined;
   }
 
   private position(header: LineHeader | undefined, file: number, line = 0, column = 0): Position | undefined {

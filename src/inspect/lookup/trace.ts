@@ -1,8 +1,8 @@
+import { hex } from '../../read/errors.js';
 import type { WasmModule } from '../../read/wasm/module.js';
-import { failIfStrict } from '../debug-info.js';
+import { failIfStrict } from '../options.js';
 import { Locator, type LookupOptions } from './locator.js';
 import type { LookupResult, TraceLookup } from './types.js';
-import { hex } from '../../read/errors.js';
 
 /** What a line of a trace says about its frame. */
 interface Claim {
@@ -46,13 +46,17 @@ export function lookupTrace(bytes: Uint8Array, trace: string, options: Omit<Look
       return codeOffset === undefined ? [] : { module, codeOffset };
     });
     if (fits.length === 1) return { address, ...locator.atCodeOffset(fits[0].module, fits[0].codeOffset) };
-    const note = fits.length > 0 ? 'several core modules fit this frame: choose one' : 'this frame is from another module';
+    const note =
+      fits.length > 0 ? 'several core modules fit this frame: choose one' : 'this frame is from another module';
     return { address, frames: [], note };
   };
-  const lines = trace.replace(/\r?\n$/, '').split(/\r?\n/).map((text) => {
-    const claim = claimOf(text);
-    return claim ? { text, result: resolve(claim) } : { text };
-  });
+  const lines = trace
+    .replace(/\r?\n$/, '')
+    .split(/\r?\n/)
+    .map((text) => {
+      const claim = claimOf(text);
+      return claim ? { text, result: resolve(claim) } : { text };
+    });
   failIfStrict(locator.damage, options);
   return { lines, damage: locator.damage };
 }

@@ -1,8 +1,10 @@
 import type { ParsedFunction, ParsedMap } from '../../map/parsed.js';
 import { Cursor } from '../../read/cursor.js';
-import { DW_AT, DW_TAG } from '../../read/dwarf/constants.js';
+import { DW_AT, DW_OP, DW_TAG } from '../../read/dwarf/constants.js';
 import type { Entry } from '../../read/dwarf/entry.js';
+import { readExpression } from '../../read/dwarf/expression.js';
 import { classOf } from '../../read/dwarf/forms.js';
+import type { Unit } from '../../read/dwarf/unit.js';
 import type { CodeOffset, NativeOffset } from '../../read/offsets.js';
 import { inherited, qualifiedName } from '../entries.js';
 import { expressionText } from '../expression-text.js';
@@ -37,11 +39,21 @@ function globalsAround(subprogram: Entry): Entry[] {
   return globals;
 }
 
+/** The linker leaves all ones as the address of data that it dropped. */
+function readsDroppedData(cursor: Cursor, unit: Unit): boolean {
+  return readExpression(cursor, unit).some(({ code, first }) => {
+    const indexed = code === DW_OP.addrx || code === DW_OP.GNU_addr_index;
+    const address = indexed ? unit.indexedAddress(first) : code === DW_OP.addr && first;
+    return address !== false && address >= 2 ** (8 * unit.addressSize) - 1;
+  });
+}
+
 function expressionAt(entry: Entry, attribute: number, offset: CodeOffset): string | undefined {
   const found = entry.locations(attribute).find(({ from, to }) => from <= offset && offset < to);
   if (!found || found.start === found.end) return undefined;
-  const cursor = new Cursor(found.bytes, 'location', found.start, found.end);
-  return expressionText(cursor, { unit: entry.unit, entry: (target) => qualifiedName(target) ?? '(anonymous)' });
+  const open = (): Cursor => new Cursor(found.bytes, 'location', found.start, found.end);
+  if (readsDroppedData(open(), entry.unit)) return undefined;
+  return expressionText(open(), { unit: entry.unit, entry: (target) => qualifiedName(target) ?? '(anonymous)' });
 }
 
 function constantOf(holder: Entry): string | undefined {
@@ -56,7 +68,8 @@ function wasmLocation(variable: Entry, offset: CodeOffset): VariableLocation {
   if (expression) return { expression };
   const constant = inherited(variable, DW_AT.const_value, constantOf);
   if (constant) return { expression: `constant ${constant}` };
-  return { reason: variable.holderOf(DW_AT.location) ? 'not-live' : 'optimized-out' };
+  const hasList = inherited(variable, DW_AT.location, (holder) => holder.locations().some(({ to }) => to < Infinity));
+  return { reason: hasList ? 'not-live' : 'optimized-out' };
 }
 
 /** The frames with their variables. `native` is there with a map; its `point` is absent for code that it leaves out. */
@@ -72,7 +85,7 @@ export function describeVariables(
       if (name === undefined) return undefined;
       const kind = isGlobal ? 'global' : tag === DW_TAG.variable ? 'local' : 'parameter';
       const wasm = index.tolerate(() => wasmLocation(entry, offset)) ?? { reason: 'damaged' };
-      return { name, kind, wasm, ...(native && { native: wasm }) };
+      return { name, kind, wasm, ...(native && 'reason' in wasm && { native: wasm }) };
     };
     const list = (read: () => Entry[], isGlobal: boolean): LookupVariable[] =>
       (index.tolerate(read) ?? []).flatMap((entry) => index.tolerate(() => describe(entry, isGlobal)) ?? []);
