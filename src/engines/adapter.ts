@@ -14,6 +14,13 @@ export interface Artifact {
 
 /** Options of `attach` and `deriveMap`. An adapter that needs its own adds them here. */
 export interface AttachOptions extends TransformOptions {
+  /** wasm2c: the generated C files or their folders, if they are no longer where they were compiled. */
+  generatedC?: string[];
+  /** wasm2c: the symbol of the host's only instance, which makes the guest's globals readable from any frame. */
+  instance?: string;
+  /** wasm2c: strips the artifact, and links it to a debug file of this name. */
+  separateDebug?: string;
+
   /** For an LLVM-based compiler other than WAVM: its function symbols are this and a number, imports not counted. */
   symbolPrefix?: string;
   /** What that compiler's line numbers are. The default is `ordinals`. */

@@ -10,7 +10,16 @@ export interface NewSection {
   relocates?: string;
 }
 
+/** New contents for a section that is not loaded. */
+export interface Replacement {
+  section: ElfSection;
+  bytes: Uint8Array;
+  /** A new `sh_info`. */
+  info?: number;
+}
+
 export interface ElfEdit {
+  replace?: readonly Replacement[];
   /** Asked of each section that is not loaded. */
   drop?: (section: ElfSection) => boolean;
   /** Each replaces any section of the same name. */
@@ -42,14 +51,14 @@ const MAX_ALIGNMENT = 0x10000;
  * A copy of the file with other sections and a new section table. All that is loaded keeps its bytes and its place;
  * only unloaded sections at the end of the file move up, into the room of those that were dropped.
  */
-export function editElf(elf: ElfFile, { drop = () => false, add = [] }: ElfEdit): Uint8Array {
+export function editElf(elf: ElfFile, { drop = () => false, add = [], replace = [] }: ElfEdit): Uint8Array {
   const replaced = new Set(add.map(({ name }) => name));
   const isDropped = (section: ElfSection): boolean =>
     section.index !== 0 &&
     section.index !== elf.header.shstrndx &&
     !section.flags.alloc &&
     (replaced.has(section.name) || drop(section));
-  const editor = new Editor(elf, isDropped);
+  const editor = new Editor(elf, isDropped, replace);
   for (const section of add) editor.append(section);
   return editor.finish();
 }
@@ -92,6 +101,7 @@ class Editor {
   constructor(
     private readonly elf: ElfFile,
     isDropped: (section: ElfSection) => boolean,
+    private readonly replacements: readonly Replacement[],
   ) {
     const kept = elf.sections.filter((section) => !isDropped(section));
     this.indices = new Map(kept.map(({ index }, position) => [index, position]));
@@ -146,9 +156,12 @@ class Editor {
     const header = readHeader(this.elf, section);
     header.link = this.renumber(header.link);
     if (section.type === 'rela' || section.flags.info_link) header.info = this.renumber(header.info);
+    const replacement = this.replacements.find((candidate) => candidate.section === section);
+    const data = replacement?.bytes ?? section.data;
+    if (replacement) Object.assign(header, { size: data.length, info: replacement.info ?? header.info });
     const moves = section.off + section.data.length > fixedLength && section.index !== this.elf.header.shstrndx;
-    if (moves) header.offset = this.place(section.data, header.alignment);
-    const contents = this.out.buffer.subarray(header.offset, header.offset + section.data.length);
+    if (moves || replacement) header.offset = this.place(data, header.alignment);
+    const contents = this.out.buffer.subarray(header.offset, header.offset + data.length);
     const view = new DataView(contents.buffer, contents.byteOffset, contents.length);
     if (section.type === 'symtab' || section.type === 'dynsym') this.renumberSymbols(view);
     if (section.type === 'group') this.renumberGroup(view);

@@ -4,6 +4,13 @@ import { type ModuleFlags, moduleFlags, pathFlag } from '../module-flags.js';
 
 /** The adapters' own flags, for both `attach` and `map`. */
 const adapterFlags = {
+  'generated-c': {
+    type: 'string',
+    array: true,
+    requiresArg: true,
+    describe: 'wasm2c: the generated C or its folder, if it has moved since it was compiled',
+  },
+  instance: pathFlag("wasm2c: the static variable that is the host's only instance"),
   'symbol-prefix': pathFlag('Other LLVM-based compilers: function symbols are this and a number'),
   'line-numbers': {
     choices: ['ordinals', 'ordinals-from-1', 'code-offsets', 'file-offsets'],
@@ -18,6 +25,8 @@ export type ArtifactArguments = ModuleFlags & AdapterFlags & { wasm: string; com
 
 function adapterOptions(flags: AdapterFlags): AttachOptions {
   return {
+    generatedC: flags['generated-c'],
+    instance: flags.instance,
     symbolPrefix: flags['symbol-prefix'],
     lineNumbers: flags['line-numbers'],
   };

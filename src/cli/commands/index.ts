@@ -4,6 +4,7 @@ import { debug } from './debug.js';
 import { dumpCommand } from './dump.js';
 import { lookupCommand } from './lookup.js';
 import { mapCommand } from './map.js';
+import { pinCommand } from './pin.js';
 
 /** Each handler imports what it needs when it runs, so that no command pays for another's start-up. */
-export const commands = [debug, mapCommand, dumpCommand, lookupCommand, checkCommand] as CommandModule[];
+export const commands = [debug, mapCommand, dumpCommand, lookupCommand, checkCommand, pinCommand] as CommandModule[];

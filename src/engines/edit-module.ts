@@ -1,6 +1,6 @@
-import { ByteWriter } from '../../../writer/bytes.js';
-import type { WasmModule } from '../../read/wasm/module.js';
-import { SECTION } from '../../read/wasm/sections.js';
+import { ByteWriter } from '../../writer/bytes.js';
+import type { WasmModule } from '../read/wasm/module.js';
+import { SECTION } from '../read/wasm/sections.js';
 
 /** New contents by section id; `null` removes the section. */
 export type SectionEdits = Map<number, Uint8Array | null>;

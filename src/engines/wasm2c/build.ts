@@ -1,0 +1,57 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join, parse } from 'node:path';
+import { EnvironmentError } from '../../errors.js';
+import { InputError } from '../../read/errors.js';
+import type { WasmModule } from '../../read/wasm/module.js';
+import type { LaunchRequest } from '../engine.js';
+import { flatten } from './flatten.js';
+import { glue } from './glue.js';
+import { pin } from './pin.js';
+import { runnable } from './runnable.js';
+import { hostFile, runTool, type Toolchain } from './toolchain.js';
+
+const HOST_SOURCES = ['process.c', 'descriptors.c', 'paths.c'];
+const OPTIMIZES = /^-O(?!0)/;
+
+async function translate(
+  module: WasmModule,
+  request: LaunchRequest,
+  { wasm2c, features, cc }: Toolchain,
+): Promise<void> {
+  const path = (name: string): string => join(request.scratch, name);
+  writeFileSync(path('guest.wasm'), runnable(module));
+  const command = [wasm2c, 'guest.wasm', '--no-debug-names', '-n', 'guest', ...features, '-o', 'guest.c'];
+  await runTool(command, request.scratch, (output) => new InputError(`${wasm2c} cannot translate it: ${output}`));
+  const flat = flatten(readFileSync(path('guest.c')));
+  writeFileSync(path('guest.c'), cc.some((flag) => OPTIMIZES.test(flag)) ? pin(flat) : flat);
+  writeFileSync(path('glue.c'), glue(readFileSync(path('guest.h'), 'utf8'), request));
+}
+
+/** Makes an executable of a WASI program. Only the guest has DWARF, so `step` passes over the host. */
+export async function build(module: WasmModule, request: LaunchRequest, toolchain: Toolchain): Promise<string> {
+  await translate(module, request, toolchain);
+  const { cc, include, runtime } = toolchain;
+  const compile = (...args: string[]): Promise<void> =>
+    runTool(
+      [...cc, '-w', '-fPIE', `-I${include}`, ...args],
+      request.scratch,
+      (output) => new EnvironmentError(`${cc[0]} failed: ${output}`),
+    );
+  const host = ['glue.c', ...HOST_SOURCES.map(hostFile), ...runtime];
+  const results = await Promise.allSettled([
+    // Wasm rounds after every operation.
+    compile('-c', '-g', '-ffp-contract=off', '-include', hostFile('prelude.h'), 'guest.c'),
+    compile(
+      '-c',
+      `-I${hostFile('')}`,
+      '-DWASM_RT_TRAP_HANDLER=redwarf_exit_on_trap',
+      '-include',
+      hostFile('wasi.h'),
+      ...host,
+    ),
+  ]);
+  for (const result of results) if (result.status === 'rejected') throw result.reason;
+  const objects = [...host, 'guest.c'].map((source) => `${parse(source).name}.o`);
+  await compile('-pie', '-Wl,--wrap=main', '-Wl,-z,now', ...objects, '-lm', '-o', 'guest');
+  return join(request.scratch, 'guest');
+}

@@ -1,0 +1,162 @@
+import { ByteWriter } from '../../../writer/bytes.js';
+import { artifactCursor, artifactError } from '../../native/elf.js';
+import type { AttributeSpec } from '../../read/dwarf/abbreviations.js';
+import { DW_AT, DW_FORM, DW_RLE, DW_TAG } from '../../read/dwarf/constants.js';
+import type { Dwarf } from '../../read/dwarf/dwarf.js';
+import type { Attribute, Entry } from '../../read/dwarf/entry.js';
+import { readInitialLength } from '../../read/dwarf/forms.js';
+import type { Unit } from '../../read/dwarf/unit.js';
+import type { NativeDefinition } from './definitions.js';
+import { writeKeptLines } from './kept-lines.js';
+import { normalized, pairsOf, type Ranges, subtract } from './ranges.js';
+
+/** A vendor attribute that holds bytes which no longer mean anything. */
+const FILLER = 0x3fdf;
+/** They would hide the units that we add from a debugger that trusts them. */
+const NAME_INDEX = /^\.debug_(names|(gnu_)?pub(names|types))$/;
+
+const spec = (name: number, form: number): AttributeSpec => ({ name, form, implicit: 0 });
+
+/** Whether `retire` has been at this unit. */
+export function isRetired(unit: Unit): boolean {
+  return unit.abbreviations.at(-1)?.specs.at(-1)?.name === FILLER;
+}
+
+/**
+ * The native DWARF without some functions, so that it does not claim their addresses. Every entry keeps its offset:
+ * a function's entries are overwritten by one declaration of the same size, and its unit gets new abbreviations,
+ * ranges and lines at the ends of their sections. A host function in the same unit keeps all that it had.
+ */
+export function retire(
+  dwarf: Dwarf,
+  retired: NativeDefinition[],
+  forwarders: NativeDefinition[],
+): Map<string, Uint8Array> {
+  const editor = new Editor(dwarf);
+  for (const unit of new Set([...retired, ...forwarders].map(({ entry }) => entry.unit))) {
+    const own = (list: NativeDefinition[]): NativeDefinition[] => list.filter(({ entry }) => entry.unit === unit);
+    editor.edit(unit, own(retired), own(forwarders));
+  }
+  return editor.finish();
+}
+
+class Editor {
+  private readonly edited = new Map<string, ByteWriter>();
+  private readonly info: ByteWriter;
+  /** The code that each edited unit still describes, by the unit's offset. */
+  private readonly kept = new Map<number, Ranges>();
+
+  constructor(private readonly dwarf: Dwarf) {
+    this.info = this.section('.debug_info');
+  }
+
+  edit(unit: Unit, retired: NativeDefinition[], forwarders: NativeDefinition[]): void {
+    if (unit.offsetSize !== 4) throw artifactError('the generated C has 64-bit DWARF: compile it without -gdwarf64');
+    const linked = pairsOf(unit.root.ranges()).filter(([from]) => from > 1);
+    const kept = subtract(normalized(linked.flat()), normalized(retired.flatMap(({ ranges }) => ranges)));
+    this.kept.set(unit.offset, kept);
+
+    const lines = this.section('.debug_line');
+    const lineTable = unit.root.attribute(DW_AT.stmt_list);
+    if (lineTable) this.info.patchU32(lineTable.start, lines.length);
+    writeKeptLines(lines, unit, kept, forwarders);
+    this.writeAbbreviations(unit, this.redirectRanges(unit, this.writeRanges(unit, kept)));
+    for (const { entry } of retired) this.overwrite(entry);
+  }
+
+  finish(): Map<string, Uint8Array> {
+    const sections = new Map([...this.dwarf.sections].filter(([name]) => !NAME_INDEX.test(name)));
+    for (const [name, writer] of this.edited) sections.set(name, writer.view());
+    return sections.set('.debug_aranges', this.addressIndex());
+  }
+
+  private section(name: string): ByteWriter {
+    const writer = this.edited.get(name) ?? new ByteWriter().bytes(this.dwarf.sections.get(name) ?? []);
+    this.edited.set(name, writer);
+    return writer;
+  }
+
+  private overwrite({ unit, offset, index }: Entry): void {
+    const { ends, offsets, count } = unit.entries;
+    const end = ends[index] < count ? offsets[ends[index]] : unit.end - 1;
+    const head = new ByteWriter().uleb(unit.abbreviations.length);
+    head.u32(end - offset - head.length - 4);
+    this.info.buffer.fill(0, offset, end).set(head.view(), offset);
+  }
+
+  /** Returns where the list starts. */
+  private writeRanges(unit: Unit, ranges: Ranges): number {
+    const isOld = unit.version < 5;
+    const out = this.section(isOld ? '.debug_ranges' : '.debug_rnglists');
+    if (isOld) {
+      const start = out.length;
+      for (const address of [-1, 0, ...ranges, 0, 0]) out.u64(address);
+      return start;
+    }
+    const table = out.beginLength();
+    const start = out.u16(5).u8(8).u8(0).u32(0).length;
+    for (const [from, to] of pairsOf(ranges))
+      out
+        .u8(DW_RLE.start_length)
+        .u64(from)
+        .uleb(to - from);
+    out.u8(DW_RLE.end_of_list).endLength(table);
+    return start;
+  }
+
+  /** Points the unit at a range list, and returns the attributes that its root has then. */
+  private redirectRanges(unit: Unit, list: number): AttributeSpec[] {
+    const { root, bases } = unit;
+    const { name, form, value, start, end } = (root.attribute(DW_AT.ranges) ??
+      root.attribute(DW_AT.high_pc)) as Attribute;
+    if (form === DW_FORM.rnglistx)
+      this.section('.debug_rnglists').patchU32(bases.ranges + 4 * value, list - bases.ranges);
+    else if (end - start === 4 || end - start === 8) this.info.patchU32(start, list);
+    else unit.cursor.fail("the unit's range has a form that cannot be replaced", start);
+    if (name === DW_AT.ranges) return root.abbreviation.specs;
+    const ranges = spec(DW_AT.ranges, unit.version < 4 ? DW_FORM.data4 : DW_FORM.sec_offset);
+    const replacement = end - start === 4 ? [ranges] : [ranges, spec(FILLER, DW_FORM.data4)];
+    return root.abbreviation.specs.flatMap((old) => (old.name === name ? replacement : [old]));
+  }
+
+  private writeAbbreviations(unit: Unit, rootSpecs: AttributeSpec[]): void {
+    const out = this.section('.debug_abbrev');
+    this.info.patchU32(unit.offset + (unit.version < 5 ? 6 : 8), out.length);
+    const root = unit.root.abbreviation;
+    const flag = unit.version < 4 ? [] : [spec(DW_AT.declaration, DW_FORM.flag_present)];
+    const filler = { tag: DW_TAG.subprogram, hasChildren: false, specs: [...flag, spec(FILLER, DW_FORM.block4)] };
+    [...unit.abbreviations, filler].forEach((abbreviation, code) => {
+      if (!abbreviation) return;
+      out.uleb(code).uleb(abbreviation.tag).u8(Number(abbreviation.hasChildren));
+      for (const { name, form, implicit } of abbreviation === root ? rootSpecs : abbreviation.specs) {
+        out.uleb(name).uleb(form);
+        if (form === DW_FORM.implicit_const) out.sleb(implicit);
+      }
+      out.u16(0);
+    });
+    out.u8(0);
+  }
+
+  /** `.debug_aranges` for every unit. Clang writes none, and some tools take the section to be complete. */
+  private addressIndex(): Uint8Array {
+    const out = new ByteWriter();
+    const cursor = artifactCursor(this.dwarf.sections.get('.debug_aranges') ?? new Uint8Array(), '.debug_aranges');
+    const listed = new Set<number>();
+    while (!cursor.done) {
+      const start = cursor.pos;
+      const { contents, offsetSize } = readInitialLength(cursor);
+      contents.u16();
+      const unit = contents.uint(offsetSize);
+      if (!this.kept.has(unit)) out.copy(cursor.bytes, start, cursor.pos);
+      if (!this.kept.has(unit)) listed.add(unit);
+    }
+    for (const unit of this.dwarf.units.filter(({ offset, isTypeUnit }) => !isTypeUnit && !listed.has(offset))) {
+      const set = out.beginLength();
+      out.u16(2).u32(unit.offset).u8(8).u8(0).u32(0);
+      for (const [from, to] of pairsOf(this.kept.get(unit.offset) ?? unit.root.ranges()))
+        if (from > 1) out.u64(from).u64(to - from);
+      out.u64(0).u64(0).endLength(set);
+    }
+    return out.view();
+  }
+}

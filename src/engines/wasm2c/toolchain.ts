@@ -1,0 +1,78 @@
+import { execFile } from 'node:child_process';
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { findProgram } from '../../debug/find-debugger.js';
+import { EnvironmentError } from '../../errors.js';
+import type { Architecture } from '../../map/types.js';
+import type { Emulator } from '../engine.js';
+
+/** The programs that turn a module into an executable. */
+export interface Toolchain {
+  wasm2c: string;
+  /** The flags that switch on all that this wasm2c can translate. */
+  features: string[];
+  /** wasm2c's runtime: its sources, and the folder of its header. */
+  runtime: string[];
+  include: string;
+  /** The C compiler and its flags. */
+  cc: string[];
+  emulator?: Emulator;
+}
+
+const OLD_FEATURES = ['exceptions', 'multi-memory'];
+const FEATURES = [...OLD_FEATURES, 'extended-const', 'memory64', 'tail-call', 'threads'];
+const COMPLAINT_LINES = 5;
+
+export function hostFile(name: string): string {
+  return fileURLToPath(new URL(`../../../../src/engines/wasm2c/host/${name}`, import.meta.url));
+}
+
+function required(name: string, debianPackage: string): string {
+  const path = findProgram(name);
+  if (path) return path;
+  throw new EnvironmentError(`the wasm2c engine needs ${name} on PATH (on Debian, "apt install ${debianPackage}")`);
+}
+
+function emulatorFor(arch: Architecture): Emulator {
+  const sysroot = process.env.QEMU_LD_PREFIX ?? `/usr/${arch}-linux-gnu`;
+  return { arch, program: required(`qemu-${arch}`, 'qemu-user'), args: ['-L', sysroot], sysroot };
+}
+
+/** `arch` is set for another processor than the host's. */
+export function findToolchain(arch?: Architecture): Toolchain {
+  const wasm2c = required('wasm2c', 'wabt');
+  const prefix = dirname(dirname(realpathSync(wasm2c)));
+  const folder = join(prefix, 'share/wabt/wasm2c');
+  if (!existsSync(folder)) {
+    throw new EnvironmentError(
+      `${wasm2c} comes without its runtime, ${folder}: put a full installation of wabt first on PATH`,
+    );
+  }
+  const runtime = readdirSync(folder).filter((name) => name.endsWith('.c'));
+  const [cc, ...flags] = process.env.REDWARF_CC?.match(/\S+/g) ?? [arch ? `${arch}-linux-gnu-gcc` : 'cc'];
+  return {
+    wasm2c,
+    // The runtime was split up in the same versions that learned the later features.
+    features: (runtime.length === 1 ? OLD_FEATURES : FEATURES).map((name) => `--enable-${name}`),
+    runtime: runtime.map((name) => join(folder, name)),
+    include: join(prefix, 'include'),
+    cc: [required(cc, arch ? `gcc-${arch.replace('_', '-')}-linux-gnu` : 'gcc'), ...flags],
+    emulator: arch && emulatorFor(arch),
+  };
+}
+
+/** Runs a tool in a folder. `fail` gets the start of what it printed. */
+export async function runTool(
+  [program, ...args]: string[],
+  cwd: string,
+  fail: (output: string) => Error,
+): Promise<void> {
+  try {
+    await promisify(execFile)(program, args, { cwd, maxBuffer: Number.POSITIVE_INFINITY });
+  } catch (error) {
+    const { stderr, message } = error as Error & { stderr?: string };
+    throw fail((stderr?.trim() || message).split('\n').slice(0, COMPLAINT_LINES).join('\n'));
+  }
+}
