@@ -1,9 +1,6 @@
-import { realpathSync } from 'node:fs';
-import { join } from 'node:path';
-import { EnvironmentError } from '../errors.js';
 import { topLevelCommands } from './gdb-batch.js';
-import { Outlines } from './outline.js';
-import { type Invocation, type Plan, scratchFile, shippedScript } from './plan.js';
+import type { Outlines } from './outline.js';
+import { hostFiles, type Invocation, type Plan, scratchFile, shippedScript } from './plan.js';
 import { startRelay } from './relay/start.js';
 import { shellWord } from './shell.js';
 
@@ -46,6 +43,10 @@ async function relayTarget(plan: Plan, outlines?: Outlines): Promise<Target> {
   const { socket, close } = await startRelay(plan, outlines);
   const commands = [
     'set remotetimeout 600',
+    // Guest functions have the engine's calling convention, and guest pointers mean nothing to the host's.
+    'set may-call-functions off',
+    // A guest address would be named after the host function that lies at the same number.
+    'set print symbol off',
     `set sysroot ${(emulator ? emulator.sysroot : outlines?.root) ?? '/'}`,
     // Larger ones become software watchpoints, as natively.
     emulator ? 'set can-use-hw-watchpoints 0' : 'set remote hardware-watchpoint-length-limit 32',
@@ -65,11 +66,7 @@ function batchArguments(plan: Plan): string[] {
 
 export async function gdbInvocation(plan: Plan): Promise<Invocation> {
   const { launch } = plan;
-  if (`${launch.program}${plan.scratch}`.includes('\n')) {
-    throw new EnvironmentError('GDB cannot load a program whose path holds a line break');
-  }
-  const outlines = plan.showHost ? undefined : new Outlines(join(plan.scratch, 'host'));
-  const program = outlines && !launch.containsGuest ? outlines.add(realpathSync(launch.program)) : launch.program;
+  const { program, outlines } = hostFiles(plan);
   const target = plan.relay ? await relayTarget(plan, outlines) : nativeTarget(plan);
   // In a script, these commands say nothing.
   const setup = scratchFile(plan, 'setup.gdb', [

@@ -2,16 +2,18 @@ import { execFileSync, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isatty } from 'node:tty';
-import { type Invocation, type Plan, scratchFile, shippedScript } from './plan.js';
+import { EnvironmentError } from '../errors.js';
+import { hostFiles, type Invocation, type Plan, scratchFile, shippedScript } from './plan.js';
 
 const SKIP_HOST_DEBUG_FILES = [
   'settings set symbols.enable-external-lookup false',
   'settings set target.preload-symbols false',
 ];
 
-/** Nothing is special inside single quotes. */
+/** Inside single quotes only a backtick is special: it would run an expression. */
 function lldbWord(text: string): string {
-  return `'${text.replaceAll("'", `'"'"'`)}'`;
+  if (/[\r\n]/.test(text)) throw new EnvironmentError('LLDB cannot pass on an argument with a line break: use GDB');
+  return `'${text.replaceAll("'", `'"'"'`).replaceAll('`', '\\`')}'`;
 }
 
 /**
@@ -34,23 +36,41 @@ function batchArguments(plan: Plan): string[] {
   return ['--batch', '-o', `command source --stop-on-error false --stop-on-continue false ${script}`];
 }
 
+/** LLDB's `run ARGS` would replace the engine's own arguments too, so ours puts them back. */
+function runCommand(engineArgs: string[]): string[] {
+  const words = engineArgs.map(lldbWord).join(' ');
+  // A substitution has no way to quote its separator or `%1`.
+  if (words === '' || /[|`]|%\d/.test(words)) return [];
+  return [
+    'command unalias run',
+    'command unalias r',
+    'command regex run --help "Start the program, with these arguments if any are given."',
+    's|^$|process launch|',
+    `s|(.+)|process launch -- ${words} %1|`,
+    '',
+    'command alias r run',
+  ];
+}
+
 export function lldbInvocation(plan: Plan): Invocation {
   const { launch } = plan;
   const script = shippedScript('redwarf_lldb.py');
+  const { program } = hostFiles(plan);
+  const args = [...launch.args, ...plan.args].map(lldbWord);
   const stdin = forwardStdin(plan);
-  const before = scratchFile(plan, 'before.lldb', plan.showHost ? [] : SKIP_HOST_DEBUG_FILES);
   const setup = scratchFile(plan, 'setup.lldb', [
+    ...(plan.showHost ? [] : SKIP_HOST_DEBUG_FILES),
+    `target create ${lldbWord(program)}${program === launch.program ? '' : ` --remote-file ${lldbWord(launch.program)}`}`,
+    `settings set target.arg0 ${lldbWord(launch.program)}`,
+    ...(args.length > 0 ? [`settings set -- target.run-args ${args.join(' ')}`] : []),
+    ...runCommand(launch.args),
     ...(existsSync(script) ? [`command script import ${lldbWord(script)}`] : []),
     ...stdin.commands,
     ...(launch.commands?.lldb ?? []),
     ...(plan.sourceCommands?.lldb ?? []),
   ]);
   return {
-    args: [
-      ...['--source-quietly', '-S', before, '-s', setup],
-      ...batchArguments(plan),
-      ...['--', launch.program, ...launch.args, ...plan.args],
-    ],
+    args: [...['--source-quietly', '-s', setup], ...batchArguments(plan)],
     env: launch.env,
     close: stdin.close,
   };

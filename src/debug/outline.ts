@@ -1,108 +1,113 @@
-// An engine defines `main`, `insert` and `malloc` too, and GDB would stop in all of them. So it gets an outline of each
-// host file: enough to unwind and to name frames, under names that no guest has. It also loads several times faster.
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+// An engine defines `main`, `insert` and `malloc` too, and a debugger would stop in all of them. So it gets an outline
+// of each host file: enough to unwind and to name frames, under names that no guest has. It also loads much faster.
+import { closeSync, existsSync, fstatSync, mkdirSync, openSync, readSync, symlinkSync, writeSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { ByteWriter } from '../../writer/bytes.js';
-import { ELF_SIZE, ElfFile, type ElfSection, STT } from '../native/elf.js';
-import { Cursor } from '../read/cursor.js';
+import { ELF_SIZE, ElfFile, type ElfSection, isElf, STT } from '../native/elf.js';
 import { tolerate } from '../read/errors.js';
+import { hostName } from './host-names.js';
 
-const SHT = { symtab: 2, strtab: 3, nobits: 8 };
-const SECTIONS_WITH_CONTENTS = ['.interp', '.eh_frame'];
-const SYMBOLS_FOR_THE_DEBUGGER = /^(__jit_debug_(descriptor|register_code)|_dl_debug_state|_r_debug)$/;
-const FIELD = { phoff: 32, shoff: 40, shnum: 60, shstrndx: 62 };
-const SECTION_FIELD = { name: 0, type: 4, flags: 8, offset: 24, size: 32, link: 40, info: 44, entrySize: 56 };
+const SHT = { null: 0, symtab: 2, strtab: 3, nobits: 8 };
+const GLOBAL_BINDING = 0x10;
+const KEPT_SECTIONS = ['.interp', '.dynamic', '.eh_frame'];
+const KEPT_SYMBOLS = /^(__jit_debug_(descriptor|register_code)|_dl_debug_state|_r_debug)$/;
+const HEADER = { shoff: 40, shnum: 60, shstrndx: 62 };
+const SECTION = { name: 0, type: 4, offset: 24, size: 32, link: 40, info: 44, entrySize: 56 };
+const SYMBOL = { info: 4, other: 5, section: 6 };
 
-/** The scopes and name of a mangled C++ or Rust function, up to its first template argument. */
-export function plainName(symbol: string): string {
-  const start = /^_ZZ?N?K?(St)?/.exec(symbol);
-  if (!start) return symbol;
-  const parts = start[1] ? ['std'] : [];
-  const length = /L?(\d+)/y;
-  length.lastIndex = start[0].length;
-  for (let match = length.exec(symbol); match; match = length.exec(symbol)) {
-    const part = symbol.slice(length.lastIndex, length.lastIndex + Number(match[1]));
-    length.lastIndex += part.length;
-    if (!/^(_GLOBAL__N|h[\da-f]{16}$)/.test(part)) parts.push(part);
-    if (!start[0].includes('N')) break;
+/** Bytes, and where in a file they go. */
+type Piece = [offset: number, bytes: Uint8Array];
+
+/** Node is 100 MB, and we need a tenth of it. The rest of the buffer is never touched, so it costs nothing. */
+function readNeededParts(file: number): ElfFile | undefined {
+  const bytes = Buffer.alloc(fstatSync(file).size);
+  const load = (offset: number, size: number): unknown => readSync(file, bytes, offset, size, offset);
+  load(0, Math.min(bytes.length, 4096));
+  if (!isElf(bytes)) return undefined;
+  const table = Number(bytes.readBigUInt64LE(HEADER.shoff));
+  if (table === 0 || table > bytes.length) return undefined;
+  load(table, bytes.length - table);
+  for (const { type, off, size } of new ElfFile(bytes).sections) {
+    if (['strtab', 'symtab', 'dynsym'].includes(type as string)) load(off, size);
   }
-  return parts.join('::') || symbol;
+  const elf = new ElfFile(bytes);
+  for (const { name, off, size } of elf.sections) if (KEPT_SECTIONS.includes(name)) load(off, size);
+  return elf;
 }
+
+const asBuffer = ({ buffer, byteOffset, length }: Uint8Array): Buffer => Buffer.from(buffer, byteOffset, length);
 
 function renamedSymbols(elf: ElfFile, strings: ByteWriter): Uint8Array {
   const out = new ByteWriter().bytes(new Uint8Array(ELF_SIZE.symbol));
-  const table = elf.symbolTable ?? elf.section('.dynsym');
-  if (!table) return out.view();
-  const { buffer, byteOffset, length } = elf.sections[table.link].data;
-  const names = Buffer.from(buffer, byteOffset, length).toString('latin1');
-  const cursor = new Cursor(table.data, table.name);
-  for (let at = 0; at < table.size; at += ELF_SIZE.symbol) {
-    cursor.pos = at;
-    const [nameStart, type, , section] = [cursor.u32(), cursor.u8() & 0xf, cursor.u8(), cursor.u16()];
-    const name = names.slice(nameStart, names.indexOf('\0', nameStart));
-    const kept = SYMBOLS_FOR_THE_DEBUGGER.test(name);
-    if (section === 0 || !(kept || type === STT.func)) continue;
-    const globalBinding = 0x10;
-    out.u32(strings.length).u8(globalBinding | type);
-    out.copy(table.data, at + 5, at + ELF_SIZE.symbol);
-    // GDB would decode a double underscore as Ada's dot.
-    strings.cString(kept ? name : `host::${plainName(name).replace(/__+/g, '_')}`);
+  const section = elf.symbolTable ?? elf.section('.dynsym');
+  if (!section) return out.view();
+  const table = asBuffer(section.data);
+  const names = asBuffer(elf.sections[section.link].data).toString('latin1');
+  let added = '';
+  for (let at = 0; at < table.length; at += ELF_SIZE.symbol) {
+    const start = table.readUInt32LE(at);
+    const name = names.slice(start, names.indexOf('\0', start));
+    const type = table[at + SYMBOL.info] & 0xf;
+    const kept = KEPT_SYMBOLS.test(name);
+    if (table.readUInt16LE(at + SYMBOL.section) === 0 || !(kept || type === STT.func)) continue;
+    out.u32(strings.length + added.length).u8(GLOBAL_BINDING | type);
+    out.copy(table, at + SYMBOL.other, at + ELF_SIZE.symbol);
+    added += `${kept ? name : hostName(name)}\0`;
   }
+  strings.bytes(Buffer.from(added, 'latin1'));
   return out.view();
 }
 
-/** The file's headers, unwind tables and functions. Section numbers stay, so symbols need no other change. */
-export function outlineOf(bytes: Uint8Array): Uint8Array {
-  const elf = new ElfFile(bytes);
-  const { phoff, phnum, phentsize, shoff } = elf.header;
-  // GDB compares the program headers with those in memory before it relocates a program.
-  const out = new ByteWriter().copy(bytes, 0, ELF_SIZE.header).copy(bytes, phoff, phoff + phnum * phentsize);
-  const strings = new ByteWriter().u8(0);
-  const headers: Buffer[] = [];
-  const add = (header: Buffer, name: string): Buffer => {
-    header.writeUInt32LE(strings.length, SECTION_FIELD.name);
-    header.fill(0, SECTION_FIELD.link, SECTION_FIELD.info + 4);
-    strings.cString(name);
-    headers.push(header);
-    return header;
-  };
-  const fill = (header: Buffer, contents: Uint8Array): void => {
-    // GDB warns of a loaded section that no segment holds.
-    header.writeBigUInt64LE(0n, SECTION_FIELD.flags);
-    header.writeBigUInt64LE(BigInt(out.align(8).length), SECTION_FIELD.offset);
-    header.writeBigUInt64LE(BigInt(contents.length), SECTION_FIELD.size);
-    out.bytes(contents);
-  };
-  const headerOf = ({ index, flags }: ElfSection): Buffer => {
-    const start = shoff + index * ELF_SIZE.sectionHeader;
-    return flags.alloc ? Buffer.from(bytes.subarray(start, start + ELF_SIZE.sectionHeader)) : emptyHeader(0);
-  };
-
-  for (const section of elf.sections) {
-    const header = add(headerOf(section), section.flags.alloc ? section.name : '');
-    if (SECTIONS_WITH_CONTENTS.includes(section.name)) fill(header, section.data);
-    else if (section.flags.alloc) header.writeUInt32LE(SHT.nobits, SECTION_FIELD.type);
-  }
-  const symbols = add(emptyHeader(SHT.symtab), '.symtab');
-  symbols.writeUInt32LE(headers.length, SECTION_FIELD.link);
-  symbols.writeUInt32LE(1, SECTION_FIELD.info);
-  symbols.writeUInt32LE(ELF_SIZE.symbol, SECTION_FIELD.entrySize);
-  fill(symbols, renamedSymbols(elf, strings));
-  fill(add(emptyHeader(SHT.strtab), '.strtab'), strings.view());
-
-  const tableOffset = out.align(8).length;
-  const file = Buffer.concat([out.view(), ...headers]);
-  file.writeBigUInt64LE(BigInt(ELF_SIZE.header), FIELD.phoff);
-  file.writeBigUInt64LE(BigInt(tableOffset), FIELD.shoff);
-  file.writeUInt16LE(headers.length, FIELD.shnum);
-  file.writeUInt16LE(headers.length - 1, FIELD.shstrndx);
-  return file;
+function newHeader(fields: Partial<Record<keyof typeof SECTION, number>>, from?: Uint8Array): Buffer {
+  const header = from ? Buffer.from(from) : Buffer.alloc(ELF_SIZE.sectionHeader);
+  for (const [field, value] of Object.entries(fields)) header.writeUInt32LE(value, SECTION[field as 'name']);
+  return header;
 }
 
-function emptyHeader(type: number): Buffer {
-  const header = Buffer.alloc(ELF_SIZE.sectionHeader);
-  header.writeUInt32LE(type, SECTION_FIELD.type);
-  return header;
+/** A sparse file. Sections keep their numbers and places, so symbols and program headers stay true. */
+function outlinePieces(elf: ElfFile): Piece[] {
+  const strings = new ByteWriter().u8(0);
+  const named = (name: string): number => strings.cString(name).length - name.length - 1;
+  const outlineHeader = ({ index, name, flags }: ElfSection): Buffer => {
+    if (!flags.alloc) return newHeader({ type: SHT.null });
+    const start = elf.header.shoff + index * ELF_SIZE.sectionHeader;
+    const emptied = KEPT_SECTIONS.includes(name) ? {} : { type: SHT.nobits };
+    const link = name === '.dynamic' ? elf.sections.length + 1 : 0;
+    const original = elf.bytes.subarray(start, start + ELF_SIZE.sectionHeader);
+    return newHeader({ name: named(name), link, info: 0, ...emptied }, original);
+  };
+  const headers = elf.sections.map(outlineHeader);
+  const [symtab, strtab] = [named('.symtab'), named('.strtab')];
+  const symbols = renamedSymbols(elf, strings);
+  const tableAt = Math.ceil(elf.bytes.length / 8) * 8;
+  const symbolsAt = tableAt + (headers.length + 2) * ELF_SIZE.sectionHeader;
+  const stringsAt = symbolsAt + symbols.length;
+  const symbolFields = { link: headers.length + 1, info: 1, entrySize: ELF_SIZE.symbol };
+  headers.push(
+    newHeader({ name: symtab, type: SHT.symtab, offset: symbolsAt, size: symbols.length, ...symbolFields }),
+    newHeader({ name: strtab, type: SHT.strtab, offset: stringsAt, size: strings.length }),
+  );
+
+  const { phoff, phnum, phentsize } = elf.header;
+  const start = Buffer.from(elf.bytes.subarray(0, phoff + phnum * phentsize));
+  start.writeBigUInt64LE(BigInt(tableAt), HEADER.shoff);
+  start.writeUInt16LE(headers.length, HEADER.shnum);
+  start.writeUInt16LE(headers.length - 1, HEADER.shstrndx);
+  const kept = elf.sections.filter(({ name }) => KEPT_SECTIONS.includes(name));
+  return [
+    [0, start],
+    ...kept.map(({ off, data }): Piece => [off, data]),
+    [tableAt, Buffer.concat([...headers, symbols, strings.view()])],
+  ];
+}
+
+function withFile<T>(path: string, flags: 'r' | 'wx', use: (file: number) => T): T {
+  const file = openSync(path, flags, 0o700);
+  try {
+    return use(file);
+  } finally {
+    closeSync(file);
+  }
 }
 
 /** A folder for GDB's `sysroot`, which holds an outline at the path of each host file. */
@@ -111,7 +116,7 @@ export class Outlines {
     mkdirSync(root);
   }
 
-  /** Gives the file that GDB is to read. One that cannot be outlined stands for itself. */
+  /** Gives the file that the debugger is to read. One that cannot be outlined stands for itself. */
   add(path: string): string {
     // Not `join`: GDB keeps the `..` parts too.
     const outline = this.root + path;
@@ -119,12 +124,18 @@ export class Outlines {
     if (existsSync(outline)) return outline;
     if (!existsSync(path)) return path;
     mkdirSync(dirname(outline), { recursive: true });
-    const bytes = readFileSync(path);
-    const contents = tolerate(
-      () => outlineOf(bytes),
-      () => {},
+    const elf = withFile(path, 'r', (file) =>
+      tolerate(
+        () => readNeededParts(file),
+        () => {},
+      ),
     );
-    writeFileSync(outline, contents ?? bytes, { mode: 0o700 });
+    if (!elf) symlinkSync(path, outline);
+    else {
+      withFile(outline, 'wx', (file) => {
+        for (const [offset, bytes] of outlinePieces(elf)) writeSync(file, bytes, 0, bytes.length, offset);
+      });
+    }
     return outline;
   }
 }

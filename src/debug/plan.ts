@@ -1,7 +1,9 @@
-import { writeFileSync } from 'node:fs';
+import { realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Launch } from '../engines/engine.js';
+import { EnvironmentError } from '../errors.js';
+import { Outlines } from './outline.js';
 
 /** What a debugger is started on. */
 export interface Plan {
@@ -31,6 +33,16 @@ export interface Invocation {
 /** A script in the package's `debugger/` folder. */
 export function shippedScript(name: string): string {
   return fileURLToPath(new URL(`../../../debugger/${name}`, import.meta.url));
+}
+
+/** The file that the debugger reads for the program, and the outlines of the host's files unless they are shown whole. */
+export function hostFiles({ launch, showHost, scratch }: Plan): { program: string; outlines?: Outlines } {
+  if (`${launch.program}${scratch}`.includes('\n')) {
+    throw new EnvironmentError('a debugger cannot load a program whose path holds a line break');
+  }
+  if (showHost) return { program: launch.program };
+  const outlines = new Outlines(join(scratch, 'host'));
+  return { program: launch.containsGuest ? launch.program : outlines.add(realpathSync(launch.program)), outlines };
 }
 
 export function scratchFile(plan: Plan, name: string, lines: string[]): string {

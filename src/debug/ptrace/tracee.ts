@@ -34,6 +34,8 @@ interface Thread {
   stepping: boolean;
   /** To deliver when it next runs. */
   signal: number;
+  /** Only then does ptrace deliver a signal. */
+  stoppedBySignal?: boolean;
   /** What it ran into while the threads were being stopped for something else. */
   pending?: Stop;
 }
@@ -51,6 +53,8 @@ export class Tracee {
   /** Signals that go to the program without a stop. */
   passSignals = new Set<number>();
   private readonly threads = new Map<number, Thread>();
+  /** Signals that the debugger asked for, and that we had to send as any process would. */
+  private readonly sent = new Set<number>();
   private ending?: Stop;
   private interrupted = false;
   private wake = (): void => {};
@@ -159,6 +163,10 @@ export class Tracee {
 
   private run(thread: Thread): void {
     this.debugRegisters.write(thread.tid);
+    if (thread.signal && !thread.stoppedBySignal) {
+      this.sent.add(thread.signal);
+      process.kill(this.pid, thread.signal);
+    }
     ptrace(thread.stepping ? PTRACE.singleStep : PTRACE.cont, thread.tid, 0, thread.signal);
     thread.signal = 0;
     thread.running = true;
@@ -198,6 +206,7 @@ export class Tracee {
     }
     const thread = this.thread(tid);
     thread.running = false;
+    thread.stoppedBySignal = event === 0;
     if (event === EVENT.exec) return this.replaceImage(thread);
     if (event === EVENT.clone) this.addClone(tid);
     if (event !== 0) return undefined;
@@ -238,7 +247,8 @@ export class Tracee {
     if (KEYBOARD_SIGNALS.includes(signal) && signalInfo(tid).readInt32LE(8) === SI_KERNEL) return undefined;
     if (signal === SIGCONT) return undefined;
     // Delivered during a step, it would make the step end in its handler.
-    if (stepping || !this.passSignals.has(signal)) return { kind: 'signal', tid, signal };
+    const passes = this.sent.delete(signal) || (this.passSignals.has(signal) && !stepping);
+    if (!passes) return { kind: 'signal', tid, signal };
     thread.signal = signal;
     return undefined;
   }

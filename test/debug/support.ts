@@ -1,0 +1,68 @@
+import { spawn } from 'node:child_process';
+import { join } from 'node:path';
+import { commandFile, compileWasm, redwarf, run, tempFolder, tool } from '../support/index.js';
+
+const NATIVE_SESSION = join(import.meta.dirname, 'native-session.js');
+const MARK = '@@ ';
+
+/** The arguments for Node that debug a native program as `redwarf debug` debugs an engine. */
+export function nativeSessionArguments(plan, binary = 'gdb') {
+  return [NATIVE_SESSION, JSON.stringify({ debuggerPath: tool(binary), scratch: tempFolder("it's a "), ...plan })];
+}
+
+/** Puts a mark before each command, or before each list of lines. */
+function marked(commands, binary) {
+  const mark = (index) =>
+    binary.includes('lldb') ? `script print('${MARK}${index}', flush=True)` : `echo \\n${MARK}${index}\\n`;
+  return commands.flatMap((command, index) => [mark(index), command].flat());
+}
+
+/** `said(command)` is what a command printed; `said(command, 1)` is what it printed the second time. */
+function transcript(commands, result) {
+  const answers = result.stdout.split(new RegExp(`${MARK}\\d+\\n`)).slice(1);
+  const said = (command, nth = 0) => answers.filter((_, index) => commands[index] === command)[nth]?.trim();
+  return { ...result, said };
+}
+
+export type Session = ReturnType<typeof transcript>;
+
+export function debugNative(plan, commands, { binary = 'gdb', ...options } = {}) {
+  const batch = marked(commands, binary).join('\n');
+  return transcript(commands, run(process.execPath, nativeSessionArguments({ ...plan, batch }, binary), options));
+}
+
+/** Runs `redwarf debug --batch` on a module, or on a fixture's source. */
+export function debugWasm(path, commands, { binary = 'gdb', flags = [], ...options } = {}) {
+  const module = path.endsWith('.wasm') ? path : compileWasm(path);
+  const batch = commandFile(marked(commands, binary));
+  return transcript(
+    commands,
+    redwarf(['debug', module, '--debugger', tool(binary), '--batch', batch, ...flags], options),
+  );
+}
+
+/** Runs Node on a new terminal. `until` gives the output up to a pattern. */
+export function onTerminal(args) {
+  const command = [process.execPath, ...args].map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
+  const child = spawn(tool('script'), ['-qec', `exec ${command}`, '/dev/null'], {
+    env: { ...process.env, TERM: 'dumb', SHELL: '/bin/sh' },
+    timeout: 60_000,
+  });
+  const chunks = child.stdout.setEncoding('utf8')[Symbol.asyncIterator]();
+  let unread = '';
+  return {
+    type: (text) => child.stdin.write(text),
+    close: () => child.kill(),
+    async until(pattern) {
+      while (!pattern.test(unread)) {
+        const { value, done } = await chunks.next();
+        if (done) throw new Error(`the session ended before ${pattern}:\n${unread}`);
+        unread += value;
+      }
+      const { index, 0: match } = pattern.exec(unread);
+      const text = unread.slice(0, index + match.length);
+      unread = unread.slice(text.length);
+      return text;
+    },
+  };
+}
