@@ -70,7 +70,10 @@ export function lldbInvocation(plan: Plan): Invocation {
     ...(plan.sourceCommands?.lldb ?? []),
   ]);
   return {
-    args: [...['--source-quietly', '-s', setup], ...batchArguments(plan)],
+    args: [
+      ...['--source-quietly', '-o', `command source --silent-run true ${lldbWord(setup)}`],
+      ...batchArguments(plan),
+    ],
     env: launch.env,
     close: stdin.close,
   };
