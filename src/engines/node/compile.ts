@@ -1,4 +1,3 @@
-
 import { describeModule } from '../../../transform/describe.js';
 // @ts-expect-error
 import { transform } from '../../../transform/index.js';

@@ -1,0 +1,103 @@
+/** Has the `wasmtime` command compile a module in the way that shows the most. */
+import { spawnSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { findProgram } from '../../debug/find-debugger.js';
+import { EnvironmentError } from '../../errors.js';
+import { InputError } from '../../read/errors.js';
+import { coreModules } from '../../read/wasm/component.js';
+import type { WasmModule } from '../../read/wasm/module.js';
+import { POINT_PER_INSTRUCTION_SINCE } from './frame-table.js';
+import { NEWEST_VERSION, OLDEST_VERSION, supportedVersion } from './settings.js';
+
+export interface Wasmtime {
+  program: string;
+  version: number;
+}
+
+const ROUTES = {
+  'guest-debug': ['-D', 'guest-debug', '-O', 'opt-level=0'],
+  winch: ['-C', 'compiler=winch'],
+  'debug-info': ['-D', 'debug-info', '-O', 'opt-level=0'],
+};
+type RouteName = keyof typeof ROUTES;
+
+const ROUTE_VARIABLE = 'REDWARF_WASMTIME_ROUTE';
+/** Cranelift takes about five seconds for each megabyte that it instruments, and Winch less than half a second. */
+const MOST_CODE_FOR_GUEST_DEBUG = 2 * 2 ** 20;
+const SHARED_MEMORY_FLAG_SINCE = 40;
+
+export function findWasmtime(): Wasmtime {
+  const install = `install a release from ${OLDEST_VERSION} to ${NEWEST_VERSION}, as with "cargo install wasmtime-cli"`;
+  const program = findProgram('wasmtime');
+  if (!program) throw new EnvironmentError(`wasmtime is not on PATH: ${install}`);
+  const text = spawnSync(program, ['--version'], { encoding: 'utf8' }).stdout?.split(/\s/)[1] ?? '';
+  const version = supportedVersion(text);
+  if (!version) throw new EnvironmentError(`${program} has the unknown version ${JSON.stringify(text)}: ${install}`);
+  return { program, version };
+}
+
+function routesToTry({ version }: Wasmtime, modules: WasmModule[]): RouteName[] {
+  const chosen = process.env[ROUTE_VARIABLE];
+  if (chosen) {
+    if (Object.hasOwn(ROUTES, chosen)) return [chosen as RouteName];
+    throw new EnvironmentError(`${ROUTE_VARIABLE} must be one of ${Object.keys(ROUTES).join(', ')}`);
+  }
+  if (version < POINT_PER_INSTRUCTION_SINCE) return ['winch', 'debug-info'];
+  const codeSize = modules.reduce((sum, { code }) => sum + code.length, 0);
+  if (codeSize <= MOST_CODE_FOR_GUEST_DEBUG) return ['guest-debug', 'winch', 'debug-info'];
+  console.error(
+    'redwarf: the module is large, so Winch compiles it and values on the operand stack are missing; ' +
+      `${ROUTE_VARIABLE}=guest-debug shows them, and is slower`,
+  );
+  return ['winch', 'guest-debug', 'debug-info'];
+}
+
+/** A copy in which Wasmtime finds no DWARF, so that it describes the Wasm locals. Nothing moves. */
+function withDwarfHidden(wasm: Uint8Array, modules: WasmModule[]): Uint8Array {
+  const copy = new Uint8Array(wasm);
+  for (const { sections, fileOffset } of modules) {
+    for (const { name, start } of sections) {
+      if (/^\.debug_\w+$/.test(name)) copy[fileOffset + start - name.length] = '_'.charCodeAt(0);
+    }
+  }
+  return copy;
+}
+
+function featureFlags({ version }: Wasmtime, modules: WasmModule[]): string[] {
+  const memories = modules.flatMap((module) => module.memories);
+  const features = [
+    memories.some(({ shared }) => shared) &&
+      (version >= SHARED_MEMORY_FLAG_SINCE ? 'threads,shared-memory' : 'threads'),
+    memories.some(({ is64 }) => is64) && 'memory64',
+    modules.some(({ tags }) => tags.length > 0) && 'exceptions',
+    modules.some(({ types }) => types.some((type) => 'fields' in type)) && 'function-references,gc',
+  ];
+  return features.flatMap((feature) => (feature ? ['-W', feature] : []));
+}
+
+/** Wasmtime prints an error and its causes over several lines, and perhaps a backtrace of its own. */
+function reason(stderr: string): string {
+  return stderr.split('Stack backtrace:')[0].replace('Error:', '').replaceAll(/\s+/g, ' ').trim();
+}
+
+/** Gives the artifact, and the flags that `wasmtime run` needs in order to accept it. */
+export function compile(wasmtime: Wasmtime, wasm: Uint8Array, folder: string): { bytes: Uint8Array; flags: string[] } {
+  const modules = coreModules(wasm);
+  const [input, output] = [join(folder, 'input.wasm'), join(folder, 'compiled.cwasm')];
+  const failures: string[] = [];
+  for (const route of routesToTry(wasmtime, modules)) {
+    const flags = [...ROUTES[route], ...featureFlags(wasmtime, modules)];
+    writeFileSync(input, route === 'debug-info' ? withDwarfHidden(wasm, modules) : wasm);
+    const { status, stderr } = spawnSync(wasmtime.program, ['compile', ...flags, input, '-o', output], {
+      encoding: 'utf8',
+    });
+    if (status !== 0) {
+      failures.push(`${route}: ${reason(stderr ?? '')}`);
+      continue;
+    }
+    for (const failure of failures) console.error(`redwarf: compiled by ${route}, since Wasmtime refused ${failure}`);
+    return { bytes: readFileSync(output), flags };
+  }
+  throw new InputError(`Wasmtime cannot compile it with ${failures[0]}`);
+}

@@ -1,0 +1,96 @@
+import { packColumns } from '../../map/packed.js';
+import type { MapFunction, MapStub, OffsetMap } from '../../map/types.js';
+import type { ElfFile, ElfSection } from '../../native/elf.js';
+import type { WasmModule } from '../../read/wasm/module.js';
+import { type AddressMap, readAddressMap } from './address-map.js';
+import { CompiledFunction, type ValueSource } from './function.js';
+import { disownMovedCode } from './moved-code.js';
+import { locateCode } from './origin.js';
+import { chooseRoute, type Route } from './route.js';
+import { readSettings, type Settings } from './settings.js';
+import { type Routine, type Routines, readRoutines } from './symbols.js';
+import { calleeSaved, Unwinder } from './unwind.js';
+import { instanceState } from './vmcontext.js';
+
+/** Derives the offset maps of one `.cwasm`. */
+export class MapBuilder {
+  private readonly settings: Settings;
+  private readonly addressMap: AddressMap;
+  private readonly routines: Routines;
+  private readonly route: Route;
+  private readonly unwinder: Unwinder;
+  private readonly calleeSaved: string[];
+  private inliningFunctions = 0;
+
+  constructor(
+    private readonly elf: ElfFile,
+    text: ElfSection,
+  ) {
+    this.settings = readSettings(elf);
+    this.addressMap = readAddressMap(elf, this.settings.version);
+    this.routines = readRoutines(elf, text);
+    this.route = chooseRoute(elf, this.settings);
+    this.unwinder = new Unwinder(elf, text);
+    this.calleeSaved = calleeSaved(elf.arch);
+  }
+
+  /** One map for each module that has code. The first also has the code that belongs to none. */
+  build(modules: WasmModule[]): OffsetMap[] {
+    const adapters = [...this.routines.functions].flatMap(([index, own]) => (index < modules.length ? [] : own));
+    const maps = modules.map((module, index) => this.moduleMap(module, index)).filter((map) => map.functions.length);
+    if (maps.length > 0) {
+      maps[0].stubs = [
+        ...this.routines.trampolines.map((routine) => this.stub(routine)),
+        ...adapters.map((routine) => ({ ...this.stub(routine), forwards: true })),
+      ];
+    }
+    return maps;
+  }
+
+  notes(): string[] {
+    const inlined =
+      `${this.inliningFunctions} functions hold code that Wasmtime inlined, which has no lines and takes no ` +
+      'breakpoints: compile with -C inlining=n';
+    return [...this.route.notes(), ...(this.inliningFunctions > 0 ? [inlined] : [])];
+  }
+
+  private moduleMap(module: WasmModule, index: number): OffsetMap {
+    const { elf, addressMap, settings } = this;
+    const routines = this.routines.functions.get(index) ?? [];
+    const codeStart = locateCode(module, routines, { elf, addressMap, mayInline: settings.inlining });
+    const values = this.route.valuesOf(index);
+    return {
+      version: 1,
+      arch: elf.arch,
+      module: { index },
+      ...instanceState(module, settings.version),
+      abiResults: elf.arch === 'x86_64' ? ['i32', 'i64', 'f32', 'f64'] : [],
+      functions: routines.map((one) => this.describe(new CompiledFunction(module, one, addressMap, codeStart), values)),
+    };
+  }
+
+  private describe(compiled: CompiledFunction, source: ValueSource): MapFunction {
+    const { routine } = compiled;
+    const values = source(compiled);
+    const exits = this.unwinder.exits(routine);
+    if (this.route.codeMoves) disownMovedCode(compiled);
+    if (compiled.hasInlinedCode) this.inliningFunctions++;
+    else compiled.ownExits(exits);
+    compiled.joinRows();
+    const savesRegisters = !this.settings.winch && this.unwinder.describes(routine);
+    return {
+      index: routine.index,
+      address: routine.address,
+      size: routine.size,
+      offsets: packColumns(compiled.starts, compiled.owners, compiled.owners.length),
+      values,
+      frame: this.unwinder.rows(routine, exits),
+      clobbered: savesRegisters ? undefined : this.calleeSaved,
+    };
+  }
+
+  private stub(routine: Routine): MapStub {
+    const { name, address, size } = routine;
+    return { name, address, size, frame: this.unwinder.rows(routine) };
+  }
+}

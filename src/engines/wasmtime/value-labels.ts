@@ -1,0 +1,104 @@
+/** Reads the DWARF that `-D debug-info` writes, for where Cranelift's register allocator put each labelled value. */
+
+import { REGISTERS } from '../../map/registers.js';
+import type { Architecture, MapValue, MapValueRange } from '../../map/types.js';
+import { readDebugSections } from '../../native/debug-sections.js';
+import { artifactCursor, type ElfFile } from '../../native/elf.js';
+import { DW_AT, DW_OP, DW_TAG } from '../../read/dwarf/constants.js';
+import { Dwarf } from '../../read/dwarf/dwarf.js';
+import type { Entry } from '../../read/dwarf/entry.js';
+import type { LocationEntry } from '../../read/dwarf/lists.js';
+import { Assignments, type Place } from './assignments.js';
+import { asBuffer } from './bytes.js';
+import { type CompiledFunction, frameSlot, type ValueSource } from './function.js';
+import { FRAME_POINTER_TO_CFA } from './unwind.js';
+
+const CONTEXT = '__vmctx';
+/** The unit that Wasmtime makes up for functions with no DWARF. Its variables are the Wasm locals. */
+const SIMULATED_PRODUCER = 'wasmtime';
+/** Before this version a range ends one byte late, and so takes in an instruction where the value may be gone. */
+const EXACT_RANGES_SINCE = 33;
+
+interface Subprogram {
+  entry: Entry;
+  simulated: boolean;
+}
+
+/** Wasmtime's own DWARF has this type. What `attach` wrote does not. */
+export function hasValueLabels(elf: ElfFile): boolean {
+  const strings = elf.section('.debug_str')?.data;
+  return !!strings && asBuffer(strings).includes('WasmtimeVMContext\0');
+}
+
+export class ValueLabels {
+  /** Functions whose labels Wasmtime used up in translating the module's DWARF. */
+  translatedCount: number = 0;
+  private readonly subprograms = new Map<number, Subprogram>();
+  private readonly registers: MapValue[];
+  private readonly lateBy: number;
+  private readonly usesNames: boolean;
+
+  constructor(elf: ElfFile, arch: Architecture, version: number) {
+    this.registers = REGISTERS[arch].names.map((register) => ({ register }));
+    this.lateBy = Number(version < EXACT_RANGES_SINCE);
+    this.usesNames = elf.section('.name.wasm') !== undefined;
+    for (const unit of new Dwarf(readDebugSections(elf), 'artifact').units) {
+      const simulated = unit.root.string(DW_AT.producer) === SIMULATED_PRODUCER;
+      const visit = (entry: Entry): void => {
+        if (entry.tag === DW_TAG.namespace) entry.children().forEach(visit);
+        const address = entry.tag === DW_TAG.subprogram ? entry.ranges()[0] : undefined;
+        if (address !== undefined) this.subprograms.set(address, { entry, simulated });
+      };
+      unit.root.children().forEach(visit);
+    }
+  }
+
+  readonly values: ValueSource = (compiled) => {
+    const subprogram = this.subprograms.get(compiled.routine.address);
+    if (!subprogram?.simulated) this.translatedCount++;
+    const values: MapValueRange[] = [];
+    const assignments = subprogram?.simulated ? new Assignments(compiled) : undefined;
+    const localOf = this.localsByName(compiled);
+    for (const variable of subprogram?.entry.children() ?? []) {
+      const name = variable.string(DW_AT.name) ?? '';
+      const local = localOf(name);
+      if (name === CONTEXT) {
+        for (const { from, to, at } of this.places(variable, compiled)) values.push({ context: true, from, to, at });
+      } else if (assignments?.isTraceable(local)) {
+        const places = assignments.certain(local, this.places(variable, compiled));
+        for (const { from, to, at } of places) values.push({ local, from, to, at });
+      }
+    }
+    return values;
+  };
+
+  /** A variable is `varN`, unless the name section calls it otherwise. Gives -1 for a name that is not unique. */
+  private localsByName({ module, body }: CompiledFunction): (name: string) => number {
+    const names = (this.usesNames && module.names.locals.get(body.index)) || new Map<number, string>();
+    const named = new Map<string, number>();
+    for (const [local, name] of names) named.set(name, named.has(name) || /^var\d+$/.test(name) ? -1 : local);
+    return (name) => named.get(name) ?? (name.startsWith('var') ? Number(name.slice(3)) : -1);
+  }
+
+  private places(variable: Entry, { routine }: CompiledFunction): Place[] {
+    const places: Place[] = [];
+    for (const location of variable.locations()) {
+      const at = this.decode(location);
+      const from = Math.max(0, location.from - routine.address);
+      const to = Math.min(routine.size, location.to - routine.address - this.lateBy);
+      if (at && from < to) places.push({ from, to, at });
+    }
+    return places.sort((a, b) => a.from - b.from);
+  }
+
+  /** A register, or a spill slot, which `DW_OP_fbreg` counts from the CFA. */
+  private decode({ bytes, start, end }: LocationEntry): MapValue | undefined {
+    const operator = bytes[start];
+    if (end === start + 1) return operator <= DW_OP.reg31 ? this.registers[operator - DW_OP.reg0] : undefined;
+    const cursor = artifactCursor(bytes, '.debug_loc', start + 1);
+    let at: MapValue | undefined;
+    if (operator === DW_OP.regx) at = this.registers[cursor.uleb()];
+    else if (operator === DW_OP.fbreg) at = frameSlot(cursor.sleb() + FRAME_POINTER_TO_CFA);
+    return cursor.pos === end ? at : undefined;
+  }
+}
