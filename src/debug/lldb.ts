@@ -27,7 +27,8 @@ function forwardStdin(plan: Plan): { commands: string[]; close?: () => void } {
   const copier = spawn('/bin/sh', ['-c', 'exec >"$0"; ln -sf /dev/null "$0"; exec cat', fifo], {
     stdio: ['inherit', 'ignore', 'ignore'],
   });
-  return { commands: [`settings set target.input-path ${lldbWord(fifo)}`], close: () => copier.kill() };
+  // A file setting takes the rest of the line as it is.
+  return { commands: [`settings set target.input-path ${fifo.replaceAll('`', '\\`')}`], close: () => copier.kill() };
 }
 
 function batchArguments(plan: Plan): string[] {
@@ -61,7 +62,6 @@ export function lldbInvocation(plan: Plan): Invocation {
   const setup = scratchFile(plan, 'setup.lldb', [
     ...(plan.showHost ? [] : SKIP_HOST_DEBUG_FILES),
     `target create ${lldbWord(program)}${program === launch.program ? '' : ` --remote-file ${lldbWord(launch.program)}`}`,
-    `settings set target.arg0 ${lldbWord(launch.program)}`,
     ...(args.length > 0 ? [`settings set -- target.run-args ${args.join(' ')}`] : []),
     ...runCommand(launch.args),
     ...(existsSync(script) ? [`command script import ${lldbWord(script)}`] : []),
