@@ -1,8 +1,6 @@
-import { execFileSync, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { isatty } from 'node:tty';
 import { EnvironmentError } from '../errors.js';
+import { batchStreams } from './lldb-streams.js';
 import { hostFiles, type Invocation, type Plan, scratchFile, shippedScript } from './plan.js';
 
 const SKIP_HOST_DEBUG_FILES = [
@@ -14,21 +12,6 @@ const SKIP_HOST_DEBUG_FILES = [
 function lldbWord(text: string): string {
   if (/[\r\n]/.test(text)) throw new EnvironmentError('LLDB cannot pass on an argument with a line break: use GDB');
   return `'${text.replaceAll("'", `'"'"'`).replaceAll('`', '\\`')}'`;
-}
-
-/**
- * LLDB gives a program a terminal of its own, so redirected input has to reach it by name. The first run reads it
- * through a FIFO; later runs find it used up, as they would under GDB.
- */
-function forwardStdin(plan: Plan): { commands: string[]; close?: () => void } {
-  if (isatty(0) || plan.batch === undefined) return { commands: [] };
-  const fifo = join(plan.scratch, 'stdin');
-  execFileSync('mkfifo', [fifo]);
-  const copier = spawn('/bin/sh', ['-c', 'exec >"$0"; ln -sf /dev/null "$0"; exec cat', fifo], {
-    stdio: ['inherit', 'ignore', 'ignore'],
-  });
-  // A file setting takes the rest of the line as it is.
-  return { commands: [`settings set target.input-path ${fifo.replaceAll('`', '\\`')}`], close: () => copier.kill() };
 }
 
 function batchArguments(plan: Plan): string[] {
@@ -58,23 +41,24 @@ export function lldbInvocation(plan: Plan): Invocation {
   const script = shippedScript('redwarf_lldb.py');
   const { program } = hostFiles(plan);
   const args = [...launch.args, ...plan.args].map(lldbWord);
-  const stdin = forwardStdin(plan);
-  const setup = scratchFile(plan, 'setup.lldb', [
+  const commands = [
     ...(plan.showHost ? [] : SKIP_HOST_DEBUG_FILES),
     `target create ${lldbWord(program)}${program === launch.program ? '' : ` --remote-file ${lldbWord(launch.program)}`}`,
     ...(args.length > 0 ? [`settings set -- target.run-args ${args.join(' ')}`] : []),
     ...runCommand(launch.args),
     ...(existsSync(script) ? [`command script import ${lldbWord(script)}`] : []),
-    ...stdin.commands,
     ...(launch.commands?.lldb ?? []),
     ...(plan.sourceCommands?.lldb ?? []),
-  ]);
+  ];
+  const streams = plan.batch === undefined ? undefined : batchStreams(plan.scratch);
+  const setup = scratchFile(plan, 'setup.lldb', [...commands, ...(streams?.commands ?? [])]);
   return {
     args: [
       ...['--source-quietly', '-o', `command source --silent-run true ${lldbWord(setup)}`],
       ...batchArguments(plan),
     ],
     env: launch.env,
-    close: stdin.close,
+    output: streams?.output,
+    close: streams?.close,
   };
 }

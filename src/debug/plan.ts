@@ -26,8 +26,10 @@ export interface Plan {
 export interface Invocation {
   args: string[];
   env?: Record<string, string>;
+  /** The descriptor that it writes to in a batch session, if not standard output. */
+  output?: number;
   /** Ends whatever runs beside the debugger. */
-  close?: () => void;
+  close?: () => unknown;
 }
 
 /** A script in the package's `debugger/` folder. */

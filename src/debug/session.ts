@@ -50,9 +50,10 @@ function launchRequest({ bytes, guest }: Session, scratch: string): LaunchReques
 }
 
 /** Runs the debugger on this terminal and gives its exit code. */
-export async function runDebugger(path: string, { args, env, close }: Invocation, plan: Plan): Promise<number> {
+export async function runDebugger(path: string, invocation: Invocation, plan: Plan): Promise<number> {
+  const { args, env, output = 1, close } = invocation;
   const child = spawn(path, args, {
-    stdio: [0, 1, plan.batch === undefined ? 2 : 1],
+    stdio: [0, output, plan.batch === undefined ? 2 : output],
     env: { ...process.env, ...env },
   });
   // The terminal sends its keys' signals to the debugger too, which knows what to do with them.
@@ -62,7 +63,7 @@ export async function runDebugger(path: string, { args, env, close }: Invocation
     const [code, signal] = (await once(child, 'exit')) as [number | null, NodeJS.Signals];
     return code ?? 128 + constants.signals[signal];
   } finally {
-    close?.();
+    await close?.();
   }
 }
 
