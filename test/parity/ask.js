@@ -1,0 +1,91 @@
+// Runs a probe inside a debugger and collects its answers.
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { cached, commandFile, run, tempFolder } from '../support/index.js';
+import { nativeBuild, programName } from './programs.js';
+
+export const probeFolder = join(import.meta.dirname, 'probe');
+
+/** For cache keys: answers depend on the code that asks. */
+export const probeSources = () => readdirSync(probeFolder).map((name) => readFileSync(join(probeFolder, name)));
+
+const COMMANDS = {
+  gdb: [
+    'python import os, sys; sys.dont_write_bytecode = True; sys.path.insert(0, os.environ["PARITY_PROBE"])',
+    'python from gdb_probe import session',
+    'run',
+    'python session.drive()',
+    'kill',
+  ],
+  lldb: [
+    'script import sys; sys.dont_write_bytecode = True',
+    `command script import "${join(probeFolder, 'lldb_probe.py')}"`,
+    'run',
+    'script lldb_probe.session.drive()',
+    'process kill',
+  ],
+};
+
+/** Calls `start(env)`, which runs a probe on the job, and returns the answers and what the run printed. */
+export function answersTo(job, start) {
+  const folder = tempFolder();
+  const output = join(folder, 'answers');
+  writeFileSync(output, '');
+  writeFileSync(join(folder, 'job'), JSON.stringify({ ...job, output }));
+  let log;
+  try {
+    const { stdout, stderr } = start({ PARITY_JOB: join(folder, 'job'), PARITY_PROBE: probeFolder, LC_ALL: 'C.UTF-8' });
+    log = stdout + stderr;
+  } catch (error) {
+    log = error.message;
+  }
+  const lines = readFileSync(output, 'utf8').split('\n').slice(0, -1);
+  return { answers: lines.map((line) => JSON.parse(line)), log };
+}
+
+/** `subject(batchFile, env)` runs the debugger. */
+export const askDebugger = (job, kind, subject) => answersTo(job, (env) => subject(commandFile(COMMANDS[kind]), env));
+
+/** A stock debugger on a native command line, with no script of ours. */
+export const stockDebugger =
+  ({ kind, binary }, commandLine, setup = []) =>
+  (batch, env) => {
+    const args =
+      kind === 'gdb'
+        ? ['-nx', '-batch', '-iex', 'set debuginfod enabled off', '-iex', 'set auto-load off', '-x', commandFile(setup)]
+        : ['--no-lldbinit', '--no-use-colors', '--batch', '-s', commandFile(setup)];
+    const script =
+      kind === 'gdb' ? ['-x', batch, '--args'] : ['-o', `command source --stop-on-continue false "${batch}"`, '--'];
+    return run(binary, [...args, ...script, ...commandLine], { env });
+  };
+
+/** A question that the native build cannot answer would silently shrink the test. */
+function checkComplete(plan, { answers, log }) {
+  const unreached = plan.stops.filter(({ line }) => !answers.some(({ stop }) => stop === line));
+  const failed = answers.filter(({ error, missing = {} }) => error || Object.keys(missing).length > 0);
+  const faults = [
+    ...unreached.map(({ line }) => `line ${line} was not reached:\n${log}`),
+    ...failed.map(({ stop, subject, error, missing }) => `${stop}: ${subject}: ${error ?? JSON.stringify(missing)}`),
+  ];
+  if (faults.length > 0) throw new Error(`The native build of ${plan.source} has no answer:\n${faults.join('\n')}`);
+}
+
+/** The native build's answers, which are also the questions for the subject. */
+export function nativeAnswers(path, plan, debuggerChoice) {
+  const program = nativeBuild(path);
+  const key = [program, plan, debuggerChoice, ...probeSources()];
+  const file = cached(`${programName(path)}.answers`, key, (target) => {
+    const job = { ...plan, everyStatement: false };
+    const result = askDebugger(job, debuggerChoice.kind, stockDebugger(debuggerChoice, [program]));
+    checkComplete(plan, result);
+    writeFileSync(target, JSON.stringify(result.answers.filter(({ nothingShown }) => !nothingShown)));
+  });
+  return JSON.parse(readFileSync(file, 'utf8'));
+}
+
+/** The plan with the native build's questions, and without its answers. */
+export function guidedJob(plan, native) {
+  const questions = native.map(({ stop, frame, verb, subject, kinds }) => ({ stop, frame, verb, subject, kinds }));
+  const stops = plan.stops.map((stop) => ({ ...stop, questions: questions.filter((q) => q.stop === stop.line) }));
+  return { ...plan, stops };
+}

@@ -1,0 +1,27 @@
+import { basename, isAbsolute } from 'node:path';
+import { tool } from '../support/index.js';
+import { askDebugger, guidedJob, nativeAnswers } from './ask.js';
+import { judge } from './judge.js';
+import { moduleAnswers } from './module-answers.js';
+import { planFor, wasmBuild } from './programs.js';
+import { subjectFor } from './subjects.js';
+
+export const DEFAULTS = { subject: 'redwarf', engine: 'node', debugger: 'gdb', opt: 'O0', debugArgs: [] };
+
+/**
+ * Asks the native build and the subject about one program, and judges the answers.
+ * `settings.module` puts another module in the place of the program's own.
+ */
+export async function compare(path, settings = {}) {
+  const { debugger: name, ...options } = { ...DEFAULTS, ...settings };
+  const kind = basename(name).includes('lldb') ? 'lldb' : 'gdb';
+  const choice = { kind, binary: isAbsolute(name) ? name : tool(name) };
+  const optimized = options.opt !== 'O0';
+  const plan = planFor(path, { kind, optimized });
+  const natives = nativeAnswers(path, plan, choice);
+  const modulePath = options.module ?? wasmBuild(path, options.opt);
+  const job = { ...guidedJob(plan, natives), everyStatement: optimized };
+  const { answers, log } = askDebugger(job, kind, await subjectFor(modulePath, { ...options, debugger: choice }));
+  const own = optimized ? moduleAnswers(modulePath, job, answers) : undefined;
+  return { results: judge(natives, answers, own), log, modulePath };
+}

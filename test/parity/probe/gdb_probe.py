@@ -1,0 +1,244 @@
+"""The session and its values, through GDB's Python API."""
+
+import re
+
+import gdb
+
+from session import Session
+from walk import Missing, Value, quoted_bytes
+
+KINDS = {
+    gdb.TYPE_CODE_INT: "integer",
+    gdb.TYPE_CODE_CHAR: "integer",
+    gdb.TYPE_CODE_BOOL: "integer",
+    gdb.TYPE_CODE_ENUM: "integer",
+    gdb.TYPE_CODE_FLT: "float",
+    gdb.TYPE_CODE_PTR: "pointer",
+    gdb.TYPE_CODE_REF: "reference",
+    gdb.TYPE_CODE_RVALUE_REF: "reference",
+    gdb.TYPE_CODE_ARRAY: "array",
+    gdb.TYPE_CODE_STRUCT: "struct",
+    gdb.TYPE_CODE_UNION: "struct",
+}
+
+
+def execute(command):
+    return gdb.execute(command, to_string=True).strip()
+
+
+class GdbValue(Value):
+    def __init__(self, value):
+        self.value = value
+        self.type = value.type.strip_typedefs()
+        self.size = self.type.sizeof
+        self.kind = KINDS.get(self.type.code, "other")
+        self.type_name = (self.type.name if self.kind == "struct" else value.type.name) or ""
+        if self.kind == "struct" and any(field.artificial and not field.name for field in self.type.fields()):
+            self.kind = "variant"
+
+    def viewed_as(self, kind):
+        # DWARF alone can show a scalar behind a guest pointer only as an array of one.
+        if self.kind == "array" and kind != "array" and self.length() == 1:
+            return self.element(0).viewed_as(kind)
+        return super().viewed_as(kind)
+
+    def address(self):
+        return int(self.value.address)
+
+    def moved_to(self, address, type=None):
+        return GdbValue(gdb.Value(address).cast((type or self.value.type).pointer()).dereference())
+
+    def type_argument_at(self, address):
+        return self.moved_to(address, self.type.template_argument(0))
+
+    def number(self):
+        if self.value.is_optimized_out:
+            raise Missing("optimized out")
+        if self.kind == "float":
+            return float(self.value)
+        return int(self.value.format_string(raw=True)) if self.size > 8 else int(self.value)
+
+    def is_null(self):
+        return int(self.value) == 0
+
+    def deref(self):
+        return GdbValue(self.value.referenced_value())
+
+    @property
+    def target(self):
+        target = self.type.target().strip_typedefs()
+        if target.code == gdb.TYPE_CODE_FUNC:
+            return "function"
+        if target.code == gdb.TYPE_CODE_VOID or target.sizeof == 0:
+            return "opaque"
+        return "char" if target.name in ("char", "unsigned char") else "data"
+
+    def string(self):
+        return quoted_bytes(self.value.format_string(repeat_threshold=0))
+
+    def function(self):
+        match = re.search(r"0x\w+ <(.*)>", str(self.value))
+        if not match:
+            raise Missing(f"no name in {self.value}")
+        return match[1]
+
+    def length(self):
+        low, high = self.type.range()
+        return high - low + 1 if self.size else 0
+
+    def element(self, index):
+        return GdbValue(self.value[index])
+
+    def members(self):
+        fields = [field for field in self.type.fields() if hasattr(field, "bitpos")]
+        return {
+            field.name if field.name and not field.is_base_class else f"<{index}>": self.fetcher(field)
+            for index, field in enumerate(fields)
+        }
+
+    def fetcher(self, field):
+        return lambda: GdbValue(self.value[field])
+
+    def variant(self):
+        tag, active = self.type.fields()
+        GdbValue(self.value[tag]).number()
+        return active.name, GdbValue(self.value[active])
+
+    def formatted(self):
+        printer = gdb.default_visualizer(self.value)
+        if printer is None:
+            return None
+        if hasattr(printer, "children"):
+            return [GdbValue(child) for _, (_, child) in zip(range(1000), printer.children())]
+        return quoted_bytes(self.value.format_string(repeat_threshold=0))
+
+
+class GdbSession(Session):
+    stop_column = None
+
+    def __init__(self):
+        super().__init__()
+        self.breakpoints = {}
+        self.hit = []
+        for setting in ("breakpoint pending on", "width 0", "confirm off", "backtrace past-main on"):
+            execute(f"set {setting}")
+        gdb.events.stop.connect(self.on_stop)
+        if self.job["everyStatement"]:
+            gdb.events.new_objfile.connect(self.break_on_statements)
+            self.break_on_statements()
+        else:
+            for line, stop in self.waiting.items():
+                condition = f" if {stop['if']}" if "if" in stop else ""
+                execute(f"break {stop.get('at', f'{self.source}:{line}')}{condition}")
+                self.breakpoints[line] = [gdb.breakpoints()[-1]]
+
+    def break_on_statements(self, event=None):
+        """Optimized code has many rows for a line. Taking the first that runs tells which instruction this is."""
+        for line in self.waiting.keys() - self.breakpoints.keys():
+            try:
+                places = gdb.decode_line(f"{self.source}:{line}")[1]
+            except gdb.error:
+                return
+            rows = [row for place in places for row in place.symtab.linetable().line(line) or ()]
+            self.breakpoints[line] = [gdb.Breakpoint(f"*{pc}") for pc in {row.pc for row in rows}]
+
+    def on_stop(self, event):
+        self.hit = getattr(event, "breakpoints", [])
+
+    def is_stopped(self):
+        return gdb.selected_thread() is not None
+
+    def resume(self):
+        execute("continue")
+
+    def take_stops(self):
+        lines = [line for line in self.waiting if any(point in self.hit for point in self.breakpoints.get(line, []))]
+        for line in lines:
+            for point in self.breakpoints[line]:
+                point.delete()
+        return lines
+
+    def stack(self):
+        frame = gdb.newest_frame()
+        for _ in range(200):
+            yield frame
+            frame = frame.older()
+            if frame is None:
+                return
+
+    def is_source(self, symtab):
+        return symtab is not None and symtab.filename.endswith(self.source)
+
+    def program_frames(self):
+        for frame in self.stack():
+            if self.is_source(frame.find_sal().symtab):
+                yield frame.name(), frame
+                if re.search(r"\bmain$", frame.name() or ""):
+                    return
+
+    def outermost_frame(self):
+        return list(self.stack())[-1]
+
+    def select(self, frame):
+        self.selected = frame
+        frame.select()
+
+    def line_of(self, frame):
+        return frame.find_sal().line
+
+    def variables(self, frame):
+        block = frame.block()
+        while True:
+            for symbol in block:
+                if symbol.is_argument or symbol.is_variable:
+                    yield symbol.name, 0 if symbol.is_argument else symbol.line
+            if block.function:
+                return
+            block = block.superblock
+
+    def globals(self, frame):
+        symbols = [*frame.block().static_block, *frame.block().global_block]
+        ours = (symbol for symbol in symbols if symbol.is_variable and self.is_source(symbol.symtab))
+        return {symbol.name for symbol in ours if re.fullmatch(r"[\w:]+", symbol.name)}
+
+    def variable(self, name):
+        return GdbValue(self.selected.read_var(name))
+
+    def evaluate(self, expression):
+        return GdbValue(gdb.parse_and_eval(expression))
+
+    global_variable = evaluate
+
+    def printed(self, expression):
+        return execute(f"print {expression}").split(" = ", 1)[1]
+
+    def printed_dynamic(self, expression):
+        return execute(f"with print object on -- print {expression}").split(" = ", 1)[1]
+
+    def frame_text(self):
+        return re.sub(r"^#\d+ +(0x\w+ in )?| at \S+$", "", execute("frame").splitlines()[0])
+
+    def examine_bytes(self, expression):
+        return execute(f"x/8xb {expression}")
+
+    def assign(self, assignment):
+        execute(f"set var {assignment}")
+
+    def run_to_change(self, expression):
+        execute(f"watch {expression}")
+        watchpoint = gdb.breakpoints()[-1]
+        try:
+            self.resume()
+            if watchpoint not in self.hit:
+                raise Missing("the watchpoint did not stop the program")
+        finally:
+            if watchpoint.is_valid():
+                watchpoint.delete()
+
+    def finish(self):
+        before = gdb.history_count()
+        execute("finish")
+        return GdbValue(gdb.history(0)) if gdb.history_count() > before else None
+
+
+session = GdbSession()

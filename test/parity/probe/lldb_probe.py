@@ -1,0 +1,261 @@
+"""The session and its values, through LLDB's Python API."""
+
+import re
+import struct
+
+import lldb
+
+from session import Session
+from walk import Missing, Value, quoted_bytes
+
+KINDS = {
+    lldb.eTypeClassEnumeration: "integer",
+    lldb.eTypeClassPointer: "pointer",
+    lldb.eTypeClassReference: "reference",
+    lldb.eTypeClassArray: "array",
+    lldb.eTypeClassVector: "array",
+    lldb.eTypeClassStruct: "struct",
+    lldb.eTypeClassClass: "struct",
+    lldb.eTypeClassUnion: "struct",
+}
+
+
+def checked(value):
+    if not value.IsValid() or value.GetError().Fail():
+        raise Missing(value.GetError().GetCString() or "no value")
+    return value
+
+
+class LldbValue(Value):
+    def __init__(self, value):
+        self.raw = checked(value).GetStaticValue().GetNonSyntheticValue()
+        self.shown = lldb.SBValue(self.raw)
+        self.shown.SetPreferSyntheticValue(True)
+        self.type = self.raw.GetType().GetCanonicalType().GetUnqualifiedType()
+        self.size = self.raw.GetByteSize()
+        scalar = "float" if self.type.GetTypeFlags() & lldb.eTypeIsFloat else "integer"
+        self.kind = {**KINDS, lldb.eTypeClassBuiltin: scalar}.get(self.type.GetTypeClass(), "other")
+        self.type_name = (self.type if self.kind == "struct" else self.raw.GetType()).GetName() or ""
+        if self.kind == "struct" and self.raw.GetChildAtIndex(0).GetName() == "$variants$":
+            self.kind = "variant"
+
+    def viewed_as(self, kind):
+        # A script makes a four-byte struct act as a pointer.
+        if self.kind == "struct" and kind in ("pointer", "reference") and self.shown.IsSynthetic():
+            self.kind = kind
+        return super().viewed_as(kind)
+
+    def display(self):
+        return f"{self.shown.GetValue() or ''} {self.shown.GetSummary() or ''}".strip()
+
+    def address(self):
+        return self.raw.GetLoadAddress()
+
+    def moved_to(self, address, type=None):
+        return LldbValue(self.raw.CreateValueFromAddress("element", address, type or self.raw.GetType()))
+
+    def type_argument_at(self, address):
+        return self.moved_to(address, self.type.GetTemplateArgumentType(0))
+
+    def number(self):
+        printed = self.raw.GetValue()
+        if printed is None:
+            raise Missing(self.raw.GetError().GetCString() or "no value")
+        if self.kind == "float":
+            return struct.unpack("f", struct.pack("f", float(printed)))[0] if self.size == 4 else float(printed)
+        if self.size > 8:
+            return int(printed)
+        signed = self.type.GetTypeFlags() & lldb.eTypeIsSigned
+        return self.raw.GetValueAsSigned() if signed else self.raw.GetValueAsUnsigned()
+
+    def is_null(self):
+        if not self.display():
+            raise Missing("no value")
+        return re.match(r"(0x0+|0|NULL|nullptr)\b", self.display()) is not None
+
+    def deref(self):
+        return LldbValue((self.raw if self.type.IsPointerType() else self.shown).Dereference())
+
+    @property
+    def target(self):
+        target = self.type.GetPointeeType().GetCanonicalType().GetUnqualifiedType()
+        if target.IsFunctionType():
+            return "function"
+        if target.GetByteSize() == 0:
+            return "opaque"
+        return "char" if target.GetName() in ("char", "unsigned char") else "data"
+
+    def string(self):
+        return quoted_bytes(self.display())
+
+    def function(self):
+        match = re.search(r"[(<](?:.*`)?(.*?)(?: at \S+)?[)>]$", self.display())
+        if not match:
+            raise Missing(f"no name in {self.display()}")
+        return match[1]
+
+    def length(self):
+        return self.raw.GetNumChildren()
+
+    def element(self, index):
+        return LldbValue(self.raw.GetChildAtIndex(index))
+
+    def members(self):
+        children = [self.raw.GetChildAtIndex(index) for index in range(self.raw.GetNumChildren())]
+        # A base class is named after its type, whose template arguments may be spelled differently.
+        names = [child.GetName() if child.GetName() != child.GetTypeName() else None for child in children]
+        return {name or f"<{index}>": lambda index=index: self.element(index) for index, name in enumerate(names)}
+
+    def variant(self):
+        """LLDB lays out a Rust enum as a union of `$variant$TAG` structs, and `$variant$` for any other tag."""
+        cases = {case.GetName(): case for case in self.raw.GetChildAtIndex(0)}
+        tags = [tag for tag in (case.GetChildMemberWithName("$discr$") for case in cases.values()) if tag.IsValid()]
+        tag = LldbValue(tags[0]).number() if tags else ""
+        names = [f"$variant${tag}", f"$variant${tag and tag & 0xFFFFFFFF}", "$variant$"]
+        active = next(cases[name] for name in names if name in cases).GetChildMemberWithName("value")
+        return re.search(r"(\w+)(<.*>)?(:\d+)?$", active.GetTypeName().rsplit(">::", 1)[-1])[1], LldbValue(active)
+
+    def formatted(self):
+        if re.search(r"string|String|str$", self.type_name.split("<")[0]):
+            return quoted_bytes(self.display()) if self.display() or self.type_name.startswith("std::") else None
+        if not self.shown.IsSynthetic():
+            return None
+        return [LldbValue(self.shown.GetChildAtIndex(index)) for index in range(self.shown.GetNumChildren(1000))]
+
+
+class LldbSession(Session):
+    def __init__(self, debugger):
+        super().__init__()
+        self.debugger = debugger
+        self.target = debugger.GetSelectedTarget()
+        self.breakpoints = {}
+        for line, stop in self.waiting.items():
+            exact_line = f"--file {self.source} --line {line} --move-to-nearest-code false"
+            place = f"--name '{stop['at']}'" if "at" in stop else exact_line
+            condition = f"--condition '{stop['if']}'" if "if" in stop else ""
+            self.execute(f"breakpoint set {place} {condition}")
+            self.breakpoints[line] = self.target.GetBreakpointAtIndex(self.target.GetNumBreakpoints() - 1).GetID()
+
+    def execute(self, command):
+        result = lldb.SBCommandReturnObject()
+        self.debugger.SetAsync(False)
+        # Without a context of its own, a command would run in the frame where the script was started.
+        context = lldb.SBExecutionContext(self.thread.GetSelectedFrame() if self.is_stopped() else self.target)
+        self.debugger.GetCommandInterpreter().HandleCommand(command, context, result)
+        if not result.Succeeded():
+            raise Missing(result.GetError())
+        return result.GetOutput().strip()
+
+    @property
+    def thread(self):
+        return self.target.GetProcess().GetSelectedThread()
+
+    def is_stopped(self):
+        return self.target.GetProcess().GetState() == lldb.eStateStopped
+
+    def resume(self):
+        self.execute("process continue")
+
+    def take_stops(self):
+        if self.thread.GetStopReason() != lldb.eStopReasonBreakpoint:
+            return []
+        hit = [self.thread.GetStopReasonDataAtIndex(at) for at in range(0, self.thread.GetStopReasonDataCount(), 2)]
+        self.stop_column = self.thread.GetFrameAtIndex(0).GetLineEntry().GetColumn()
+        for line in [line for line in self.waiting if self.breakpoints[line] in hit]:
+            # LLDB also stops where it cannot evaluate the condition, which is not the stop that was asked for.
+            condition = self.waiting[line].get("if")
+            self.target.BreakpointDelete(self.breakpoints[line])
+            if condition is None or self.can_evaluate(condition):
+                yield line
+            else:
+                del self.waiting[line]
+
+    def can_evaluate(self, expression):
+        try:
+            self.select(self.thread.GetFrameAtIndex(0))
+            return bool(self.printed(expression))
+        except Missing:
+            return False
+
+    def program_frames(self):
+        for frame in self.thread:
+            if frame.GetLineEntry().GetFileSpec().GetFilename() == self.source:
+                yield frame.GetFunctionName(), frame
+                if re.search(r"\bmain(::h\w+)?$", frame.GetFunctionName() or ""):
+                    return
+
+    def outermost_frame(self):
+        return self.thread.GetFrameAtIndex(self.thread.GetNumFrames() - 1)
+
+    def select(self, frame):
+        self.selected = frame
+        self.thread.SetSelectedFrame(frame.GetFrameID())
+
+    def line_of(self, frame):
+        return frame.GetLineEntry().GetLine()
+
+    def variables(self, frame):
+        for value in frame.GetVariables(True, True, True, True):
+            if value.GetValueType() == lldb.eValueTypeVariableArgument:
+                yield value.GetName() or "__unnamed", 0
+            elif value.GetValueType() == lldb.eValueTypeVariableLocal:
+                yield value.GetName(), value.GetDeclaration().GetLine()
+
+    def globals(self, frame):
+        values = frame.GetVariables(False, False, True, True)
+        ours = (value for value in values if value.GetDeclaration().GetFileSpec().GetFilename() == self.source)
+        return {value.GetName() for value in ours if re.fullmatch(r"[\w:]+", value.GetName() or "")}
+
+    def variable(self, name):
+        return LldbValue(self.selected.FindVariable(name))
+
+    def global_variable(self, name):
+        values = self.selected.GetVariables(False, False, True, True)
+        listed = [value for value in values if value.GetName() == name and value.GetError().Success()]
+        # LLDB reads a native thread-local only in an expression.
+        return LldbValue(listed[0] if listed else self.selected.EvaluateExpression(name))
+
+    def evaluate(self, expression):
+        """As `p` does: a variable path where it is one, and otherwise an expression."""
+        if re.fullmatch(r"(\w|\.|->|\[\d+\])+", expression):
+            value = self.selected.GetValueForVariablePath(expression)
+            if value.IsValid() and value.GetError().Success():
+                return LldbValue(value)
+        return LldbValue(self.selected.EvaluateExpression(expression))
+
+    def printed_dynamic(self, expression):
+        return " ".join(self.execute(f"p {expression}").split())
+
+    def printed(self, expression):
+        # The type of a difference or a size is the ABI's business.
+        return re.sub(r"^\(.*?\) (?![(*])(\$\d+ = )?", "", self.printed_dynamic(expression))
+
+    def frame_text(self):
+        return re.sub(r"^.*?`| at \S+$", "", self.execute("frame info"))
+
+    def examine_bytes(self, expression):
+        return self.execute(f"x/8xb '{expression}'")
+
+    def assign(self, assignment):
+        self.execute(f"p {assignment}")
+
+    def run_to_change(self, expression):
+        try:
+            self.execute(f"watchpoint set variable '{expression}'")
+        except Missing:
+            self.execute(f"watchpoint set expression --size 4 -- &({expression})")
+        self.resume()
+        stopped = self.is_stopped() and self.thread.GetStopReason() == lldb.eStopReasonWatchpoint
+        self.target.DeleteAllWatchpoints()
+        if not stopped:
+            raise Missing("the watchpoint did not stop the program")
+
+    def finish(self):
+        self.execute("finish")
+        value = self.thread.GetStopReturnValue()
+        return LldbValue(value) if value.IsValid() else None
+
+
+def __lldb_init_module(debugger, _):
+    global session
+    session = LldbSession(debugger)

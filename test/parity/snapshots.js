@@ -1,0 +1,84 @@
+// Runs a module under V8's inspector and saves the Wasm machine's state the first time that each stop is reached.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { Session } from 'node:inspector';
+import { join } from 'node:path';
+import { WASI } from 'node:wasi';
+
+const [modulePath, folder, plan] = process.argv.slice(2);
+const { codeStart, stops } = JSON.parse(plan);
+const session = new Session();
+session.connect();
+
+/** A session on its own thread answers at once. */
+function post(method, parameters) {
+  let reply;
+  session.post(method, parameters, (error, result) => {
+    reply = { error, result };
+  });
+  if (reply.error) throw reply.error;
+  return reply.result;
+}
+
+/** Little-endian bytes, in hexadecimal. */
+function slotBytes({ type, value }) {
+  const typed = {
+    i32: () => Int32Array.of(value),
+    i64: () => BigInt64Array.of(value),
+    f32: () => Float32Array.of(value),
+    f64: () => Float64Array.of(value),
+    v128: () => Uint32Array.from(value.split(' ').slice(1), Number),
+  }[type];
+  return typed ? Buffer.from(typed().buffer).toString('hex') : null;
+}
+
+globalThis.saveSlots = (slots) => {
+  const saved = [];
+  while (slots[saved.length]) saved.push(slotBytes(slots[saved.length]));
+  return saved;
+};
+
+function frameState({ callFrameId, location }) {
+  const expression = '[locals, globals, stack].map((slots) => saveSlots(slots))';
+  const { result, exceptionDetails } = post('Debugger.evaluateOnCallFrame', {
+    callFrameId,
+    expression,
+    returnByValue: true,
+  });
+  if (exceptionDetails) throw new Error(result.description);
+  return { address: location.columnNumber - codeStart, slots: result.value };
+}
+
+let scriptId;
+session.on('Debugger.scriptParsed', ({ params }) => {
+  if (params.scriptLanguage === 'WebAssembly') scriptId = params.scriptId;
+});
+post('Debugger.enable');
+
+const module = new WebAssembly.Module(readFileSync(modulePath));
+const wasi = new WASI({ version: 'preview1', returnOnExit: true });
+const env = { memory: new WebAssembly.Memory({ initial: 16, maximum: 16, shared: true }) };
+const instance = new WebAssembly.Instance(module, { ...wasi.getImportObject(), env });
+
+// V8 moves a breakpoint on `block` or `loop` to the next instruction, so each one remembers its row.
+const breakpoints = stops.flatMap(({ line, addresses }) =>
+  [...new Set(addresses)].flatMap((address) => {
+    const location = { scriptId, lineNumber: 0, columnNumber: codeStart + address };
+    return address < 0xf0000000
+      ? [{ line, address, id: post('Debugger.setBreakpoint', { location }).breakpointId }]
+      : [];
+  }),
+);
+
+// No breakpoint is removed: V8 would recompile the paused function and resume it in the wrong place.
+const snapshots = {};
+session.on('Debugger.paused', ({ params: { hitBreakpoints, callFrames } }) => {
+  for (const { line, address } of breakpoints.filter(({ id }) => hitBreakpoints.includes(id))) {
+    if (line in snapshots) continue;
+    snapshots[line] = callFrames.filter(({ location }) => location.scriptId === scriptId).map(frameState);
+    snapshots[line][0].address = address;
+    writeFileSync(join(folder, `memory-${line}`), new Uint8Array(instance.exports.memory.buffer));
+  }
+  post('Debugger.resume');
+});
+wasi.start(instance);
+writeFileSync(join(folder, 'snapshots'), JSON.stringify(snapshots));

@@ -1,0 +1,30 @@
+// The ways to run a module under a debugger. Each gives a function of a batch file and an environment.
+import { redwarf, tempFolder, tool } from '../support/index.js';
+import { stockDebugger } from './ask.js';
+
+const SUBJECTS = {
+  /** What users run. */
+  redwarf(modulePath, { engine, arch, debugger: { binary }, debugArgs }) {
+    const flags = ['--engine', engine, '--debugger', binary, ...(arch ? ['--arch', arch] : []), ...debugArgs];
+    return (batch, env) => redwarf(['debug', modulePath, ...flags, '--batch', batch], { env });
+  },
+
+  /** Our DWARF alone: the engine's process under the stock debugger, with no relay and no script. */
+  async plain(modulePath, { engine, debugger: choice }) {
+    const { launch } = await import(`../../dist/src/engines/${engine}/launch.js`);
+    const request = { modulePath, args: [], env: {}, dirs: [], options: {}, scratch: tempFolder() };
+    const { program, args, env: engineEnv, commands } = await launch(request);
+    const start = stockDebugger(choice, [program, ...args], commands?.[choice.kind]);
+    return (batch, env) => start(batch, { ...engineEnv, ...env });
+  },
+
+  /** Wasmtime's own transform, with the settings that its manual gives for debugging. */
+  wasmtime(modulePath, { debugger: choice }) {
+    const flags = ['-D', 'debug-info', '-O', 'opt-level=0', '-C', 'cache=n'];
+    return stockDebugger(choice, [tool('wasmtime'), 'run', ...flags, modulePath]);
+  },
+};
+
+export const SUBJECT_NAMES = Object.keys(SUBJECTS);
+
+export const subjectFor = (modulePath, options) => SUBJECTS[options.subject](modulePath, options);
