@@ -36,6 +36,9 @@ export const ENVIRONMENTS = {
   ruby: { npm: ['@ruby/4.0-wasm-wasi@2.10.1'], extra: true },
   rust: { conda: ['rust=1.96', 'rust-std-wasm32-unknown-unknown=1.96'] },
   wabt: { conda: ['wabt=1.0.40'] },
+  'wasmtime-29': { pip: ['wasmtime==29.0.0'] },
+  'wasmtime-51': { pip: ['wasmtime==51.0.0'] },
+  'wasmtime-aarch64': { aarch64Wheel: ['wasmtime==51.0.0'] },
   'wasmtime-cli': { cargo: ['wasmtime-cli@48.0.8'], extra: true },
   zig: { conda: ['zig=0.15'] },
 };

@@ -36,6 +36,9 @@ const INSTALLERS = {
     execute('python3', '-m', 'venv', folder);
     execute(join(folder, 'bin/pip'), 'install', '--quiet', ...packages);
   },
+  aarch64Wheel(folder, packages) {
+    INSTALLERS.pip(folder, ['--platform=manylinux2014_aarch64', '--no-deps', `--target=${folder}/site`, ...packages]);
+  },
   npm(folder, packages) {
     mkdirSync(folder);
     execute('npm', 'pack', '--silent', '--pack-destination', folder, ...packages);

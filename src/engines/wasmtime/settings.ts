@@ -1,8 +1,7 @@
 import { artifactCursor, artifactError, type ElfFile } from '../../native/elf.js';
 import { type Cursor, decodeText } from '../../read/cursor.js';
 
-/** Before 27, a flag in Wasmtime's private metadata decides whether it registers an artifact's DWARF. */
-export const OLDEST_VERSION = 27;
+export const OLDEST_VERSION = 29;
 export const NEWEST_VERSION = 51;
 
 export const ENGINE_SECTION = '.wasmtime.engine';

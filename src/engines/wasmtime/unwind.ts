@@ -1,13 +1,15 @@
 import { REGISTERS } from '../../map/registers.js';
 import type { Architecture, MapFrameRow } from '../../map/types.js';
 import type { ElfFile, ElfSection } from '../../native/elf.js';
-import { type FrameDescription, type FrameRow, readFrames } from '../../read/dwarf/frames.js';
+import { type FrameRow, readFrames } from '../../read/dwarf/frames.js';
 import type { NativeOffset } from '../../read/offsets.js';
 import { asBuffer } from './bytes.js';
 import type { Routine } from './symbols.js';
 
 /** Every routine keeps a frame pointer, this far below its CFA. */
 export const FRAME_POINTER_TO_CFA = 16;
+
+const ADDRESS_AND_SIZE = 16;
 
 const row = (from: number, register: string, offset: number, saved?: MapFrameRow['saved']): MapFrameRow => ({
   from,
@@ -27,9 +29,10 @@ interface Convention {
   /** Given where `restore` was found, the end of the exit; nothing if the bytes only look like it. */
   exitEnd(code: Buffer, at: NativeOffset): NativeOffset | undefined;
   /** The rows of an exit. */
-  leaving(exit: Exit, code: Buffer): MapFrameRow[];
+  leaving(from: NativeOffset): MapFrameRow[];
 }
 
+const RISCV_SAVES = { ra: -8, s0: -16 };
 const X86 = { movRspRbp: 0xec8948, addRsp: [0xc48148, 0xc48348] } as const;
 
 /** The end of the first of the next few instructions that leaves the routine. */
@@ -51,7 +54,7 @@ const CONVENTIONS: Record<Architecture, Convention> = {
       const real = before(3) === X86.movRspRbp || before(7) === X86.addRsp[0] || before(4) === X86.addRsp[1];
       return real ? at + 2 : undefined;
     },
-    leaving: ([from]) => [row(from, 'rsp', 8)],
+    leaving: (from) => [row(from, 'rsp', 8)],
   },
   aarch64: {
     framePointer: 'x29',
@@ -60,15 +63,15 @@ const CONVENTIONS: Record<Architecture, Convention> = {
     restore: Buffer.from('fd7bc1a8', 'hex'),
     exitEnd: (code, at) =>
       at % 4 === 0 ? endOfJump(code, at, (word) => word >>> 25 === 0x6b || word >>> 26 === 0x05) : undefined,
-    leaving: ([from]) => [row(from, 'sp', 0)],
+    leaving: (from) => [row(from, 'sp', 0)],
   },
   riscv64: {
     framePointer: 's0',
-    prologue: [row(0, 'sp', 0)],
-    // c.ldsp ra, 8(sp); c.ldsp s0, 0(sp). Then come c.addi sp, 16 and the return.
-    restore: Buffer.from('a2600264', 'hex'),
-    exitEnd: (_, at) => (at % 2 === 0 ? at + 8 : undefined),
-    leaving: ([from]) => [row(from, 'sp', 16), row(from + 2, 'sp', 0)],
+    prologue: [row(0, 'sp', 0), row(4, 'sp', 16), row(12, 'sp', 16, RISCV_SAVES), row(16, 's0', 16, RISCV_SAVES)],
+    // ld ra, 8(sp); ld s0, 0(sp). Then come addi sp, sp, 16 and the return.
+    restore: Buffer.from('8330810003340100', 'hex'),
+    exitEnd: (_, at) => (at % 4 === 0 ? at + 16 : undefined),
+    leaving: (from) => [row(from, 'sp', 16), row(from + 4, 'sp', 0)],
   },
 };
 
@@ -81,7 +84,8 @@ export function calleeSaved(arch: Architecture): string[] {
 
 /** Unwind rows for an artifact's routines. Wasmtime's own describe prologues only, so the exits are added. */
 export class Unwinder {
-  private readonly descriptions: Map<number, FrameDescription>;
+  /** By address. Few are different, so equal ones are shared. */
+  private readonly prologues = new Map<number, MapFrameRow[]>();
   private readonly convention: Convention;
   private readonly text: Buffer;
 
@@ -91,15 +95,21 @@ export class Unwinder {
   ) {
     // The section is loaded straight after `.text`.
     const options = { address: data.length, input: 'artifact' } as const;
-    const frames = readFrames(elf.section('.eh_frame')?.data ?? new Uint8Array(), '.eh_frame', options);
-    this.descriptions = new Map(frames.map((description) => [description.address, description]));
+    const bytes = asBuffer(elf.section('.eh_frame')?.data ?? new Uint8Array());
+    const byProgram = new Map<string, MapFrameRow[]>();
+    for (const { offset, addressSite, address, rows } of readFrames(bytes, '.eh_frame', options)) {
+      const program = bytes.toString('latin1', addressSite + ADDRESS_AND_SIZE, offset + 4 + bytes.readUInt32LE(offset));
+      const prologue = byProgram.get(program) ?? this.convertAll(rows());
+      byProgram.set(program, prologue);
+      this.prologues.set(address, prologue);
+    }
     this.convention = CONVENTIONS[elf.arch];
     this.text = asBuffer(data);
   }
 
   /** Whether it is known where the routine saves its caller's registers. */
   describes({ address }: Routine): boolean {
-    return this.descriptions.has(address);
+    return this.prologues.has(address);
   }
 
   exits(routine: Routine): Exit[] {
@@ -116,21 +126,28 @@ export class Unwinder {
   }
 
   rows(routine: Routine, exits: Exit[] = this.exits(routine)): MapFrameRow[] {
-    const described = this.descriptions.get(routine.address)?.rows();
-    const prologue = described?.flatMap((source) => this.convert(source)) ?? this.convention.prologue;
+    const prologue = this.prologues.get(routine.address) ?? this.convention.prologue;
     const rows = prologue.filter(({ from }) => from < routine.size);
     const body = rows.at(-1);
     for (const exit of exits) {
       if (!body || exit[0] <= body.from) continue;
       if (rows.at(-1)?.from === exit[0]) rows.pop();
-      rows.push(...this.convention.leaving(exit, this.codeOf(routine)));
-      if (exit[1] < routine.size) rows.push({ ...body, from: exit[1] });
+      rows.push(...this.convention.leaving(exit[0]));
+      if (exit[1] < routine.size) rows.push({ from: exit[1], cfa: body.cfa, saved: body.saved });
     }
     return rows;
   }
 
   private codeOf({ address, size }: Routine): Buffer {
     return this.text.subarray(address, address + size);
+  }
+
+  private convertAll(sources: FrameRow[]): MapFrameRow[] {
+    const rows = sources.flatMap((source) => this.convert(source));
+    // On RISC-V, Cranelift has no row between moving the stack pointer and saving to the new space.
+    const [, moved, saved] = this.convention.prologue;
+    if (this.elf.arch === 'riscv64' && rows[1]?.from === saved.from) rows.splice(1, 0, moved);
+    return rows;
   }
 
   private convert({ from, cfa, registers }: FrameRow): MapFrameRow[] {

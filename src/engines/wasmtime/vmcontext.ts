@@ -19,47 +19,24 @@ const LAYOUTS: Layout[] = [
   { since: 32, header: 72, functionImport: 24, tableImport: 16, globalImport: 8, tagImport: 8 },
   { since: 31, header: 80, functionImport: 24, tableImport: 16, globalImport: 8, tagImport: 8 },
   { since: 30, header: 72, functionImport: 24, tableImport: 16, globalImport: 8, tagImport: 0 },
-  { since: 0, header: 88, functionImport: 24, tableImport: 16, globalImport: 8, tagImport: 0 },
+  { since: 29, header: 88, functionImport: 24, tableImport: 16, globalImport: 8, tagImport: 0 },
 ];
 
 const SIZE = { pointer: 8, memoryImport: 24, memory: 16, table: 16, global: 16 } as const;
-const MEMORIES_FIRST_SINCE = 29;
-const ORDER = {
-  memoriesFirst: [
-    'memoryImports',
-    'memoryPointers',
-    'memories',
-    'functions',
-    'tableImports',
-    'globalImports',
-    'tables',
-  ],
-  importsFirst: ['functions', 'tableImports', 'memoryImports', 'globalImports', 'tables', 'memoryPointers', 'memories'],
-} as const;
-
-type Part = (typeof ORDER.memoriesFirst)[number];
 
 /** Where each array of the module's `VMContext` starts. */
-function arrayOffsets(module: WasmModule, version: number): Record<Part | 'globals', number> {
-  const layout = LAYOUTS.find(({ since }) => version >= since) as Layout;
-  const imported = module.importCounts;
-  const defined = module.memories.slice(imported.memory);
-  const sizes: Record<Part, number> = {
-    memoryImports: imported.memory * SIZE.memoryImport,
-    memoryPointers: defined.length * SIZE.pointer,
-    memories: defined.filter(({ shared }) => !shared).length * SIZE.memory,
-    functions: imported.function * layout.functionImport,
-    tableImports: imported.table * layout.tableImport,
-    globalImports: imported.global * layout.globalImport + imported.tag * layout.tagImport,
-    tables: (module.tables.length - imported.table) * SIZE.table,
-  };
-  const offsets = { ...sizes };
-  let next = layout.header;
-  for (const part of version >= MEMORIES_FIRST_SINCE ? ORDER.memoriesFirst : ORDER.importsFirst) {
-    offsets[part] = next;
-    next += sizes[part];
-  }
-  return { ...offsets, globals: Math.ceil(next / SIZE.global) * SIZE.global };
+function arrayOffsets({ importCounts: imported, memories, tables }: WasmModule, layout: Layout) {
+  const defined = memories.slice(imported.memory);
+  const memoryImports = layout.header;
+  const memoryPointers = memoryImports + imported.memory * SIZE.memoryImport;
+  const ownedMemories = memoryPointers + defined.length * SIZE.pointer;
+  const functionImports = ownedMemories + defined.filter(({ shared }) => !shared).length * SIZE.memory;
+  const globalImports =
+    functionImports + imported.function * layout.functionImport + imported.table * layout.tableImport;
+  const ownTables = globalImports + imported.global * layout.globalImport + imported.tag * layout.tagImport;
+  const end = ownTables + (tables.length - imported.table) * SIZE.table;
+  const globals = Math.ceil(end / SIZE.global) * SIZE.global;
+  return { memoryImports, memoryPointers, ownedMemories, globalImports, globals };
 }
 
 const field = (offset: number): MapValue => ({ load: 'context', offset });
@@ -67,18 +44,18 @@ const behindPointer = (offset: number): MapValue => ({ load: field(offset) });
 
 /** How to reach each memory and global from an instance's `VMContext`. */
 export function instanceState(module: WasmModule, version: number): Pick<OffsetMap, 'memories' | 'globals'> {
-  const at = arrayOffsets(module, version);
+  const layout = LAYOUTS.find(({ since }) => version >= since) as Layout;
+  const at = arrayOffsets(module, layout);
   const imported = module.importCounts;
-  const { globalImport } = LAYOUTS.find(({ since }) => version >= since) as Layout;
   let owned = 0;
   const memoryBase = (shared: boolean, index: number): MapValue => {
     if (index < imported.memory) return behindPointer(at.memoryImports + index * SIZE.memoryImport);
     if (shared) return behindPointer(at.memoryPointers + (index - imported.memory) * SIZE.pointer);
-    return field(at.memories + owned++ * SIZE.memory);
+    return field(at.ownedMemories + owned++ * SIZE.memory);
   };
   const globalCell = (index: number): MapValue =>
     index < imported.global
-      ? behindPointer(at.globalImports + index * globalImport)
+      ? behindPointer(at.globalImports + index * layout.globalImport)
       : field(at.globals + (index - imported.global) * SIZE.global);
   return {
     memories: module.memories.map(({ shared }, index) => ({ base: memoryBase(shared, index) })),
