@@ -23,7 +23,7 @@ async function translate(
   const command = [wasm2c, 'guest.wasm', '--no-debug-names', '-n', 'guest', ...features, '-o', 'guest.c'];
   await runTool(command, request.scratch, (output) => new InputError(`${wasm2c} cannot translate it: ${output}`));
   const flat = flatten(readFileSync(path('guest.c')));
-  writeFileSync(path('guest.c'), cc.some((flag) => OPTIMIZES.test(flag)) ? pin(flat) : flat);
+  writeFileSync(path('guest.c'), cc.some((flag) => OPTIMIZES.test(flag)) ? pin(flat, 'operands') : flat);
   writeFileSync(path('glue.c'), glue(readFileSync(path('guest.h'), 'utf8'), request));
 }
 

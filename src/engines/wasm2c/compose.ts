@@ -34,7 +34,7 @@ export class Composition {
 
   constructor(
     private readonly elf: ElfFile,
-    private readonly program: Program,
+    readonly program: Program,
     private readonly match: Match,
     definitions: NativeDefinition[],
   ) {

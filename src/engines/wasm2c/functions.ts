@@ -34,12 +34,14 @@ interface Variable {
 }
 
 function variablesOf(scope: Scope, locations: Locations): Variable[] {
-  const { variables, source } = scope.translation;
-  const context = source.isPinned ? `${PIN_PREFIX}instance` : 'instance';
+  const { variables, source, definition } = scope.translation;
+  const context = source.pinning && definition.instanceType ? `${PIN_PREFIX}instance` : 'instance';
   return scope.variables.flatMap((entry) => {
     const { name = '' } = entry;
     const subject: Subject | undefined = name === context ? { context: true } : variables.get(name);
-    return subject ? [{ scope, subject, places: locations.of(entry) }] : [];
+    // Pinned code promises exact values, and the compiler's locations of the rest are not.
+    const isLoose = subject?.stack !== undefined && source.pinning === 'locals';
+    return subject && !isLoose ? [{ scope, subject, places: locations.of(entry) }] : [];
   });
 }
 
@@ -97,7 +99,7 @@ export function mapFunction(
   const variables = tree.scopes.flatMap((scope) => variablesOf(scope, locations));
   for (const { places, scope } of variables) {
     const moves = places.some(({ to }) => to !== Number.POSITIVE_INFINITY);
-    if (!scope.translation.source.isPinned && (moves || scope.call)) tally.optimized++;
+    if (!scope.translation.source.pinning && (moves || scope.call)) tally.optimized++;
     tally.dropped += places.filter(({ at }) => !at).length;
   }
   return pairsOf(ranges).map((part, position) => {

@@ -4,13 +4,16 @@ import type { Composition } from './compose.js';
 const LISTED_NAMES = 5;
 
 /** What the report says about the C compiler's part. */
-export function notesOn({ isExact, tally, mixed }: Composition, map: OffsetMap): string[] {
+export function notesOn({ isExact, tally, mixed, program }: Composition, map: OffsetMap): string[] {
   const notes: string[] = [];
   if (!isExact) {
     notes.push(
       "Values come from an optimized build of unpinned C: they are only as good as the C compiler's own debug " +
         'information, so some are missing and a few may be out of date. For exact ones, run redwarf pin on the C before compiling it.',
     );
+  }
+  if ([...program.sources.values()].some(({ pinning }) => pinning === 'locals')) {
+    notes.push('Values that are only on the operand stack are missing. To have them, pin the C with --operands.');
   }
   if (tally.dropped > 0) {
     notes.push(`${tally.dropped} of the C compiler's locations depend on a caller or on a type, and were left out.`);
