@@ -30,9 +30,9 @@ function isListable(folder: string): boolean {
 }
 
 /** The absolute path of a program, found as a shell would find it. */
-export function findProgram(name: string): string | undefined {
+export function findProgram(name: string, suits: (path: string) => boolean = () => true): string | undefined {
   const candidates = name.includes('/') ? [name] : pathFolders().map((folder) => join(folder, name));
-  return candidates.map((path) => resolve(path)).find(isExecutable);
+  return candidates.map((path) => resolve(path)).find((path) => isExecutable(path) && suits(path));
 }
 
 /** Debian installs LLDB only as `lldb-19` and the like. */

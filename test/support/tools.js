@@ -36,5 +36,7 @@ function candidates(name) {
   const [environment, program] = name.split('/');
   if (program) return [join(toolsFolder, environment, 'bin', program)];
   const file = VERSIONED_BY_DEBIAN.test(name) ? `${name}-19` : name;
-  return process.env.PATH.split(delimiter).map((folder) => join(folder, file));
+  // npm puts its own builds of wabt's and Binaryen's programs first.
+  const folders = process.env.PATH.split(delimiter).filter((folder) => !folder.endsWith('node_modules/.bin'));
+  return folders.map((folder) => join(folder, file));
 }

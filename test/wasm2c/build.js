@@ -9,7 +9,9 @@ export const HOST = fixture('wasm2c/host.c');
 
 /** `FILE:LINE` of the line that ends with this comment. */
 export function at(comment, source = LIBRARY) {
-  const index = readFileSync(source, 'utf8').split('\n').findIndex((line) => line.endsWith(`// ${comment}`));
+  const index = readFileSync(source, 'utf8')
+    .split('\n')
+    .findIndex((line) => line.endsWith(`// ${comment}`));
   if (index < 0) throw new Error(`no line of ${source} ends with "// ${comment}"`);
   return `${source.split('/').at(-1)}:${index + 1}`;
 }
@@ -26,10 +28,19 @@ export function cli(args, options) {
 
 function runtimeArchive(prefix, cc) {
   const folder = join(prefix, 'share/wabt/wasm2c');
-  const sources = readdirSync(folder).filter((name) => name.endsWith('.c')).map((name) => join(folder, name));
+  const sources = readdirSync(folder)
+    .filter((name) => name.endsWith('.c'))
+    .map((name) => join(folder, name));
   // Without the runtime's signal handler, a bad access ends the process where it happens.
-  const flags = ['-r', '-fPIC', '-DWASM_RT_SKIP_SIGNAL_RECOVERY=1', '-DWASM_RT_NONCONFORMING_UNCHECKED_STACK_EXHAUSTION=1'];
-  return cached('runtime.o', [prefix, cc, flags], (path) => output(cc, [...flags, `-I${prefix}/include`, ...sources, '-o', path]));
+  const flags = [
+    '-r',
+    '-fPIC',
+    '-DWASM_RT_SKIP_SIGNAL_RECOVERY=1',
+    '-DWASM_RT_NONCONFORMING_UNCHECKED_STACK_EXHAUSTION=1',
+  ];
+  return cached('runtime.o', [prefix, cc, flags], (path) =>
+    output(cc, [...flags, `-I${prefix}/include`, ...sources, '-o', path]),
+  );
 }
 
 /**
@@ -43,8 +54,20 @@ export function embed({ wabt = '1.0.40', cc = 'gcc', flags = [], wasm = libraryM
   run(WABT[wabt], [wasm, '-n', 'bank', ...(more.wasm2cFlags ?? []), '-o', 'bank.c']);
   const generated = readdirSync(folder).filter((name) => name.endsWith('.c'));
   if (more.pinFlags) for (const name of generated) cli(['pin', name, '-o', name, ...more.pinFlags], { cwd: folder });
-  const common = ['-g', '-I.', `-I${prefix}/include`, '-DWASM_RT_SKIP_SIGNAL_RECOVERY=1', '-DWASM_RT_NONCONFORMING_UNCHECKED_STACK_EXHAUSTION=1', ...(wabt === '1.0.32' ? ['-DOLD_NAMES'] : []), ...flags];
-  const guest = [...(flags.includes('-DAMALGAMATED') ? [] : generated), runtimeArchive(prefix, cc.startsWith('clang') ? 'gcc' : cc), '-lm'];
+  const common = [
+    '-g',
+    '-I.',
+    `-I${prefix}/include`,
+    '-DWASM_RT_SKIP_SIGNAL_RECOVERY=1',
+    '-DWASM_RT_NONCONFORMING_UNCHECKED_STACK_EXHAUSTION=1',
+    ...(wabt === '1.0.32' ? ['-DOLD_NAMES'] : []),
+    ...flags,
+  ];
+  const guest = [
+    ...(flags.includes('-DAMALGAMATED') ? [] : generated),
+    runtimeArchive(prefix, cc.startsWith('clang') ? 'gcc' : cc),
+    '-lm',
+  ];
   if (more.shared) run(cc, [...common, '-shared', '-fPIC', ...guest, '-o', 'libbank.so']);
   run(cc, [...common, HOST, ...(more.shared ? ['libbank.so', '-Wl,-rpath,$ORIGIN'] : guest), '-o', 'host']);
   return { folder, wasm, program: join(folder, 'host'), linked: join(folder, more.shared ? 'libbank.so' : 'host') };

@@ -1,9 +1,9 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { build } from '../../src/engines/wasm2c/build.js';
-import { findToolchain } from '../../src/engines/wasm2c/toolchain.js';
-import { WasmModule } from '../../src/read/wasm/module.js';
+import { build } from '../../dist/src/engines/wasm2c/build.js';
+import { findToolchain } from '../../dist/src/engines/wasm2c/toolchain.js';
+import { WasmModule } from '../../dist/src/read/wasm/module.js';
 import { compileNative, compileWasm, output, run, tempFolder, tool } from '../support/index.js';
 import { WABT } from './build.js';
 

@@ -75,7 +75,8 @@ describe.each(Object.keys(WABT))('wabt %s', (version) => {
 
   test.each(['locals', 'operands'] as const)('pinning %s moves no line, and the C still compiles', (pinning) => {
     const pinned = new GeneratedC(Buffer.from(pin(source.bytes, pinning)), join(dirname(source.path), 'pinned.c'));
-    const summary = (from) => [...match(wasm, from).translations.values()].map(({ offsets, variables }) => [offsets, variables]);
+    const summary = (from) =>
+      [...match(wasm, from).translations.values()].map(({ offsets, variables }) => [offsets, variables]);
     expect(summary(pinned)).toEqual(summary(source));
     expect(pin(pinned.bytes, pinning)).toBe(pinned.bytes);
     writeFileSync(pinned.path, pinned.bytes);
@@ -91,7 +92,7 @@ describe.each(Object.keys(WABT))('wabt %s', (version) => {
     ['offset=16', 'offset=17'],
     ['i32.load8_u', 'i32.load8_s'],
     ['(local.get 0) (local.get 1)))', '(local.get 1) (local.get 0)))'],
-    ['br_table $a $b', 'br_table $b $a'],
+    ['$a $b $again', '$again $b $a'],
     ['(call $pair (i32.const 5))', '(call $pair (i32.eqz (i32.const 5)))'],
     ['(func $pair', '(func) (func $pair'],
   ])('a module with %s changed to %s is another module', (from, to) => {

@@ -13,7 +13,7 @@ import { instanceLayout, namedInstance, soleInstance } from './instance.js';
 import { type Match, matchModule } from './match.js';
 import { notesOn } from './notes.js';
 import { isRetired, retire } from './retire.js';
-import { findPrograms, type Program } from './sources.js';
+import { locateSources, type Program } from './sources.js';
 import { Mismatch } from './statements.js';
 import { guestSymbols, thunkSymbol } from './symbols.js';
 
@@ -36,7 +36,7 @@ function noDwarf(dwarf: Dwarf): string {
 
 /** An executable may hold several modules: this finds the one whose C is the translation of ours. */
 function findMatch({ module, elf, dwarf, options }: Inputs, definitions: NativeDefinition[]): [Program, Match] {
-  const { programs, missing } = findPrograms(definitions, options);
+  const { programs, missing } = locateSources(definitions, options);
   let complaint: string | undefined;
   for (const program of programs) {
     if (program.stale) {

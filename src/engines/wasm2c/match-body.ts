@@ -245,7 +245,7 @@ export class BodyMatcher {
     const { line } = statements;
     const text = statements.takeGroup();
     const setsLocal = opcode === OP.localSet || opcode === OP.localTee;
-    const result = setsLocal ? undefined : ASSIGNED_SLOT.exec(text)?.[1];
+    const result = setsLocal || !stack.reachable ? undefined : ASSIGNED_SLOT.exec(text)?.[1];
     if ((result && Number(result) !== stack.depth - stack.pops) || !this.agree(text)) statements.fail(line);
   }
 

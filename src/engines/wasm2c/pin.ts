@@ -13,7 +13,7 @@ const DECLARATIONS: Record<Pinning, RegExp> = {
   operands: /^(\s+(?:u32|u64|f32|f64|v128) )(?!volatile |tmp\b)/,
 };
 const NUMERIC_PARAMETER = /\b(u32|u64|f32|f64|v128) (?:volatile )?(\w+)(?=[,)])/g;
-const STORE = /(?<=^\s+)(?:\w+_store\w*\(|\(?\*?instance->\w+\)? = |memory_\w+\().*;/;
+const STORE = /(?<=^\s+)(?:\w+_store\w*\(|\(?\*?instance->(?:w2c|Z)_\w+\)? = |memory_\w+\().*;/;
 
 function pinSignature(source: GeneratedC, { firstLine, openingLine, instanceType }: CFunction): string {
   // GCC would describe a volatile parameter by its value on entry, so each one is copied instead.
@@ -31,7 +31,10 @@ function pinSignature(source: GeneratedC, { firstLine, openingLine, instanceType
 function pinFunction(source: GeneratedC, definition: CFunction, pinning: Pinning): Buffer {
   let text = pinSignature(source, definition);
   for (let line = definition.openingLine + 1; line <= definition.lastLine; line++) {
-    text += source.rawText(line).replace(DECLARATIONS[pinning], '$1volatile ').replace(STORE, `${BARRIER} $& ${BARRIER}`);
+    text += source
+      .rawText(line)
+      .replace(DECLARATIONS[pinning], '$1volatile ')
+      .replace(STORE, `${BARRIER} $& ${BARRIER}`);
   }
   return Buffer.from(text, 'latin1');
 }
@@ -44,7 +47,8 @@ export function pin(generatedC: Uint8Array, pinning: Pinning): Uint8Array {
   const source = new GeneratedC(Buffer.from(generatedC.buffer, generatedC.byteOffset, generatedC.length), 'the file');
   if (source.pinning === pinning) return generatedC;
   if (source.pinning) throw artifactError('it is already pinned in another way: run wasm2c again first');
-  if (source.text(2).startsWith('#ifndef')) throw artifactError('this is the header that wasm2c wrote: give the .c file');
+  if (source.text(2).startsWith('#ifndef'))
+    throw artifactError('this is the header that wasm2c wrote: give the .c file');
   const parts: Uint8Array[] = [Buffer.from(`${BANNER}, ${PIN_MARKS[pinning]} */ ${IGNORE_ATTRIBUTES}\n`)];
   let next = 2;
   for (const definition of source.functions.filter(({ kind }) => kind === 'guest' || kind === 'tailCallee')) {

@@ -78,7 +78,7 @@ function byFile(definitions: NativeDefinition[]): Map<string, NativeDefinition[]
 }
 
 /** Finds the generated C through the native DWARF. `missing` are the recorded files that may be generated too. */
-export function findPrograms(
+export function locateSources(
   definitions: NativeDefinition[],
   options: AttachOptions,
 ): { programs: Program[]; missing: string[] } {

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { findProgram } from '../../debug/find-debugger.js';
@@ -23,16 +23,22 @@ export interface Toolchain {
 
 const OLD_FEATURES = ['exceptions', 'multi-memory'];
 const FEATURES = [...OLD_FEATURES, 'extended-const', 'memory64', 'tail-call', 'threads'];
+const RUNTIME = 'share/wabt/wasm2c';
 const COMPLAINT_LINES = 5;
 
 export function hostFile(name: string): string {
   return fileURLToPath(new URL(`../../../../src/engines/wasm2c/host/${name}`, import.meta.url));
 }
 
-function required(name: string, debianPackage: string): string {
-  const path = findProgram(name);
+function required(name: string, debianPackage: string, suits?: (path: string) => boolean): string {
+  const path = findProgram(name, suits);
   if (path) return path;
   throw new EnvironmentError(`the wasm2c engine needs ${name} on PATH (on Debian, "apt install ${debianPackage}")`);
+}
+
+/** A folder of the installation that a program belongs to. */
+function installed(program: string, folder: string): string {
+  return join(realpathSync(program), '../..', folder);
 }
 
 function emulatorFor(arch: Architecture): Emulator {
@@ -42,14 +48,9 @@ function emulatorFor(arch: Architecture): Emulator {
 
 /** `arch` is set for another processor than the host's. */
 export function findToolchain(arch?: Architecture): Toolchain {
-  const wasm2c = required('wasm2c', 'wabt');
-  const prefix = dirname(dirname(realpathSync(wasm2c)));
-  const folder = join(prefix, 'share/wabt/wasm2c');
-  if (!existsSync(folder)) {
-    throw new EnvironmentError(
-      `${wasm2c} comes without its runtime, ${folder}: put a full installation of wabt first on PATH`,
-    );
-  }
+  // Under npx, the first on PATH is the npm package's, which has no runtime.
+  const wasm2c = required('wasm2c', 'wabt', (path) => existsSync(installed(path, RUNTIME)));
+  const folder = installed(wasm2c, RUNTIME);
   const runtime = readdirSync(folder).filter((name) => name.endsWith('.c'));
   const [cc, ...flags] = process.env.REDWARF_CC?.match(/\S+/g) ?? [arch ? `${arch}-linux-gnu-gcc` : 'cc'];
   return {
@@ -57,7 +58,7 @@ export function findToolchain(arch?: Architecture): Toolchain {
     // The runtime was split up in the same versions that learned the later features.
     features: (runtime.length === 1 ? OLD_FEATURES : FEATURES).map((name) => `--enable-${name}`),
     runtime: runtime.map((name) => join(folder, name)),
-    include: join(prefix, 'include'),
+    include: installed(wasm2c, 'include'),
     cc: [required(cc, arch ? `gcc-${arch.replace('_', '-')}-linux-gnu` : 'gcc'), ...flags],
     emulator: arch && emulatorFor(arch),
   };
