@@ -3,6 +3,7 @@ import { output } from '../support/index.js';
 
 const WASM_KINDS = ['local', 'global', 'stack', 'global'];
 const isLive = (from) => from > 0 && from < 0xfffffffe;
+const plain = (text) => text.replace(/[^ -~]|["\\]/g, '');
 const decimal = (text) => text.replace(/(?<![\w.])\+?(0x[\da-f]+|\d+)\b/g, (_, digits) => BigInt(digits));
 
 /** Each side resolves or counts some operands in its own way, so those are left out. */
@@ -33,11 +34,13 @@ function llvmList(value) {
 }
 
 function llvmValue(name, form, value) {
-  if (name === 'DW_AT_ranges' || (/location|frame_base/.test(name) && /sec_offset|loclistx/.test(form))) {
+  if (name === 'DW_AT_ranges' || (/location|frame_base/.test(name) && /^(indexed|0x\w+:)/.test(value))) {
     return llvmList(value).join('; ');
   }
   if (form.startsWith('DW_FORM_ref')) return form === 'DW_FORM_ref_sig8' ? '' : decimal(value.split(' ')[0]);
-  if (value.startsWith('"')) return value.slice(1, -1).replace(/\\([0-7]{3}|.)/g, '?').replace(/[^ -~]+|\?+/g, '');
+  // LLVM escapes strings, but not paths. What either side would escape is left out.
+  if (/_file$/.test(name) && value.startsWith('"')) return plain(value);
+  if (value.startsWith('"')) return plain(value.replace(/\\([0-7]{3}|.)/g, ''));
   if (value.includes('dead code')) return '(dropped)';
   if (value.startsWith('DW_OP_') || value === '<empty>') return llvmExpression(value);
   if (value.startsWith('<0x')) return `<${value.replace(/^<\w+>/, '').trim()}>`;
@@ -49,22 +52,36 @@ function ourValue({ form, value, target }) {
     return value.map((item) => `${Number(item.from)}-${Number(item.to)} ${expression(item.expression ?? '')}`).join('; ');
   }
   if (target !== undefined) return form === 'DW_FORM_ref_sig8' ? '' : `${target}`;
-  if (value.startsWith('"')) return JSON.parse(value).replace(/[^ -~]|["\\?]/g, '');
+  if (value.startsWith('"')) return plain(JSON.parse(value));
   return value.startsWith('<') ? value : expression(value);
 }
 
-/** LLVM prints a dropped function's length as its `high_pc`. */
-function withoutDroppedEnds(lines) {
-  return lines.filter((line, i) => !(line.startsWith('DW_AT_high_pc') && lines[i - 1].endsWith('(dropped)')));
+/** With `--show-form`, LLVM leaves a `high_pc` that is a length as it is. */
+function withEndAddress(line, position, lines) {
+  const [name, form, value] = line.split(' ');
+  if (name !== 'DW_AT_high_pc') return line;
+  const low = lines[position - 1].split(' ')[2];
+  if (form.startsWith('DW_FORM_addr')) return Number(value) < 0xfffffffe ? line : `${name} ${form} (dropped)`;
+  const end = Number(low) + Number(value);
+  return `${name} ${form} ${end < 0xfffffffe ? end : '(dropped)'}`;
+}
+
+/** Our reader takes a list that counts from address 0 for dropped code, as its function is. LLVM lists it. */
+function withoutDroppedLists(lines) {
+  let dropped = false;
+  return lines.filter((line, position) => {
+    if (line.endsWith(' DW_TAG_subprogram')) dropped = lines[position + 1] === 'DW_AT_low_pc DW_FORM_addr 0';
+    return !(dropped && line.startsWith('DW_AT_location DW_FORM_sec_offset'));
+  });
 }
 
 export function entriesByLlvm(path) {
   const text = output('llvm-dwarfdump', ['--debug-info', '--debug-types', '--show-form', path]);
   const pattern = /^(0x\w+):( +)(DW_TAG_\w+)|^ +(DW_AT_\w+) \[(\w+)\]\t\(((?:.|\n {12,}(?! |DW_AT_))*)\)$/gm;
   const lines = Array.from(text.matchAll(pattern), ([, offset, indent, tag, name, form, value]) =>
-    tag ? `${Number(offset)} ${(indent.length - 1) / 2} ${tag}` : `${name} ${form} ${llvmValue(name, form, value)}`,
+    tag ? `${Number(offset)} ${(indent.length - 1) / 2} ${tag}` : `${name.replace('unknown_', '0x')} ${form} ${llvmValue(name, form, value)}`,
   );
-  return withoutDroppedEnds(lines);
+  return withoutDroppedLists(lines.map(withEndAddress));
 }
 
 export function ourEntries({ units }) {
@@ -74,7 +91,7 @@ export function ourEntries({ units }) {
       ...attributes.map((attribute) => `${attribute.name} ${attribute.form} ${ourValue(attribute)}`),
     ]),
   );
-  return withoutDroppedEnds(lines);
+  return withoutDroppedLists(lines);
 }
 
 /** The rows of live sequences, sorted. */

@@ -60,7 +60,8 @@ function clang(paths, file, { wasm, opt, flags, linkFlags, prefix, target = wasm
     return [...driver(isCxx(path)), ...common, ...language, ...flags, '-c', path, '-o', objects[index]];
   });
   const cxx = paths.some(isCxx);
-  return [...compiles, [...driver(cxx), ...(cxx ? library : []), ...objects, '-lm', ...linkFlags, '-o', file]];
+  const math = linkFlags.includes('-nostdlib') ? [] : ['-lm'];
+  return [...compiles, [...driver(cxx), ...(cxx ? library : []), ...objects, ...math, ...linkFlags, '-o', file]];
 }
 
 function rust([path], file, { wasm, opt, flags, prefix, target = wasm ? 'wasm32-unknown-unknown' : undefined }) {

@@ -41,6 +41,7 @@ const END_ADDRESSES = attributeSet('high_pc', 'call_return_pc');
 
 const ENUMERATIONS: Record<number, ((value: number) => string) | undefined> = {
   [DW_AT.language]: speller('DW_LANG', DW_LANG),
+  [DW_AT.APPLE_runtime_class]: speller('DW_LANG', DW_LANG),
   [DW_AT.encoding]: speller('DW_ATE', DW_ATE),
   [DW_AT.calling_convention]: speller('DW_CC', DW_CC),
   [DW_AT.accessibility]: speller('DW_ACCESS', { public: 1, protected: 2, private: 3 }),
