@@ -53,7 +53,7 @@ function ourValue({ form, value, target }) {
   }
   if (target !== undefined) return form === 'DW_FORM_ref_sig8' ? '' : `${target}`;
   if (value.startsWith('"')) return plain(JSON.parse(value));
-  return value.startsWith('<') ? value : expression(value);
+  return value.startsWith('<') ? value : expression(value.replace(/^DW_[A-Z]+_(?=0x)/, ''));
 }
 
 /** With `--show-form`, LLVM leaves a `high_pc` that is a length as it is. */

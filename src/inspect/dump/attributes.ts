@@ -43,7 +43,7 @@ const ENUMERATIONS: Record<number, ((value: number) => string) | undefined> = {
   [DW_AT.language]: speller('DW_LANG', DW_LANG),
   [DW_AT.APPLE_runtime_class]: speller('DW_LANG', DW_LANG),
   [DW_AT.encoding]: speller('DW_ATE', DW_ATE),
-  [DW_AT.calling_convention]: speller('DW_CC', DW_CC),
+  [DW_AT.calling_convention]: speller('DW_CC', { ...DW_CC, LLVM_Swift: 0xc8 }),
   [DW_AT.accessibility]: speller('DW_ACCESS', { public: 1, protected: 2, private: 3 }),
   [DW_AT.virtuality]: speller('DW_VIRTUALITY', { none: 0, virtual: 1, pure_virtual: 2 }),
   [DW_AT.inline]: speller('DW_INL', { not_inlined: 0, inlined: 1, declared_not_inlined: 2, declared_inlined: 3 }),

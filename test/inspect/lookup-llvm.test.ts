@@ -1,0 +1,61 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { dump, lookup } from '../../src/inspect/index.js';
+import { InstructionReader } from '../../src/read/wasm/instructions.js';
+import { WasmModule } from '../../src/read/wasm/module.js';
+import { output, seededRandom } from '../support/index.js';
+import { corpusModules, freestanding } from './modules.js';
+
+const SAMPLES = 300;
+
+/** LLVM takes functions that were dropped to address 0 for live ones, so it misreads the code that they cover. */
+function endOfDroppedCode(bytes, module) {
+  if (module.custom('.debug_info').length > 350_000) return 0;
+  const ends = dump(bytes, { sections: ['info'] })
+    .units.flatMap(({ entries }) => entries)
+    .map(({ attributes }) => Object.fromEntries(attributes.map(({ name, value }) => [name, Number(value)])))
+    .filter((values) => values.DW_AT_low_pc === 0 && values.DW_AT_high_pc < module.code.length)
+    .map((values) => values.DW_AT_high_pc);
+  return Math.max(0, ...ends);
+}
+
+function sampleOffsets(module, first) {
+  const offsets = [];
+  for (const body of module.bodies) {
+    for (const reader = new InstructionReader(module, body); reader.next(); ) {
+      if (reader.offset >= first) offsets.push(reader.offset);
+    }
+  }
+  const random = seededRandom(offsets.length);
+  return offsets.length <= SAMPLES ? offsets : Array.from({ length: SAMPLES }, () => random.pick(offsets));
+}
+
+const slashed = (path) => path.replaceAll('\\', '/');
+
+function chainsByLlvm(path, offsets) {
+  const flags = ['--output-style=JSON', '--functions=short', `--obj=${path}`];
+  return JSON.parse(output('llvm-symbolizer', [...flags, ...offsets.map(String)])).map(({ Symbol: frames }) =>
+    frames.map(({ FunctionName, FileName, Line, Column }) => ({
+      name: FunctionName,
+      position: FileName && `${slashed(FileName)}:${Line}:${Column}`,
+    })),
+  );
+}
+
+const builds = ['O0', 'O2'].map((opt) => [opt, freestanding(['inspect/shapes.cpp', 'inspect/trap.c'], { opt })]);
+
+test.each([...builds, ...corpusModules()])('%s: positions and inlined calls agree with llvm-symbolizer', (_, path) => {
+  const bytes = readFileSync(path);
+  const module = new WasmModule(bytes);
+  const offsets = sampleOffsets(module, endOfDroppedCode(bytes, module));
+  const { results } = lookup(bytes, offsets, { kind: 'code' });
+  const expected = offsets.length > 0 ? chainsByLlvm(path, offsets) : [];
+  const wrong = results.flatMap(({ address, frames }, i) => {
+    const agrees = ({ function: name, file, line, column }, depth) => {
+      const theirs = expected[i][depth];
+      return name.endsWith(theirs.name) && theirs.position === (file ? `${slashed(file)}:${line}:${column}` : '');
+    };
+    return frames.length === expected[i].length && frames.every(agrees) ? [] : { address, frames, llvm: expected[i] };
+  });
+  expect(wrong.slice(0, 1), `${wrong.length} of ${offsets.length}`).toEqual([]);
+});
