@@ -62,8 +62,7 @@ function withEndAddress(line, position, lines) {
   if (name !== 'DW_AT_high_pc') return line;
   const low = lines[position - 1].split(' ')[2];
   if (form.startsWith('DW_FORM_addr')) return Number(value) < 0xfffffffe ? line : `${name} ${form} (dropped)`;
-  const end = Number(low) + Number(value);
-  return `${name} ${form} ${end < 0xfffffffe ? end : '(dropped)'}`;
+  return `${name} ${form} ${low === '(dropped)' ? low : Number(low) + Number(value)}`;
 }
 
 /** Our reader takes a list that counts from address 0 for dropped code, as its function is. LLVM lists it. */

@@ -6,15 +6,16 @@ import { WasmModule } from '../../src/read/wasm/module.js';
 import { output, seededRandom } from '../support/index.js';
 import { corpusModules, freestanding } from './modules.js';
 
-const SAMPLES = 300;
+const SAMPLES = 1000;
+const STALE_UNIT_RANGES = ['zlib.wasm', 'ignore_missing_func_dwarf.wasm'];
 
-/** LLVM takes functions that were dropped to address 0 for live ones, so it misreads the code that they cover. */
+/** LLVM takes functions that were dropped to address 0 or 1 for live ones, so it misreads the code that they cover. */
 function endOfDroppedCode(bytes, module) {
   if (module.custom('.debug_info').length > 350_000) return 0;
   const ends = dump(bytes, { sections: ['info'] })
     .units.flatMap(({ entries }) => entries)
     .map(({ attributes }) => Object.fromEntries(attributes.map(({ name, value }) => [name, Number(value)])))
-    .filter((values) => values.DW_AT_low_pc === 0 && values.DW_AT_high_pc < module.code.length)
+    .filter((values) => values.DW_AT_low_pc <= 1 && values.DW_AT_high_pc < module.code.length)
     .map((values) => values.DW_AT_high_pc);
   return Math.max(0, ...ends);
 }
@@ -44,13 +45,24 @@ function chainsByLlvm(path, offsets) {
 
 const builds = ['O0', 'O2'].map((opt) => [opt, freestanding(['inspect/shapes.cpp', 'inspect/trap.c'], { opt })]);
 
-test.each([...builds, ...corpusModules()])('%s: positions and inlined calls agree with llvm-symbolizer', (_, path) => {
+// llvm-symbolizer 19 crashes on this file's old dylink section.
+const corpus = corpusModules().filter(([name]) => name !== 'fib_nonzero-low-pc_dwarf.wasm');
+
+test.each([...builds, ...corpus])('%s: positions and inlined calls agree with llvm-symbolizer', (name, path) => {
   const bytes = readFileSync(path);
   const module = new WasmModule(bytes);
   const offsets = sampleOffsets(module, endOfDroppedCode(bytes, module));
   const { results } = lookup(bytes, offsets, { kind: 'code' });
   const expected = offsets.length > 0 ? chainsByLlvm(path, offsets) : [];
   const wrong = results.flatMap(({ address, frames }, i) => {
+    // LLVM gives up where a unit's own ranges leave the function out.
+    if (!expected[i][0].position && STALE_UNIT_RANGES.includes(name)) return [];
+    if (name.startsWith('tinygo')) {
+      // LLVM takes the backward ranges that wasm-opt leaves for 4 GB long ones, and so finds calls that are not there.
+      const { file, line, column } = frames[0];
+      const sameEnds = frames.at(-1).function.endsWith(expected[i].at(-1).name);
+      return sameEnds && expected[i][0].position === (file ? `${file}:${line}:${column}` : '') ? [] : { address, frames };
+    }
     const agrees = ({ function: name, file, line, column }, depth) => {
       const theirs = expected[i][depth];
       return name.endsWith(theirs.name) && theirs.position === (file ? `${slashed(file)}:${line}:${column}` : '');

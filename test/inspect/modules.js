@@ -14,12 +14,7 @@ export function corpusModules() {
   return corpusFiles().flatMap((path) =>
     coreModules(readFileSync(path))
       .filter((module) => module.custom('.debug_info'))
-      .map((module) => {
-        if (module.fileOffset === 0) return [basename(path), path];
-        const extracted = join(tempFolder(), basename(path));
-        writeFileSync(extracted, module.bytes);
-        return [basename(path), extracted];
-      }),
+      .map(({ fileOffset, bytes }) => [basename(path), fileOffset === 0 ? path : saved(basename(path), bytes)]),
   );
 }
 
@@ -29,4 +24,11 @@ const uleb = (value) => (value < 0x80 ? [value] : [(value & 0x7f) | 0x80, ...ule
 export function componentOf(...modules) {
   const sections = modules.flatMap((module) => [Uint8Array.of(1, ...uleb(module.length)), module]);
   return Buffer.concat([Uint8Array.of(0, 0x61, 0x73, 0x6d, 0x0d, 0, 1, 0), ...sections]);
+}
+
+/** Writes bytes, or else JSON, to a new file. */
+export function saved(name, contents) {
+  const path = join(tempFolder(), name);
+  writeFileSync(path, contents instanceof Uint8Array ? contents : JSON.stringify(contents));
+  return path;
 }

@@ -179,7 +179,7 @@ export class AttributePrinter {
     const { name, value } = attribute;
     if (name === DW_AT.high_pc) {
       const low = entry.address(DW_AT.low_pc) ?? 0;
-      return this.address(unit, low === 0 || unit.dwarf.isLive(low) ? low + value : low, true);
+      return low === 0 || unit.dwarf.isLive(low) ? hex(low + value) : '(dropped)';
     }
     const path = FILES.has(name) && unit.lineHeader && filePath(unit.lineHeader, value);
     return path ? JSON.stringify(path) : (ENUMERATIONS[name]?.(value) ?? constantText(unit, attribute));

@@ -25,6 +25,20 @@ export interface SourceFrame {
 
 const SCOPE_TAGS: number[] = [DW_TAG.lexical_block, DW_TAG.inlined_subroutine, DW_TAG.try_block, DW_TAG.catch_block];
 
+/** From the innermost scope that holds the offset out to the function. After wasm-opt, those between may not hold it. */
+function scopesAt(subprogram: Entry, offset: CodeOffset): Entry[] {
+  const { unit, index: first } = subprogram;
+  const { tags, ends, parents } = unit.entries;
+  let innermost = first;
+  for (let index = first + 1; index < ends[first]; index++) {
+    if (!SCOPE_TAGS.includes(tags[index])) index = ends[index] - 1;
+    else if (covers(unit.entry(index).ranges(), offset)) innermost = index;
+  }
+  const scopes: Entry[] = [];
+  for (let index = innermost; index >= first; index = parents[index]) scopes.push(unit.entry(index));
+  return scopes;
+}
+
 /** Answers where in the source a code offset of one core module is. */
 export class SourceIndex {
   readonly units: Unit[];
@@ -49,7 +63,7 @@ export class SourceIndex {
     if (described) return described;
     const position = this.units
       .filter((unit) => this.mayCover(unit, offset))
-      .reduce<Position | undefined>((found, unit) => found ?? this.positionAt(unit, offset), undefined);
+      .reduce<Position | undefined>((found, unit) => found ?? this.positionAt(unit, offset, body.start), undefined);
     const frame = { function: this.module.functionName(body.index), inlined: false, ...position };
     return [{ frame, offset, scopes: [] }];
   }
@@ -95,18 +109,13 @@ export class SourceIndex {
   }
 
   private chain(subprogram: Entry, offset: CodeOffset, body: Body): SourceFrame[] {
-    const nested: Entry[] = [];
-    for (let scope: Entry | undefined = subprogram; scope; ) {
-      nested.unshift(scope);
-      scope = scope.children().find((child) => SCOPE_TAGS.includes(child.tag) && covers(child.ranges(), offset));
-    }
     const frames: SourceFrame[] = [];
     let position = this.positionAt(subprogram.unit, offset);
     let scopes: Entry[] = [];
-    for (const scope of nested) {
+    for (const scope of scopesAt(subprogram, offset)) {
       scopes.push(scope);
       const inlined = scope.tag === DW_TAG.inlined_subroutine;
-      if (!inlined && scope !== subprogram) continue;
+      if (!inlined && scope.tag !== DW_TAG.subprogram) continue;
       const linkage = linkageName(scope);
       const name = qualifiedName(scope) ?? linkage ?? (inlined ? '(anonymous)' : this.module.functionName(body.index));
       const frame = { function: name, ...(linkage ? { linkageName: linkage } : {}), inlined, ...position };
@@ -118,12 +127,12 @@ export class SourceIndex {
     return frames;
   }
 
-  private positionAt(unit: Unit, offset: CodeOffset): Position | undefined {
+  /** A row before `earliest` belongs to other code, such as a dropped function that lies over this one. */
+  private positionAt(unit: Unit, offset: CodeOffset, earliest: CodeOffset = 0): Position | undefined {
     const table = this.lineTable(unit);
     const row = table?.rowAt(offset) ?? -1;
-    return table && row >= 0
-      ? this.position(table.header, table.files[row], table.lines[row], table.columns[row])
-      : undefined;
+    if (!table || row < 0 || table.addresses[row] < earliest) return undefined;
+    return this.position(table.header, table.files[row], table.lines[row], table.columns[row]);
   }
 
   private position(header: LineHeader | undefined, file: number, line = 0, column = 0): Position | undefined {

@@ -120,7 +120,8 @@ export class Entry {
     const low = this.address(DW_AT.low_pc);
     if (low === undefined) return unit.skeleton && this.offset === unit.firstEntry ? unit.skeleton.root.ranges() : [];
     const high = this.address(DW_AT.high_pc) ?? low + (this.number(DW_AT.high_pc) ?? 0);
-    return unit.dwarf.isLive(low) && high > low ? [low, high] : [];
+    // Where wasm-opt moves a range's end before its start, the length wraps around to about 4 GB.
+    return unit.dwarf.isLive(low) && unit.dwarf.isLive(high) && high > low ? [low, high] : [];
   }
 
   /** A location attribute as a list; a lone expression covers 0 to `Infinity`. */
