@@ -4,8 +4,8 @@ import type { MapFunction, MapInline, MapValueRange } from '../../map/types.js';
 import type { Entry } from '../../read/dwarf/entry.js';
 import { PIN_PREFIX } from './generated-c.js';
 import { Locations, type Place } from './locations.js';
-import { type Doubts, Positions, type Rows } from './positions.js';
-import { intersect, pairsOf, type Ranges, subtract } from './ranges.js';
+import { Positions, type Progress, type Rows } from './positions.js';
+import { EVERYWHERE, extend, intersect, pairsOf, type Ranges, subtract } from './ranges.js';
 import type { Scope, ScopeTree } from './scopes.js';
 
 /** A native function that is a copy of a guest function. */
@@ -64,18 +64,27 @@ function inlinesIn(scopes: Scope[], part: Ranges): Map<Scope, MapInline> {
   return inlines;
 }
 
+/** Where the variable of a local or a slot is the one that has its value. */
+function holdsValue({ stack, type }: Subject, { translation: { slotTypes } }: Scope, progress: Progress): Ranges {
+  if (stack === undefined || !slotTypes.varies(stack)) return subtract(EVERYWHERE, progress.leaving);
+  const ranges: Ranges = [];
+  for (const [from, to, offset] of progress.pieces) if (slotTypes.at(stack, offset) === type) extend(ranges, from, to);
+  return subtract(ranges, progress.leaving);
+}
+
 function valuesIn(variables: Variable[], positions: Positions, inlined: Scope[], part: Ranges): MapValueRange[] {
   const framed = subtract(part, positions.epilogues);
   return variables.flatMap(({ scope, subject, places }) => {
     const inline = inlined.indexOf(scope);
     if (scope.call && inline < 0) return [];
-    const { entering, leaving } = positions.doubts.get(scope) as Doubts;
+    const progress = positions.progress.get(scope) as Progress;
     const inScope = scope.call ? intersect(framed, scope.ranges) : framed;
-    const trusted = subject.context ? inScope : subtract(inScope, leaving);
+    const trusted = subject.context ? inScope : intersect(inScope, holdsValue(subject, scope, progress));
     const owner = scope.call && !subject.context && { inline };
     return places.flatMap(({ from, to, at }) => {
       // A location without a range names the variable's home, which the entry code has yet to fill.
-      const ranges = to === Number.POSITIVE_INFINITY ? subtract(trusted, entering) : intersect([from, to], trusted);
+      const ranges =
+        to === Number.POSITIVE_INFINITY ? subtract(trusted, progress.entering) : intersect([from, to], trusted);
       return at
         ? pairsOf(ranges).map(([start, end]) => ({
             ...subject,

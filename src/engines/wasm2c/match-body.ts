@@ -5,6 +5,7 @@ import { OperandStack } from '../../read/wasm/operand-stack.js';
 import type { ValueType } from '../../read/wasm/types.js';
 import type { CFunction, GeneratedC } from './generated-c.js';
 import { Names, type Operators } from './operators.js';
+import { SlotTypes } from './slot-types.js';
 import { Mismatch, Statements } from './statements.js';
 
 export type NumericType = Exclude<ValueType, 'ref'>;
@@ -19,6 +20,7 @@ export interface Translation {
   /** The Wasm offset of each line from the function's first. Declarations have the body's start. */
   offsets: Uint32Array;
   variables: Map<string, Holder>;
+  slotTypes: SlotTypes;
   /** Several paths meet in the C epilogue, so that what holds at the final `end` need not hold there. */
   sharesExit: boolean;
 }
@@ -63,6 +65,7 @@ export class BodyMatcher {
   private readonly statements: Statements;
   private readonly locals = new Names();
   private readonly variables = new Map<string, Holder>();
+  private readonly slotTypes = new SlotTypes();
   private readonly blocks: Block[] = [];
   /** wasm2c writes nothing after a branch until the arm ends. This is that arm's nesting. */
   private deadFrom = Number.POSITIVE_INFINITY;
@@ -79,7 +82,7 @@ export class BodyMatcher {
   }
 
   match(): Translation {
-    const { statements, body, variables } = this;
+    const { statements, body, variables, slotTypes } = this;
     try {
       this.matchDeclarations();
       this.open(OP.block, 0);
@@ -95,7 +98,7 @@ export class BodyMatcher {
       if (this.instruction.locals[local] !== 'ref') variables.set(name, { local });
     }
     const { source, definition, offsets } = statements;
-    return { source, definition, body, offsets, variables, sharesExit: this.sharesExit };
+    return { source, definition, body, offsets, variables, slotTypes, sharesExit: this.sharesExit };
   }
 
   private matchDeclarations(): void {
@@ -130,6 +133,7 @@ export class BodyMatcher {
 
   private matchInstruction(): void {
     const { opcode, offset } = this.instruction;
+    this.slotTypes.record(this.stack);
     if (this.stack.nesting >= this.deadFrom) {
       if (this.stack.nesting > this.deadFrom || !ARM_ENDS.includes(opcode)) return;
       this.deadFrom = Number.POSITIVE_INFINITY;

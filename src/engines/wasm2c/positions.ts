@@ -10,9 +10,11 @@ export interface Rows {
   isIn(row: number, scope: Scope): boolean;
 }
 
-/** Where a scope's variables cannot be trusted. */
-export interface Doubts {
-  /** Before they are stored in the frame. */
+/** What one scope is doing at each address. */
+export interface Progress {
+  /** Its code, with the instruction that is running; within an inlined callee, that is the call. */
+  pieces: [from: number, to: number, offset: CodeOffset][];
+  /** Before its variables are stored in the frame. */
   entering: Ranges;
   /** After paths with different locals have met. */
   leaving: Ranges;
@@ -21,7 +23,7 @@ export interface Doubts {
 /** Follows one stretch of native code through the C compiler's line table to Wasm offsets. */
 export class Positions {
   readonly offsets: [native: number, wasm: CodeOffset | null][] = [];
-  readonly doubts = new Map<Scope, Doubts>();
+  readonly progress = new Map<Scope, Progress>();
   /** Where the frame is being taken down. */
   readonly epilogues: Ranges = [];
   /** For each byte, the innermost of `regions`. */
@@ -37,7 +39,7 @@ export class Positions {
     const [from, to] = part;
     const [root] = tree.scopes;
     this.regions = [{ scope: root, ranges: part }, ...tree.regions];
-    for (const scope of tree.scopes) this.doubts.set(scope, { entering: [], leaving: [] });
+    for (const scope of tree.scopes) this.progress.set(scope, { pieces: [], entering: [], leaving: [] });
     const { addresses, count } = rows.table;
     const firstAt = (address: number): number => lowerBound(addresses, address, 0, count);
     const edges = [from, to, ...addresses.subarray(firstAt(from), firstAt(to))];
@@ -73,6 +75,13 @@ export class Positions {
     // A load or a store keeps its origin, because it may trap.
     const offset = line === undefined ? (statement ?? origin) : origin;
     this.add(from, offset ?? null);
+    for (
+      let at: Scope['call'] = offset === undefined ? undefined : { caller: scope, offset };
+      at;
+      at = at.caller.call
+    ) {
+      this.progress.get(at.caller)?.pieces.push([from, to, at.offset]);
+    }
     this.noteDoubts(scope, origin, [from, to]);
   }
 
@@ -91,7 +100,7 @@ export class Positions {
 
   private noteDoubts(scope: Scope, origin: CodeOffset | undefined, [from, to]: Ranges): void {
     const { body, sharesExit } = scope.translation;
-    const { entering, leaving } = this.doubts.get(scope) as Doubts;
+    const { entering, leaving } = this.progress.get(scope) as Progress;
     this.hasEntered ||= origin !== undefined && origin !== body.start;
     if (origin === body.start || !this.hasEntered) extend(entering, from, to);
     if (origin === body.end - 1 && sharesExit) extend(leaving, from, to);

@@ -1,6 +1,8 @@
 /** Address ranges as flat `[from, to)` pairs. The functions here take and give them sorted and apart. */
 export type Ranges = number[];
 
+export const EVERYWHERE: Ranges = [0, Number.POSITIVE_INFINITY];
+
 export function pairsOf(ranges: Ranges): [from: number, to: number][] {
   return Array.from({ length: ranges.length / 2 }, (_, i) => [ranges[2 * i], ranges[2 * i + 1]]);
 }
