@@ -1,7 +1,7 @@
 // Runs a probe inside a debugger and collects its answers.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { cached, commandFile, run, tempFolder } from '../support/index.js';
+import { cached, gdb, lldb, tempFolder } from '../support/index.js';
 import { nativeBuild, programName } from './programs.js';
 
 export const probeFolder = join(import.meta.dirname, 'probe');
@@ -43,26 +43,22 @@ export function answersTo(job, start) {
   return { answers: lines.map((line) => JSON.parse(line)), log };
 }
 
-/** `subject(batchFile, env)` runs the debugger. */
-export const askDebugger = (job, kind, subject) => answersTo(job, (env) => subject(commandFile(COMMANDS[kind]), env));
+/** `subject(commands, env)` runs the debugger. */
+export const askDebugger = (job, kind, subject) => answersTo(job, (env) => subject(COMMANDS[kind], env));
 
 /** A stock debugger on a native command line, with no script of ours. */
 export const stockDebugger =
   ({ kind, binary }, commandLine, setup = []) =>
-  (batch, env) => {
-    const args =
-      kind === 'gdb'
-        ? ['-nx', '-batch', '-iex', 'set debuginfod enabled off', '-iex', 'set auto-load off', '-x', commandFile(setup)]
-        : ['--no-lldbinit', '--no-use-colors', '--batch', '-s', commandFile(setup)];
-    const script =
-      kind === 'gdb' ? ['-x', batch, '--args'] : ['-o', `command source --stop-on-continue false "${batch}"`, '--'];
-    return run(binary, [...args, ...script, ...commandLine], { env });
-  };
+  (commands, env) =>
+    ({ gdb, lldb })[kind]([...setup, ...commands], commandLine, { debugger: binary, env });
+
+const isWhole = ({ error, missing = {} }) => !error && Object.keys(missing).length === 0;
 
 /** A question that the native build cannot answer would silently shrink the test. */
 function checkComplete(plan, { answers, log }) {
-  const unreached = plan.stops.filter(({ line }) => !answers.some(({ stop }) => stop === line));
-  const failed = answers.filter(({ error, missing = {} }) => error || Object.keys(missing).length > 0);
+  const marked = plan.stops.filter(({ extra }) => !extra);
+  const unreached = marked.filter(({ line }) => !answers.some(({ stop }) => stop === line));
+  const failed = answers.filter((answer) => !isWhole(answer) && marked.some(({ line }) => line === answer.stop));
   const faults = [
     ...unreached.map(({ line }) => `line ${line} was not reached:\n${log}`),
     ...failed.map(({ stop, subject, error, missing }) => `${stop}: ${subject}: ${error ?? JSON.stringify(missing)}`),
@@ -75,10 +71,9 @@ export function nativeAnswers(path, plan, debuggerChoice) {
   const program = nativeBuild(path);
   const key = [program, plan, debuggerChoice, ...probeSources()];
   const file = cached(`${programName(path)}.answers`, key, (target) => {
-    const job = { ...plan, everyStatement: false };
-    const result = askDebugger(job, debuggerChoice.kind, stockDebugger(debuggerChoice, [program]));
+    const result = askDebugger(plan, debuggerChoice.kind, stockDebugger(debuggerChoice, [program]));
     checkComplete(plan, result);
-    writeFileSync(target, JSON.stringify(result.answers.filter(({ nothingShown }) => !nothingShown)));
+    writeFileSync(target, JSON.stringify(result.answers.filter((answer) => isWhole(answer) && !answer.nothingShown)));
   });
   return JSON.parse(readFileSync(file, 'utf8'));
 }
@@ -87,5 +82,5 @@ export function nativeAnswers(path, plan, debuggerChoice) {
 export function guidedJob(plan, native) {
   const questions = native.map(({ stop, frame, verb, subject, kinds }) => ({ stop, frame, verb, subject, kinds }));
   const stops = plan.stops.map((stop) => ({ ...stop, questions: questions.filter((q) => q.stop === stop.line) }));
-  return { ...plan, stops };
+  return { ...plan, stops: stops.filter((stop) => stop.questions.length > 0) };
 }

@@ -16,11 +16,13 @@ export async function compare(path, settings = {}) {
   const { debugger: name, ...options } = { ...DEFAULTS, ...settings };
   const kind = basename(name).includes('lldb') ? 'lldb' : 'gdb';
   const choice = { kind, binary: isAbsolute(name) ? name : tool(name) };
-  const optimized = options.opt !== 'O0';
-  const plan = planFor(path, { kind, optimized });
+  const { everyLine } = options;
+  // Variables hold garbage on some lines, and only the module's own DWARF can tell whether it is the right garbage.
+  const optimized = options.opt !== 'O0' || Boolean(everyLine);
+  const plan = planFor(path, { kind, optimized, everyLine });
   const natives = nativeAnswers(path, plan, choice);
   const modulePath = options.module ?? wasmBuild(path, options.opt);
-  const job = { ...guidedJob(plan, natives), everyStatement: optimized };
+  const job = guidedJob(plan, natives);
   const { answers, log } = askDebugger(job, kind, await subjectFor(modulePath, { ...options, debugger: choice }));
   const own = optimized ? moduleAnswers(modulePath, job, answers) : undefined;
   return { results: judge(natives, answers, own), log, modulePath };

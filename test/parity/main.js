@@ -20,6 +20,7 @@ const argv = yargs(process.argv.slice(2))
       choices: SUBJECT_NAMES,
       describe: "redwarf debug, our DWARF in a stock debugger, or Wasmtime's own transform",
     },
+    'every-line': { type: 'boolean', describe: 'Also stop once on each statement that has no comment' },
     quick: { type: 'boolean', describe: 'Only the programs of the default tests' },
     show: { default: 'faults', choices: ['counts', 'faults', 'module', 'log'], describe: 'Each includes the former' },
     json: { type: 'string', describe: 'Write every result to this file' },

@@ -32,9 +32,12 @@ function parseStop(line, comments, { kind, optimized }) {
   return stop;
 }
 
-/** What a probe needs to know about a program. `kind` is `gdb` or `lldb`. */
+/** Not the head of a function, where nothing is set up, nor that of a `for`, whose variable is not. */
+const STATEMENT = /^\s+(?!for |\/\/)(.*;|(if|while|match) .*\{)$/;
+
+/** What a probe needs to know about a program. Options: `kind` (`gdb` or `lldb`), `optimized` and `everyLine`. */
 export function planFor(path, options) {
-  const plan = { source: basename(path), stops: [], loopLines: [] };
+  const plan = { source: basename(path), stops: [], loopLines: [], everyStatement: options.optimized };
   let comments = [];
   for (const [index, text] of readFileSync(path, 'utf8').split('\n').entries()) {
     const comment = /^\s*\/\/@ (.*)/.exec(text)?.[1];
@@ -43,7 +46,7 @@ export function planFor(path, options) {
     else if (comments.length > 0) {
       plan.stops.push(parseStop(index + 1, comments, options));
       comments = [];
-    }
+    } else if (options.everyLine && STATEMENT.test(text)) plan.stops.push({ line: index + 1, items: [], extra: true });
   }
   return plan;
 }

@@ -1,12 +1,12 @@
-// The ways to run a module under a debugger. Each gives a function of a batch file and an environment.
-import { redwarf, tempFolder, tool } from '../support/index.js';
+// The ways to run a module under a debugger. Each gives a function of debugger commands and an environment.
+import { commandFile, redwarf, tempFolder, tool } from '../support/index.js';
 import { stockDebugger } from './ask.js';
 
 const SUBJECTS = {
   /** What users run. */
   redwarf(modulePath, { engine, arch, debugger: { binary }, debugArgs }) {
     const flags = ['--engine', engine, '--debugger', binary, ...(arch ? ['--arch', arch] : []), ...debugArgs];
-    return (batch, env) => redwarf(['debug', modulePath, ...flags, '--batch', batch], { env });
+    return (commands, env) => redwarf(['debug', modulePath, ...flags, '--batch', commandFile(commands)], { env });
   },
 
   /** Our DWARF alone: the engine's process under the stock debugger, with no relay and no script. */

@@ -20,6 +20,7 @@ KINDS = {
     gdb.TYPE_CODE_STRUCT: "struct",
     gdb.TYPE_CODE_UNION: "struct",
 }
+SETTINGS = ("breakpoint pending on", "width 0", "confirm off", "backtrace past-main on", "may-call-functions off")
 
 
 def execute(command):
@@ -120,25 +121,37 @@ class GdbSession(Session):
         super().__init__()
         self.breakpoints = {}
         self.hit = []
-        for setting in ("breakpoint pending on", "width 0", "confirm off", "backtrace past-main on"):
+        for setting in SETTINGS:
             execute(f"set {setting}")
         gdb.events.stop.connect(self.on_stop)
         if self.job["everyStatement"]:
-            gdb.events.new_objfile.connect(self.break_on_statements)
-            self.break_on_statements()
+            # Addresses are final once a program has started, or once a JIT has registered its code.
+            if self.has_source():
+                execute("tbreak _start")
+            gdb.events.new_objfile.connect(self.on_new_code)
         else:
             for line, stop in self.waiting.items():
                 condition = f" if {stop['if']}" if "if" in stop else ""
                 execute(f"break {stop.get('at', f'{self.source}:{line}')}{condition}")
                 self.breakpoints[line] = [gdb.breakpoints()[-1]]
 
-    def break_on_statements(self, event=None):
+    def has_source(self):
+        try:
+            return bool(gdb.decode_line(f"{self.source}:1"))
+        except gdb.error:
+            return False
+
+    def on_new_code(self, event):
+        if not event.new_objfile.is_file:
+            self.break_on_statements()
+
+    def break_on_statements(self):
         """Optimized code has many rows for a line. Taking the first that runs tells which instruction this is."""
         for line in self.waiting.keys() - self.breakpoints.keys():
             try:
                 places = gdb.decode_line(f"{self.source}:{line}")[1]
             except gdb.error:
-                return
+                continue
             rows = [row for place in places for row in place.symtab.linetable().line(line) or ()]
             self.breakpoints[line] = [gdb.Breakpoint(f"*{pc}") for pc in {row.pc for row in rows}]
 
@@ -149,6 +162,8 @@ class GdbSession(Session):
         return gdb.selected_thread() is not None
 
     def resume(self):
+        if self.job["everyStatement"]:
+            self.break_on_statements()
         execute("continue")
 
     def take_stops(self):

@@ -161,21 +161,10 @@ class LldbSession(Session):
             return []
         hit = [self.thread.GetStopReasonDataAtIndex(at) for at in range(0, self.thread.GetStopReasonDataCount(), 2)]
         self.stop_column = self.thread.GetFrameAtIndex(0).GetLineEntry().GetColumn()
-        for line in [line for line in self.waiting if self.breakpoints[line] in hit]:
-            # LLDB also stops where it cannot evaluate the condition, which is not the stop that was asked for.
-            condition = self.waiting[line].get("if")
+        lines = [line for line in self.waiting if self.breakpoints[line] in hit]
+        for line in lines:
             self.target.BreakpointDelete(self.breakpoints[line])
-            if condition is None or self.can_evaluate(condition):
-                yield line
-            else:
-                del self.waiting[line]
-
-    def can_evaluate(self, expression):
-        try:
-            self.select(self.thread.GetFrameAtIndex(0))
-            return bool(self.printed(expression))
-        except Missing:
-            return False
+        return lines
 
     def program_frames(self):
         for frame in self.thread:

@@ -89,7 +89,7 @@ def scopes_of(frame):
             blocks, line = [], entry.number("call_line") if is_ours else None
 
 
-def answer(question, scope):
+def answer(question, scope, variables):
     verb, subject = question["verb"], question["subject"]
     if verb == "line":
         return {"leaves": {"": str(scope.line)}, "location": "the line table"}
@@ -102,19 +102,22 @@ def answer(question, scope):
     # A name that is no variable is a member of `this`, a type, or a variable that the optimizer left out.
     unknown = [name for name in names if scope.find(name) is None]
     reads = [name for name in names if name not in unknown] + (["this"] if unknown and scope.find("this") else [])
-    gone = any(other["verb"] != verb and other["subject"] in unknown for other in question["others"])
-    return {"reads": reads, "located": not gone and bool(reads) and all(scope.is_whole(scope.find(n)) for n in reads)}
+    is_gone = any((question["frame"], name) in variables or (None, name) in variables for name in unknown)
+    are_whole = all(scope.is_whole(scope.find(name)) for name in reads)
+    return {"reads": reads, "located": bool(reads) and are_whole and not is_gone}
 
 
 def answers_at(stop, states):
     memory = (folder / f"memory-{stop['line']}").read_bytes()
     scopes = [scope for state in states for scope in scopes_of(Frame(state, memory)) if scope.line is not None]
     frames = keyed_frames((scope.blocks[0].name, scope) for scope in scopes)
+    variables = {(q["frame"], q["subject"]) for q in stop["questions"] if q["verb"] == "variable"}
+    variables |= {(None, q["subject"]) for q in stop["questions"] if q["verb"] == "global"}
     for question in stop["questions"]:
         try:
             if question["frame"] not in frames:
                 raise Missing("no such frame")
-            yield answer({**question, "others": stop["questions"]}, frames[question["frame"]])
+            yield answer(question, frames[question["frame"]], variables)
         except Missing as error:
             yield {"error": str(error)}
 

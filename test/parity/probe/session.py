@@ -43,8 +43,18 @@ class Session:
     def frames(self):
         return keyed_frames(self.program_frames())
 
+    def can_evaluate(self, condition, frames):
+        """Debuggers also stop where a condition fails to evaluate, which is not the stop that was asked for."""
+        try:
+            self.select(next(iter(frames.values())))
+            return bool(self.printed(condition))
+        except Exception:
+            return False
+
     def answers_at(self, stop):
         frames = self.frames()
+        if "if" in stop and not self.can_evaluate(stop["if"], frames):
+            return
         for question in stop.get("questions") or self.questions_at(stop, frames):
             answer = {key: question[key] for key in ("stop", "frame", "verb", "subject")}
             try:
