@@ -93,6 +93,7 @@ export class Unwinder {
     private readonly elf: ElfFile,
     { data }: ElfSection,
   ) {
+    this.convention = CONVENTIONS[elf.arch];
     // The section is loaded straight after `.text`.
     const options = { address: data.length, input: 'artifact' } as const;
     const bytes = asBuffer(elf.section('.eh_frame')?.data ?? new Uint8Array());
@@ -103,7 +104,6 @@ export class Unwinder {
       byProgram.set(program, prologue);
       this.prologues.set(address, prologue);
     }
-    this.convention = CONVENTIONS[elf.arch];
     this.text = asBuffer(data);
   }
 
