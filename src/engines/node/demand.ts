@@ -8,35 +8,51 @@ import { tolerate } from '../../read/errors.js';
 import type { CodeOffset } from '../../read/offsets.js';
 import type { Body, WasmModule } from '../../read/wasm/module.js';
 
-/** A slot's bit in `Demand.slots`. The deepest slots share one. */
-export const slotBit = (slot: number): number => 1 << Math.min(slot, 31);
-
 const SCOPES: number[] = [DW_TAG.lexical_block, DW_TAG.inlined_subroutine];
 const VARIABLES: number[] = [DW_TAG.variable, DW_TAG.formal_parameter];
 /** The core meets the same damage, and reports it. */
 const ignore = (): void => {};
 
+/** An operand-stack slot that a location reads during `[from, to)`. */
+export interface SlotRange {
+  slot: number;
+  from: CodeOffset;
+  to: CodeOffset;
+}
+
+/** What one function's locations read. */
+export interface BodyDemand {
+  locals: Set<number>;
+  slots: SlotRange[];
+}
+
 /** What a module's debug information asks of the compiled code. Everything else is left to run at full speed. */
 export class Demand {
   /** By code offset: 1 where a line, a scope or a location starts or ends. */
   readonly boundaries: Uint8Array;
-  /** By code offset: a bit for each operand-stack slot that a location reads. */
-  readonly slots: Uint32Array;
-  /** The locals that each body's locations read. */
-  readonly locals = new Map<Body, Set<number>>();
-  readonly readsStack = new Set<Body>();
+  /** The globals that locations read. */
   readonly globals = new Set<number>();
+  private readonly bodies = new Map<Body, BodyDemand>();
 
   constructor(
     private readonly module: WasmModule,
     units: Unit[],
   ) {
     this.boundaries = new Uint8Array(module.code.length);
-    this.slots = new Uint32Array(module.code.length);
+
     for (const unit of units) {
       tolerate(() => this.addLines(unit.skeleton ?? unit), ignore);
       tolerate(() => this.addEntries(unit), ignore);
     }
+  }
+
+  of(body: Body): BodyDemand {
+    let demand = this.bodies.get(body);
+    if (!demand) {
+      demand = { locals: new Set(), slots: [] };
+      this.bodies.set(body, demand);
+    }
+    return demand;
   }
 
   /** A change of column alone is no boundary: V8 itself tells where calls and traps are. */
@@ -73,23 +89,25 @@ export class Demand {
   }
 
   private addLocations(entry: Entry, attribute: number, body: Body): void {
-    for (const location of entry.locations(attribute)) {
-      const from = Math.max(location.from, body.start);
-      const to = Math.min(location.to, body.end);
-      if (from >= to) continue;
-      this.boundaries[from] = this.boundaries[to] = 1;
-      const cursor = new Cursor(location.bytes, 'location', location.start, location.end);
-      for (const { code, first: kind, second: index } of readExpression(cursor, entry.unit)) {
+    for (const { from, to, bytes, start, end } of entry.locations(attribute)) {
+      if (from >= body.end || to <= body.start) continue;
+      if (to !== Infinity) this.boundaries[from] = this.boundaries[to] = 1;
+      const operations = readExpression(new Cursor(bytes, 'location', start, end), entry.unit);
+      for (const { code, first: kind, second: index } of operations) {
         if (code !== DW_OP.WASM_location) continue;
-        if (kind === WASM_LOCATION.stack) this.addSlot(body, index, from, to);
-        else if (kind === WASM_LOCATION.global || kind === WASM_LOCATION.fixedGlobal) this.globals.add(index);
-        else this.locals.set(body, (this.locals.get(body) ?? new Set<number>()).add(index));
+        if (kind === WASM_LOCATION.global || kind === WASM_LOCATION.fixedGlobal) this.globals.add(index);
+        else if (kind !== WASM_LOCATION.stack) this.of(body).locals.add(index);
+        else this.addSlot(body, index, to === Infinity ? scopeOf(entry) : [from, to]);
       }
     }
   }
 
-  private addSlot(body: Body, slot: number, from: CodeOffset, to: CodeOffset): void {
-    this.readsStack.add(body);
-    for (let offset = from; offset < to; offset++) this.slots[offset] |= slotBit(slot);
+  private addSlot(body: Body, slot: number, ranges: CodeOffset[]): void {
+    for (let i = 0; i < ranges.length; i += 2) this.of(body).slots.push({ slot, from: ranges[i], to: ranges[i + 1] });
   }
+}
+
+/** Where an entry's lone expression holds. */
+function scopeOf(entry: Entry): CodeOffset[] {
+  return (entry.tag === DW_TAG.subprogram ? entry : entry.parent)?.ranges() ?? [];
 }

@@ -1,4 +1,5 @@
 import type { Address } from '../../jit/native.js';
+import { NO_INSTRUCTION, packColumns } from '../../map/packed.js';
 import type { MapFunction, MapValue, MapValueRange } from '../../map/types.js';
 import type { CodeOffset } from '../../read/offsets.js';
 import { floorIndex } from '../../read/search.js';
@@ -8,7 +9,7 @@ import { TRAP_SITE_SIZE } from './traps.js';
 import type { CodeObject } from './v8.js';
 import { frameRows, largeFrameSetup, lastStore, MARKER_SIZE } from './x64.js';
 
-type Pair = [native: number, wasm: CodeOffset | null];
+type Pair = [native: number, wasm: CodeOffset];
 
 /** One function as Liftoff compiled it. */
 export interface CompiledBody {
@@ -25,7 +26,7 @@ export class FunctionMapper {
   private readonly markerAt: number[];
   private readonly pairs: Pair[];
   /** The trap sites that code jumps to. */
-  private readonly traps: [native: number, wasm: CodeOffset][] = [];
+  private readonly traps: Pair[] = [];
   /** Where the code that V8 moved out of line starts. */
   private readonly mainEnd: number;
 
@@ -61,7 +62,11 @@ export class FunctionMapper {
   entry(): MapFunction {
     const { marked, object, code } = this.compiled;
     const { address, size } = object;
-    const offsets = this.pairs.filter(([native]) => native < size);
+    const pairs = this.pairs.filter((pair) => pair[0] < size);
+    const offsets = packColumns(
+      pairs.map((pair) => pair[0]),
+      pairs.map((pair) => pair[1]),
+    );
     return { index: marked.body.index, address, size, offsets, frame: frameRows(code) };
   }
 
@@ -88,14 +93,14 @@ export class FunctionMapper {
   private addPositions(trapSites: Map<number, boolean>): void {
     const { marked, object } = this.compiled;
     const { pairs } = this;
-    pairs.push([this.mainEnd, null]);
+    pairs.push([this.mainEnd, NO_INSTRUCTION]);
     for (let i = 0; i < object.positions.length; i += 2) {
       const native = object.positions[i];
       const wasm = marked.originalOffset(object.positions[i + 1]);
       if (wasm === undefined || native < this.firstMarker) continue;
       if (native < this.mainEnd) pairs.push([native, wasm]);
       else if (trapSites.get(native)) {
-        pairs.push([native, wasm], [native + TRAP_SITE_SIZE, null]);
+        pairs.push([native, wasm], [native + TRAP_SITE_SIZE, NO_INSTRUCTION]);
         this.traps.push([native, wasm]);
       }
     }

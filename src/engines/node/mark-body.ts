@@ -14,7 +14,6 @@ const TYPE_CODE: Record<NumberType, number> = { i32: 0x7f, i64: 0x7e, f32: 0x7d,
 const STORE_LOCALS = [OP.loop, 0x40, OP.end];
 /** A branch can arrive after these, past a marker that V8 dropped as dead code. */
 const JOINS = new Set<number>([OP.end, OP.else, OP.catch, OP.catchAll, OP.delegate]);
-const NO_LOCALS: ReadonlySet<number> = new Set();
 
 /**
  * A function body with markers: constants that do nothing, but that can be found in the machine code. Between two
@@ -46,10 +45,8 @@ export class MarkedBody {
     const stack = new OperandStack(module, body);
     const { locals, nextOffset: firstInstruction } = stack.instruction;
     const out = new ByteWriter(2 * (body.end - body.start));
-    this.shadows = new Shadows(stack, out);
-    this.kept = [...(demand?.locals.get(body) ?? NO_LOCALS)].filter(
-      (local) => locals[local] && locals[local] !== 'ref',
-    );
+    this.shadows = new Shadows(stack, out, demand?.of(body).slots ?? []);
+    this.kept = [...(demand?.of(body).locals ?? [])].filter((local) => locals[local] && locals[local] !== 'ref');
     this.rewrite(module, stack, out, demand);
 
     const added = this.shadows.locals.slice(locals.length);
@@ -85,15 +82,14 @@ export class MarkedBody {
     const { instruction } = stack;
     const { markers, shadows } = this;
     const kept = new Set(this.kept);
-    const readsStack = demand?.readsStack.has(this.body);
+    const readsStack = demand !== undefined && demand.of(this.body).slots.length > 0;
     const returnsFloat = /^f(32|64)$/.test(module.signature(this.body.index).results.join());
     let [due, unstored, shift] = [true, kept.size > 0, Number.NaN];
 
     while (stack.next()) {
       const { offset, nextOffset, opcode, immediate } = instruction;
       if (stack.reachable) {
-        const wanted = readsStack && demand?.slots[offset];
-        if (wanted && shadows.capture(wanted, markers.length)) unstored = true;
+        if (readsStack && shadows.capture(markers.length)) unstored = true;
         if (unstored) out.bytes(STORE_LOCALS);
         if (unstored || due || demand?.boundaries[offset]) {
           out

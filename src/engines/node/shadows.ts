@@ -1,8 +1,9 @@
 import type { ByteWriter } from '../../../writer/bytes.js';
+import type { CodeOffset } from '../../read/offsets.js';
 import { OP } from '../../read/wasm/instructions.js';
 import type { OperandStack } from '../../read/wasm/operand-stack.js';
 import type { ValueType } from '../../read/wasm/types.js';
-import { slotBit } from './demand.js';
+import type { SlotRange } from './demand.js';
 
 export type NumberType = Exclude<ValueType, 'ref'>;
 
@@ -24,20 +25,30 @@ export class Shadows {
   /** The function's locals, then the added ones. */
   readonly locals: ValueType[];
   private readonly live: (Shadow | undefined)[] = [];
+  /** The last starts first. */
+  private readonly upcoming: SlotRange[];
+  private readonly wantedUntil: CodeOffset[] = [];
   private readonly localOf = new Map<string, number>();
 
   constructor(
     private readonly stack: OperandStack,
     private readonly out: ByteWriter,
+    wanted: SlotRange[],
   ) {
+    this.upcoming = wanted.toSorted((a, b) => b.from - a.from);
     this.locals = [...stack.instruction.locals];
   }
 
-  /** Copies the slots in the bit set `wanted`, to be visible from `marker` on. Says whether it wrote any code. */
-  capture(wanted: number, marker: number): boolean {
-    const { depth, types } = this.stack;
+  /** Copies the slots that are wanted here, to be visible from `marker` on. Says whether it wrote any code. */
+  capture(marker: number): boolean {
+    const { depth, types, instruction } = this.stack;
+    const { upcoming, wantedUntil } = this;
+    while (upcoming.length > 0 && upcoming[upcoming.length - 1].from <= instruction.offset) {
+      const { slot, to } = upcoming.pop() as SlotRange;
+      wantedUntil[slot] = Math.max(wantedUntil[slot] ?? 0, to);
+    }
     let lowest = this.lowestInReach(this.stack.base);
-    while (lowest < depth && (this.live[lowest] || (wanted & slotBit(lowest)) === 0)) lowest++;
+    while (lowest < depth && (this.live[lowest] || (wantedUntil[lowest] ?? 0) <= instruction.offset)) lowest++;
     if (lowest === depth) return false;
     this.unload(lowest + 1);
     this.out.u8(OP.localTee).uleb(this.local(lowest));

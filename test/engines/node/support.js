@@ -1,0 +1,39 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { commandFile, compileWasm, output, redwarf, root, tempFolder } from '../../support/index.js';
+
+/** Runs `redwarf debug` on Node and returns all that it printed. */
+export function debugOnNode(module, commands, { flags = [], args = [], ...options } = {}) {
+  const { stdout, stderr } = redwarf(
+    ['debug', module, ...flags, '--batch', commandFile(commands), '--', ...args],
+    options,
+  );
+  return stdout + stderr;
+}
+
+/** The arguments with which Node runs a module as `redwarf debug` would. */
+export async function hostArguments(modulePath, request = {}) {
+  const { launch } = await import(join(root, 'dist/src/engines/node/launch.js'));
+  return (await launch({ modulePath, env: {}, dirs: [], options: {}, scratch: tempFolder(), ...request })).args;
+}
+
+export function assemble(text, flags = []) {
+  const path = join(tempFolder(), 'module.wat');
+  writeFileSync(path, text);
+  output('wabt/wat2wasm', [...flags, '--debug-names', path, '-o', `${path}.wasm`]);
+  return `${path}.wasm`;
+}
+
+/** A build of `counter.c` whose global and whose `bump` have names of their own. */
+export function counter(name, { flags = [], linkFlags = [] } = {}) {
+  return compileWasm('node/counter.c', {
+    flags: [`-DCOUNT=${name}_count`, `-DBUMP=${name}_bump`, ...flags],
+    linkFlags: ['-nostdlib', '-Wl,--no-entry', ...linkFlags],
+  });
+}
+
+/** Node finds `redwarf/register` as the package's own name, from a folder inside it. */
+export const REGISTER = ['--import', 'redwarf/register'];
+
+/** The values that GDB's `print` gave, in order. */
+export const printed = (text) => Array.from(text.matchAll(/^\$\d+ = (.*)$/gm), ([, value]) => value);
