@@ -6,7 +6,7 @@ import { type SectionEdits, writeSized } from '../../edit-module.js';
 
 /** Exports that the host adds. */
 export const ADDED = { memory: 'redwarf.memory', start: 'redwarf.start' };
-export const WASM_PAGE_SIZE = 65536;
+
 const EXPORT_KIND = { function: 0, memory: 2 };
 const ENTRY_POINTS = ['_start', 'main', '__main_argc_argv', '__main_void'];
 

@@ -1,37 +1,11 @@
-import { Cursor } from '../../../read/cursor.js';
 import type { Import, Limits, WasmModule } from '../../../read/wasm/module.js';
-import { callIfExported, WASM_PAGE_SIZE } from './entry.js';
+import { callIfExported } from './entry.js';
+import { type Placement, place } from './placement.js';
 
 type Functions = Record<string, Record<string, unknown> | undefined>;
 
-/** Where a position-independent module goes. The first bytes and the first table entry stand for null. */
-interface Placement {
-  __memory_base: number;
-  __table_base: number;
-  __stack_pointer: number;
-  tableSize: number;
-}
-
-const MEMORY_INFO = 1;
-const STACK_SIZE = 2 ** 20;
-
 /** Thrown through the guest when it calls an import that the host lacks. */
 export class MissingImport extends Error {}
-
-function place(module: WasmModule): Placement | undefined {
-  const section = module.custom('dylink.0');
-  if (!section) return undefined;
-  const cursor = new Cursor(section, 'dylink.0');
-  while (cursor.u8() !== MEMORY_INFO) cursor.skip(cursor.uleb());
-  const [, dataSize, , tableSize] = Array.from({ length: 4 }, () => cursor.uleb());
-  const dataEnd = WASM_PAGE_SIZE * (1 + Math.ceil(dataSize / WASM_PAGE_SIZE));
-  return {
-    __memory_base: WASM_PAGE_SIZE,
-    __table_base: 1,
-    __stack_pointer: dataEnd + STACK_SIZE,
-    tableSize: 1 + tableSize,
-  };
-}
 
 /** V8 has changed how it spells the limits of a 64-bit memory: `index` with numbers, then `address` with BigInts. */
 function descriptor({ min, max, shared, is64 }: Limits, needed: number): WebAssembly.MemoryDescriptor {
@@ -89,9 +63,7 @@ export class Linker {
       case 'function':
         return this.functions[from]?.[name] ?? stub(`${from}.${name}`);
       case 'memory':
-        this.memories[index] ??= new WebAssembly.Memory(
-          descriptor(module.memories[index], (placement?.__stack_pointer ?? 0) / WASM_PAGE_SIZE),
-        );
+        this.memories[index] ??= new WebAssembly.Memory(descriptor(module.memories[index], placement?.pages ?? 0));
         return this.memories[index];
       case 'table':
         this.table = new WebAssembly.Table({
