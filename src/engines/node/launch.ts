@@ -5,7 +5,7 @@ import { InputError } from '../../read/errors.js';
 import { selectModule } from '../../read/wasm/component.js';
 import { isComponent } from '../../read/wasm/sections.js';
 import type { Engine } from '../engine.js';
-import { entryPoint } from './host/entry.js';
+import { entryPoint, NOT_A_PROGRAM } from './host/entry.js';
 import { layout, UNCHECKED_V8 } from './layout.js';
 import { requireSupportedSystem } from './v8.js';
 
@@ -15,7 +15,8 @@ export const launch: Engine = async (request) => {
   if (isComponent(bytes) && request.options.module === undefined) {
     throw new InputError('Node cannot run a component: use --engine wasmtime, or run one core module with --module');
   }
-  entryPoint(selectModule(bytes, request.options.module));
+  const entry = entryPoint(selectModule(bytes, request.options.module));
+  if (entry === '_initialize') console.error(`redwarf: only _initialize will run: ${NOT_A_PROGRAM}`);
   if (!layout) console.error(`redwarf: ${UNCHECKED_V8}`);
   const requestPath = join(request.scratch, 'node-host.json');
   writeFileSync(requestPath, JSON.stringify(request));

@@ -4,21 +4,33 @@ import type { WasmModule } from '../../../read/wasm/module.js';
 import { SECTION } from '../../../read/wasm/sections.js';
 import { type SectionEdits, writeSized } from '../../edit-module.js';
 
+import { place, WASM_PAGE_SIZE } from './placement.js';
+
 /** Exports that the host adds. */
 export const ADDED = { memory: 'redwarf.memory', start: 'redwarf.start' };
 
 const EXPORT_KIND = { function: 0, memory: 2 };
-const ENTRY_POINTS = ['_start', 'main', '__main_argc_argv', '__main_void'];
+const ENTRY_POINTS = ['_start', 'main', '__main_argc_argv', '__main_void', '_initialize'];
+
+export const NOT_A_PROGRAM =
+  'the module exports neither _start nor main. Debug a library in its application: ' +
+  'gdb --args node --import redwarf/register app.js';
 
 /** The name of the export that runs the program; none if its start function is all that there is to run. */
 export function entryPoint(module: WasmModule): string | undefined {
   const functions = module.exports.filter(({ kind }) => kind === 'function').map(({ name }) => name);
   const entry = ENTRY_POINTS.find((name) => functions.includes(name));
   if (entry || module.open(SECTION.start)) return entry;
-  throw new InputError(
-    'the module exports neither _start nor main. Debug a library in its application: ' +
-      'gdb --args node --import redwarf/register app.js',
-  );
+  throw new InputError(NOT_A_PROGRAM);
+}
+
+/** A position-independent module may define its memory, and then sizes it for its data alone. */
+function roomForPlacement(module: WasmModule): [number, Uint8Array][] {
+  const pages = place(module)?.pages;
+  const old = module.open(SECTION.memory);
+  if (!pages || !old) return [];
+  const out = new ByteWriter().uleb(old.uleb()).u8(old.u8()).uleb(Math.max(old.uleb(), pages));
+  return [[SECTION.memory, out.copy(old.bytes, old.pos, old.end).view()]];
 }
 
 /** Exports the memory, which WASI needs, and the start function, which has to wait until WASI has it. */
@@ -31,10 +43,7 @@ export function hostEdits(module: WasmModule): SectionEdits {
   const out = new ByteWriter().uleb((old?.uleb() ?? 0) + added.length);
   if (old) out.copy(old.bytes, old.pos, old.end);
   for (const [name, kind, index] of added) writeSized(out, Buffer.from(name)).u8(kind).uleb(index);
-  return new Map([
-    [SECTION.export, out.view()],
-    [SECTION.start, null],
-  ]);
+  return new Map([[SECTION.export, out.view()], [SECTION.start, null], ...roomForPlacement(module)]);
 }
 
 export function callIfExported(exports: WebAssembly.Exports, name: string, ...args: unknown[]): unknown {
@@ -67,6 +76,6 @@ function mainArguments(module: WasmModule, name: string, exports: WebAssembly.Ex
 export function runProgram(module: WasmModule, exports: WebAssembly.Exports, args: string[]): number {
   const name = entryPoint(module);
   if (name === undefined) return 0;
-  if (name !== '_start') callIfExported(exports, '_initialize' in exports ? '_initialize' : '__wasm_call_ctors');
+  if (name.includes('main')) callIfExported(exports, '_initialize' in exports ? '_initialize' : '__wasm_call_ctors');
   return Number(callIfExported(exports, name, ...mainArguments(module, name, exports, args)) ?? 0) & 0xff;
 }
