@@ -49,7 +49,9 @@ function llvmValue(name, form, value) {
 
 function ourValue({ form, value, target }) {
   if (Array.isArray(value)) {
-    return value.map((item) => `${Number(item.from)}-${Number(item.to)} ${expression(item.expression ?? '')}`).join('; ');
+    return value
+      .map((item) => `${Number(item.from)}-${Number(item.to)} ${expression(item.expression ?? '')}`)
+      .join('; ');
   }
   if (target !== undefined) return form === 'DW_FORM_ref_sig8' ? '' : `${target}`;
   if (value.startsWith('"')) return plain(JSON.parse(value));
@@ -78,7 +80,9 @@ export function entriesByLlvm(path) {
   const text = output('llvm-dwarfdump', ['--debug-info', '--debug-types', '--show-form', path]);
   const pattern = /^(0x\w+):( +)(DW_TAG_\w+)|^ +(DW_AT_\w+) \[(\w+)\]\t\(((?:.|\n {12,}(?! |DW_AT_))*)\)$/gm;
   const lines = Array.from(text.matchAll(pattern), ([, offset, indent, tag, name, form, value]) =>
-    tag ? `${Number(offset)} ${(indent.length - 1) / 2} ${tag}` : `${name.replace('unknown_', '0x')} ${form} ${llvmValue(name, form, value)}`,
+    tag
+      ? `${Number(offset)} ${(indent.length - 1) / 2} ${tag}`
+      : `${name.replace('unknown_', '0x')} ${form} ${llvmValue(name, form, value)}`,
   );
   return withoutDroppedLists(lines.map(withEndAddress));
 }

@@ -61,7 +61,9 @@ test.each([...builds, ...corpus])('%s: positions and inlined calls agree with ll
       // LLVM takes the backward ranges that wasm-opt leaves for 4 GB long ones, and so finds calls that are not there.
       const { file, line, column } = frames[0];
       const sameEnds = frames.at(-1).function.endsWith(expected[i].at(-1).name);
-      return sameEnds && expected[i][0].position === (file ? `${file}:${line}:${column}` : '') ? [] : { address, frames };
+      return sameEnds && expected[i][0].position === (file ? `${file}:${line}:${column}` : '')
+        ? []
+        : { address, frames };
     }
     const agrees = ({ function: name, file, line, column }, depth) => {
       const theirs = expected[i][depth];

@@ -6,7 +6,13 @@ import { compileWasm, corpusFiles, tempFolder } from '../support/index.js';
 /** Compiles fixtures that need no libc, and exports all their functions. */
 export function freestanding(sources, { flags = [], target = 'wasm32', ...options } = {}) {
   const linkFlags = ['-nostdlib', '-Wl,--no-entry', '-Wl,--export-dynamic'];
-  return compileWasm(sources, { ...options, target, prefix: '.', flags: ['-fvisibility=default', ...flags], linkFlags });
+  return compileWasm(sources, {
+    ...options,
+    target,
+    prefix: '.',
+    flags: ['-fvisibility=default', ...flags],
+    linkFlags,
+  });
 }
 
 /** `[name, path]` of each core module of the corpus that has DWARF. LLVM needs a component's in a file of its own. */
