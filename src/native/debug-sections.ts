@@ -16,9 +16,9 @@ export interface DebugSection {
 const ELFCOMPRESS_ZLIB = 1;
 const COMPRESSION_HEADER_SIZE = 24;
 
-/** DWARF sections and their relocations. */
+/** DWARF sections, their relocations and GDB's index of them. */
 export function isDebugSection({ name }: { name: string }): boolean {
-  return /^(\.rela)?\.debug_/.test(name);
+  return /^(\.rela)?\.debug_/.test(name) || name === '.gdb_index';
 }
 
 /** A section's bytes, inflated if they are compressed. */

@@ -7,9 +7,6 @@ import type { ElfFile, ElfSection } from '../../native/elf.js';
 import type { Delivery } from '../adapter.js';
 import { type NewSymbol, withSymbols } from './symbols.js';
 
-/** GDB's index of the old DWARF goes with it. */
-const isDebugData = (section: ElfSection): boolean => isDebugSection(section) || section.name === '.gdb_index';
-
 function debugLink(name: string, debugFile: Uint8Array): Uint8Array {
   return new ByteWriter().cString(basename(name)).align(4).u32(zlib.crc32(debugFile)).view();
 }
@@ -21,13 +18,13 @@ export function deliver(
   separateDebug?: string,
 ): Delivery {
   const add = Array.from(sections, ([name, bytes]) => ({ name, bytes }));
-  const whole = editElf(elf, { drop: isDebugData, add, replace: withSymbols(elf, symbols) });
+  const whole = editElf(elf, { drop: isDebugSection, add, replace: withSymbols(elf, symbols) });
   if (separateDebug === undefined) return { artifact: whole };
   const table = elf.symbolTable;
   const isSymbolData = ({ index, link }: ElfSection): boolean =>
     table !== undefined && (index === table.index || index === table.link || link === table.index);
   const stripped = editElf(elf, {
-    drop: (section) => isDebugData(section) || isSymbolData(section),
+    drop: (section) => isDebugSection(section) || isSymbolData(section),
     add: [{ name: '.gnu_debuglink', bytes: debugLink(separateDebug, whole), alignment: 4 }],
   });
   return { artifact: stripped, debugFile: whole };

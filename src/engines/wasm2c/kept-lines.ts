@@ -60,7 +60,12 @@ function writeRow(out: ByteWriter, row: Row, last: Row): void {
 }
 
 /** Appends a copy of the unit's line table that covers only `kept`. */
-export function writeKeptLines(out: ByteWriter, unit: Unit, kept: Ranges, forwarders: NativeDefinition[]): void {
+export function writeKeptLines(
+  out: ByteWriter,
+  unit: Unit,
+  kept: Ranges,
+  forwarders: Pick<NativeDefinition, 'ranges'>[],
+): void {
   const header = unit.lineHeader;
   if (!header) return;
   const table = new LineTable(header);

@@ -10,6 +10,8 @@ import type { NativeDefinition } from './definitions.js';
 import { writeKeptLines } from './kept-lines.js';
 import { normalized, pairsOf, type Ranges, subtract } from './ranges.js';
 
+export type Code = Pick<NativeDefinition, 'entry' | 'ranges'>;
+
 /** A vendor attribute that holds bytes which no longer mean anything. */
 const FILLER = 0x3fdf;
 /** They would hide the units that we add from a debugger that trusts them. */
@@ -27,14 +29,10 @@ export function isRetired(unit: Unit): boolean {
  * a function's entries are overwritten by one declaration of the same size, and its unit gets new abbreviations,
  * ranges and lines at the ends of their sections. A host function in the same unit keeps all that it had.
  */
-export function retire(
-  dwarf: Dwarf,
-  retired: NativeDefinition[],
-  forwarders: NativeDefinition[],
-): Map<string, Uint8Array> {
+export function retire(dwarf: Dwarf, retired: Code[], forwarders: Code[]): Map<string, Uint8Array> {
   const editor = new Editor(dwarf);
   for (const unit of new Set([...retired, ...forwarders].map(({ entry }) => entry.unit))) {
-    const own = (list: NativeDefinition[]): NativeDefinition[] => list.filter(({ entry }) => entry.unit === unit);
+    const own = (list: Code[]): Code[] => list.filter(({ entry }) => entry.unit === unit);
     editor.edit(unit, own(retired), own(forwarders));
   }
   return editor.finish();
@@ -50,7 +48,7 @@ class Editor {
     this.info = this.section('.debug_info');
   }
 
-  edit(unit: Unit, retired: NativeDefinition[], forwarders: NativeDefinition[]): void {
+  edit(unit: Unit, retired: Code[], forwarders: Code[]): void {
     if (unit.offsetSize !== 4) throw artifactError('the generated C has 64-bit DWARF: compile it without -gdwarf64');
     const linked = pairsOf(unit.root.ranges()).filter(([from]) => from > 1);
     const kept = subtract(normalized(linked.flat()), normalized(retired.flatMap(({ ranges }) => ranges)));

@@ -1,9 +1,15 @@
-import { isDebugSection, readDebugSections, replaceObjectDwarf } from '../../native/debug-sections.js';
+import {
+  type DebugSection,
+  isDebugSection,
+  readDebugSections,
+  replaceObjectDwarf,
+} from '../../native/debug-sections.js';
 import { editElf } from '../../native/edit.js';
 import { artifactError } from '../../native/elf.js';
 import { Dwarf } from '../../read/dwarf/dwarf.js';
 import { selectModule } from '../../read/wasm/component.js';
 import type { Adapter, AdapterInput, Derivation } from '../adapter.js';
+import { retire } from '../wasm2c/retire.js';
 import { functionEntries, functionSymbols, lineMap } from './line-map.js';
 
 const NO_VARIABLES = 'Line numbers do not say where locals and memory are, so variables are missing.';
@@ -29,12 +35,25 @@ function derive({ wasm, modules, artifact: { elf }, options }: AdapterInput): De
   const convention = { lineNumbers, symbolPrefix, isStockWavm: false, isPinned: false };
   const [map, notes] = lineMap({ module, elf, dwarf, convention }, entries);
   const index = modules.findIndex(({ fileOffset }) => fileOffset === module.fileOffset);
+  const maps = [{ ...map, module: { index } }];
+  if (isObject) {
+    const deliver = (added: DebugSection[]) => ({ artifact: replaceObjectDwarf(elf, added, [...sections][0]) });
+    return { maps, notes: [NO_VARIABLES, LINK_FIRST, ...notes], deliver };
+  }
+
+  // The host program's own DWARF stays.
+  const guests = Array.from(entries.values(), (entry) => ({ entry, ranges: entry.ranges() }));
+  const existing = retire(dwarf, guests, []);
   return {
-    maps: [{ ...map, module: { index } }],
-    notes: [NO_VARIABLES, ...(isObject ? [LINK_FIRST] : []), ...notes],
-    deliver: (add) => ({
-      artifact: isObject ? replaceObjectDwarf(elf, add, [...sections][0]) : editElf(elf, { drop: isDebugSection, add }),
-    }),
+    maps,
+    notes: [NO_VARIABLES, ...notes],
+    existing,
+    deliver(added) {
+      const merged = new Map([...existing, ...added.map(({ name, bytes }) => [name, bytes] as const)]);
+      return {
+        artifact: editElf(elf, { drop: isDebugSection, add: Array.from(merged, ([name, bytes]) => ({ name, bytes })) }),
+      };
+    },
   };
 }
 
