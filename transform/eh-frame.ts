@@ -1,8 +1,8 @@
 import { parseMap } from '../src/map/parse.js';
-import { REGISTERS } from '../src/map/registers.js';
 import type { OffsetMap } from '../src/map/types.js';
-import { byAddress, verifyDisjoint } from '../src/map/verify.js';
+import { verifyDisjoint } from '../src/map/verify.js';
 import { type EhFrame, writeEhFrame } from '../writer/eh-frame.js';
+import { callConvention, unwoundCode } from './unwind.js';
 
 export type { EhFrame };
 
@@ -15,12 +15,6 @@ export interface EhFrameOptions {
 export function ehFrame(map: OffsetMap, { bias = 0 }: EhFrameOptions = {}): EhFrame {
   const parsed = parseMap(map);
   verifyDisjoint(parsed);
-  const { stackPointer, returnAddress } = REGISTERS[parsed.arch];
-  const code = [...parsed.functions, ...parsed.stubs.map((stub) => ({ ...stub, clobbered: [] }))]
-    .filter(({ frame, size }) => frame.length > 0 && size > 0)
-    .sort(byAddress)
-    .map(({ address, size, frame, clobbered }) => ({ address: address + BigInt(bias), size, rows: frame, clobbered }));
   // A run-time unwinder never reads scratch registers, and some refuse rules for vector registers.
-  const convention = { stackPointer, returnAddress, pushed: parsed.arch === 'x86_64' ? 8 : 0, scratch: [] };
-  return writeEhFrame(convention, code);
+  return writeEhFrame({ ...callConvention(parsed.arch), scratch: [] }, unwoundCode(parsed, BigInt(bias)));
 }

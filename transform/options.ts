@@ -1,4 +1,7 @@
+import type { Entry } from '../src/read/dwarf/entry.js';
+import type { HostAddress } from '../src/read/offsets.js';
 import type { Resolver } from '../src/read/resolver.js';
+import type { LossReason } from './report.js';
 
 export type { Resolver };
 
@@ -27,4 +30,9 @@ export interface TransformOptions {
    * @internal
    */
   addresses?: 'host' | 'guest';
+  /**
+   * Hears each decision about a variable: its native expression over a range of addresses, or why it has none.
+   * @internal
+   */
+  onLocation?: (variable: Entry, from: HostAddress, to: HostAddress, result: Uint8Array | LossReason) => void;
 }

@@ -1,5 +1,6 @@
 import { DW_UT } from '../src/read/dwarf/constants.js';
 import { AbbreviationWriter, type Shape } from './abbreviations.js';
+import type { ElfSymbol } from './elf.js';
 import { SectionWriter } from './section.js';
 
 export interface DebugSection {
@@ -18,6 +19,8 @@ export class DebugOutput {
   readonly abbreviations: AbbreviationWriter;
   readonly str: SectionWriter;
   readonly line: SectionWriter;
+  /** One for each function, cold part and stub that the sections describe. */
+  readonly symbols: ElfSymbol[] = [];
   private readonly writers = new Map<string, SectionWriter>();
   private readonly strings = new Map<string, number>();
   /** Where the contents of each list section's one table start. */

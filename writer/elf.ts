@@ -14,6 +14,8 @@ export interface ElfSymbol {
   name: string;
   address: bigint;
   size: number;
+  /** The code only jumps on to a function. */
+  forwards?: boolean;
 }
 
 /** Memory that the image describes but does not hold. */

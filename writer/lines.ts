@@ -65,6 +65,11 @@ export class LineWriter {
     program.buffer[start - 1] = program.length - start;
   }
 
+  /** For a row with no line, which keeps the file before it. */
+  clearPosition(): void {
+    this.position(this.file, 0, 0);
+  }
+
   /** Adds a row. `offset` counts from the sequence's start, and `flags` are `LINE_FLAG` bits. */
   row(offset: number, line: number, flags: number): void {
     const { program } = this;

@@ -5,6 +5,15 @@ import { dumpCommand } from './dump.js';
 import { lookupCommand } from './lookup.js';
 import { mapCommand } from './map.js';
 import { pinCommand } from './pin.js';
+import { transformCommand } from './transform.js';
 
 /** Each handler imports what it needs when it runs, so that no command pays for another's start-up. */
-export const commands = [debug, mapCommand, dumpCommand, lookupCommand, checkCommand, pinCommand] as CommandModule[];
+export const commands = [
+  transformCommand,
+  debug,
+  mapCommand,
+  dumpCommand,
+  lookupCommand,
+  checkCommand,
+  pinCommand,
+] as CommandModule[];

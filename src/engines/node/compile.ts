@@ -1,5 +1,4 @@
 import { describeModule } from '../../../transform/describe.js';
-// @ts-expect-error
 import { transform } from '../../../transform/index.js';
 import type { TransformOptions } from '../../../transform/options.js';
 import { registerGuardedImage } from '../../jit/register.js';

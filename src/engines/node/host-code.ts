@@ -1,4 +1,3 @@
-// @ts-expect-error
 import { transform } from '../../../transform/index.js';
 import { type Address, readBytes } from '../../jit/native.js';
 import { GUARD_SIZE, registerGuardedImage, sweepImages } from '../../jit/register.js';

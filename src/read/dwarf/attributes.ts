@@ -25,6 +25,10 @@ export class Attributes {
     return this;
   }
 
+  forget(): void {
+    this.unit = undefined;
+  }
+
   private decode(unit: Unit, offset: number): this {
     const cursor = unit.cursor;
     cursor.pos = offset;

@@ -36,9 +36,9 @@ export class Dwarf {
     }
   }
 
-  /** Whether a code address is real. In Wasm, 0 is the function count, and the older mark of dropped code. */
+  /** Whether a code address is real. No Wasm body starts below 2, and old linkers put dropped code there. */
   isLive(address: number): boolean {
-    return this.input === 'module' ? address > 0 && address < TOMBSTONE_32 : address < TOMBSTONE_64;
+    return this.input === 'module' ? address > 1 && address < TOMBSTONE_32 : address < TOMBSTONE_64;
   }
 
   /** The unit that holds a `.debug_info` offset. */

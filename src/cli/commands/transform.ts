@@ -1,0 +1,42 @@
+import type { CommandModule } from 'yargs';
+import type { OffsetMap } from '../../map/types.js';
+import { naming } from '../errors.js';
+import { type ModuleFlags, moduleFlags, pathFlag } from '../module-flags.js';
+
+interface Arguments extends ModuleFlags {
+  wasm: string;
+  map: string;
+  output: string;
+  report?: string;
+}
+
+export const transformCommand: CommandModule<object, Arguments> = {
+  command: 'transform <wasm>',
+  describe: "Turn a module's DWARF into an ELF object, given the compiler's offset map",
+  builder: (yargs) =>
+    yargs
+      .positional('wasm', { type: 'string', demandOption: true, describe: 'The module or component' })
+      .option('map', { ...pathFlag('The offset map; - for standard input'), demandOption: true })
+      .option('output', {
+        ...pathFlag('Where the ELF object goes; - for standard output'),
+        alias: 'o',
+        demandOption: true,
+      })
+      .option('report', pathFlag('Where the JSON report goes'))
+      .options(moduleFlags)
+      .example('$0 transform app.wasm --map map.json -o app.elf', 'Write native DWARF for the code in map.json'),
+  async handler(argv) {
+    const [{ transform }, { summarize }, { readMapFile, writeOutputs }, { readModule }] = await Promise.all([
+      import('../../../transform/index.js'),
+      import('../../../transform/report.js'),
+      import('../files.js'),
+      import('../module-input.js'),
+    ]);
+    const { bytes, options, paths } = await readModule(argv.wasm, argv);
+    const map = (await readMapFile(argv.map)) as OffsetMap;
+    const { elf, report } = await naming({ module: argv.wasm, map: argv.map }, () => transform(bytes, map, options));
+    const reportFile = argv.report ? [{ path: argv.report, data: `${JSON.stringify(report, null, 2)}\n` }] : [];
+    await writeOutputs([{ path: argv.output, data: elf }, ...reportFile], [...paths, argv.map]);
+    console.error(`redwarf: ${summarize(report)}`);
+  },
+};

@@ -1,0 +1,100 @@
+import { Attributes } from '../../src/read/dwarf/attributes.js';
+import { constantName, DW_AT, DW_FORM } from '../../src/read/dwarf/constants.js';
+import { classOf } from '../../src/read/dwarf/forms.js';
+import { tolerate } from '../../src/read/errors.js';
+import { writeCountedExpression } from '../../writer/lists.js';
+import type { SectionWriter } from '../../writer/section.js';
+import { translateProperty } from '../expression/property.js';
+import { type TypeFacts, UNKNOWN_TYPE } from '../source/types.js';
+import { ACTION, Plan } from './plan.js';
+import { type SourceView, VARIANT, type Variant } from './source-view.js';
+import type { UnitWriter } from './unit-writer.js';
+
+/** One is enough, as translation never pauses, and making one for each unit would show in a JIT. */
+const attributes = new Attributes();
+
+/** Copies single entries into an output unit: first `read` one, then `write` it. */
+export class Copier {
+  private view!: SourceView;
+  private offset = 0;
+  private plan!: Plan;
+
+  constructor(private readonly writer: UnitWriter) {}
+
+  /** Lets go of the last input, which would otherwise stay in memory. */
+  static release(): void {
+    attributes.forget();
+  }
+
+  read(view: SourceView, offset: number): Plan {
+    this.view = view;
+    this.offset = offset;
+    this.plan = Plan.of(attributes.read(view.unit, offset).abbreviation);
+    return this.plan;
+  }
+
+  /** About the type of the variable that was read. */
+  typeFacts(): TypeFacts {
+    const { view, plan } = this;
+    const slot = plan.typeSlot >= 0 ? plan.typeSlot : plan.originSlot;
+    if (slot < 0) return UNKNOWN_TYPE;
+    const { form } = attributes.abbreviation.specs[slot];
+    const value = attributes.values[slot];
+    const known = form === DW_FORM.ref4 && view.knownFacts(view.unit.offset + value);
+    if (known) return known;
+    const read = () =>
+      classOf(form) === 'reference' ? view.unit.reference(form, value, attributes.starts[slot]) : undefined;
+    const entry = tolerate(read, Boolean);
+    return entry ? this.writer.view(entry.unit).factsAbout(entry, plan.typeSlot < 0) : UNKNOWN_TYPE;
+  }
+
+  /** Writes the entry as the one that references to it will find. The values of the `extras` must follow. */
+  write(extras: number, typeVariant: Variant = VARIANT.plain): SectionWriter {
+    this.view.record(this.offset, VARIANT.plain, this.writer.position);
+    return this.writeCopy(extras, typeVariant);
+  }
+
+  /** The same for a further copy. It does not throw: a damaged value is reported and replaced. */
+  writeCopy(extras: number, typeVariant: Variant = VARIANT.plain): SectionWriter {
+    const { writer, view, plan } = this;
+    const { job } = writer;
+    const { info, abbreviations } = job.output;
+    const { unit } = view;
+    const { values, starts, ends, abbreviation } = attributes;
+    const { steps } = plan;
+    info.uleb(plan.codeIn(abbreviations, extras));
+    for (let i = 0; i < steps.length; i += 3) {
+      const action = steps[i];
+      const slot = steps[i + 1];
+      if (action === ACTION.bytes) info.copy(unit.cursor.bytes, starts[slot], ends[steps[i + 2]]);
+      else if (action === ACTION.localReference) {
+        writer.references.write(view, unit.offset + values[slot], slot === plan.typeSlot ? typeVariant : VARIANT.plain);
+      } else if (action === ACTION.string)
+        info.u32(job.strings.copy(unit, abbreviation.specs[slot].form, values[slot]));
+      else if (action === ACTION.file) info.uleb(view.files.indexOf(values[slot]));
+      else this.writeRare(action, slot, slot === plan.typeSlot ? typeVariant : VARIANT.plain);
+    }
+    return info;
+  }
+
+  private writeRare(action: number, slot: number, variant: Variant): void {
+    const { writer } = this;
+    const { unit } = this.view;
+    const { ledger, output } = writer.job;
+    const { name, form } = attributes.abbreviation.specs[slot];
+    const value = attributes.values[slot];
+    if (action === ACTION.reference) {
+      writer.references.writeTo(
+        ledger.tolerate(() => unit.reference(form, value, attributes.starts[slot])),
+        variant,
+      );
+    } else if (action === ACTION.expression) {
+      const source = { from: 0, to: Infinity, bytes: unit.cursor.bytes, start: value, end: attributes.ends[slot] };
+      writeCountedExpression(output.info, translateProperty(name, source, unit, writer));
+    } else
+      ledger.lose(
+        'unsupported-attribute',
+        `DW_AT_${constantName(DW_AT, name)} as DW_FORM_${constantName(DW_FORM, form)}`,
+      );
+  }
+}

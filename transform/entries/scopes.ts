@@ -1,0 +1,239 @@
+import { NO_INSTRUCTION } from '../../src/map/packed.js';
+import { DW_AT, DW_FORM, DW_TAG } from '../../src/read/dwarf/constants.js';
+import type { Entry } from '../../src/read/dwarf/entry.js';
+import { InputError } from '../../src/read/errors.js';
+import type { NativeOffset } from '../../src/read/offsets.js';
+import { OP } from '../../src/read/wasm/instructions.js';
+import { EntryBuilder } from '../../writer/entry-builder.js';
+import { writeCountedExpression } from '../../writer/lists.js';
+import type { Frame } from '../frame.js';
+import type { Activation } from '../machine/layout.js';
+import { intersect, normalize, type Ranges, take } from '../ranges.js';
+import type { LossReason } from '../report.js';
+import { isVariableTag } from '../source/function.js';
+import { EXTRA } from './plan.js';
+import { type SourceView, VARIANT } from './source-view.js';
+import { needsFrame } from './tree.js';
+import type { UnitWriter } from './unit-writer.js';
+
+interface Scope {
+  ranges: Ranges;
+  /** What no child has taken yet, so that siblings never overlap. */
+  free: Ranges;
+  /** Whether it lies in an inlined call, where DWARF allows no call sites. */
+  isInlined: boolean;
+}
+
+const CALLS: number[] = [OP.call, OP.callIndirect, OP.callRef];
+/** An opcode and two padded indices. */
+const MAX_CALL_SIZE = 11;
+
+function scopeOver(ranges: Ranges, isInlined: boolean): Scope {
+  return { ranges, free: ranges.slice(), isInlined };
+}
+
+/** Writes what lies inside one activation: blocks, inlined calls, labels, call sites and variables. */
+export class ScopeWriter {
+  private readonly base: number;
+  /** The native compiler's inlined calls that have not found their scope yet. */
+  private unplaced: Activation[];
+
+  constructor(
+    private readonly writer: UnitWriter,
+    private readonly frame: Frame,
+    private readonly frames: ReadonlyMap<Activation, Frame>,
+  ) {
+    this.base = frame.values.layout.instance.base;
+    this.unplaced = frame.activation.children;
+  }
+
+  /** Writes the children of the function's entry, and their terminator. */
+  write(ranges: Ranges): void {
+    const { source, activation } = this.frame;
+    const subprogram = source.description?.subprogram;
+    const scope = scopeOver(ranges, activation.parent !== undefined);
+    if (subprogram) this.writeChildren(this.writer.view(subprogram.unit), subprogram.index, scope);
+    this.close(scope);
+  }
+
+  private writeChildren(view: SourceView, parent: number, scope: Scope): void {
+    const { ends } = view.unit.entries;
+    for (let index = parent + 1; index < ends[parent]; index = ends[index]) {
+      // Each kind of child reads all that can fail before it writes anything.
+      try {
+        this.writeChild(view, index, scope);
+      } catch (error) {
+        if (!(error instanceof InputError)) throw error;
+        this.writer.job.ledger.onDamage(error);
+        this.loseVariables(view, index, 'damaged');
+      }
+    }
+  }
+
+  private writeChild(view: SourceView, index: number, scope: Scope): void {
+    const { tags, offsets } = view.unit.entries;
+    const tag = tags[index];
+    if (isVariableTag(tag)) this.writeVariable(view, index, scope);
+    else if (tag === DW_TAG.call_site || tag === DW_TAG.GNU_call_site) this.writeCallSite(view, index, scope);
+    else if (tag === DW_TAG.label) this.writeLabel(view, view.unit.entry(index), scope);
+    else if (tag === DW_TAG.subprogram) this.writer.tree.write(view, index);
+    else if (this.writer.copier.read(view, offsets[index]).hasCode) this.writeScope(view, index, scope);
+    else if (tag === DW_TAG.lexical_block) this.writeChildren(view, index, scope);
+    else if (tag === DW_TAG.inlined_subroutine) this.loseScope(view, index, 'dead-code');
+    else if (tag === DW_TAG.GNU_formal_parameter_pack) this.writeChildren(view, index, scope);
+    else this.writer.tree.write(view, index);
+  }
+
+  private writeScope(view: SourceView, index: number, parent: Scope): void {
+    const { code } = this.frame.activation;
+    const { tags, ends } = view.unit.entries;
+    const entry = view.unit.entry(index);
+    const wasm = entry.ranges();
+    let native = wasm.length > 0 ? code.nativeRanges(wasm[0], wasm[1]) : [];
+    const start = native[0];
+    if (wasm.length > 2) {
+      for (let i = 2; i < wasm.length; i += 2)
+        for (const bound of code.nativeRanges(wasm[i], wasm[i + 1])) native.push(bound);
+      native = normalize(native);
+    }
+    const ranges = take(parent.free, native);
+    if (ranges.length === 0) {
+      const { activation } = this.frame;
+      const isInBody = wasm.some((offset, i) => i % 2 === 0 && activation.holds(offset));
+      this.loseScope(view, index, isInBody && native.length === 0 ? 'no-native-code' : 'dead-code');
+      return;
+    }
+    const { copier, code: codeWriter } = this.writer;
+    const hasChildren = ends[index] > index + 1 || this.unplaced.length > 0;
+    copier.read(view, entry.offset);
+    copier.write(codeWriter.extrasFor(ranges) | (hasChildren ? EXTRA.children : EXTRA.childless));
+    codeWriter.write(this.base, ranges, start);
+    if (!hasChildren) return;
+    const scope = scopeOver(ranges, parent.isInlined || tags[index] === DW_TAG.inlined_subroutine);
+    this.writeChildren(view, index, scope);
+    this.close(scope);
+  }
+
+  private loseScope(view: SourceView, index: number, reason: LossReason): void {
+    const entry = view.unit.entry(index);
+    const subject = entry.tag === DW_TAG.inlined_subroutine ? entry : 'a block';
+    this.writer.job.ledger.lose(reason, subject, this.frame.source.name);
+    if (reason !== 'dead-code') this.loseVariables(view, index, reason);
+  }
+
+  private loseVariables({ unit }: SourceView, root: number, reason: LossReason): void {
+    const { locations, name } = this.frame.source;
+    for (let index = root; index < unit.entries.ends[root]; index++) {
+      if (locations.has(index)) this.writer.job.ledger.loseVariable(reason, unit.entry(index), name);
+    }
+  }
+
+  private writeVariable(view: SourceView, index: number, scope: Scope): void {
+    const { copier, tree, job } = this.writer;
+    const { source } = this.frame;
+    const { offsets, ends } = view.unit.entries;
+    const extras = ends[index] > index + 1 ? 0 : EXTRA.childless;
+    const { hasLocation } = copier.read(view, offsets[index]);
+    const locations = hasLocation ? source.locations.get(index) : undefined;
+    if (!locations) {
+      if (hasLocation && source.locations.has(index))
+        job.ledger.loseVariable('damaged', view.unit.entry(index), source.name);
+      copier.write(extras, tree.typeVariant());
+    } else if (
+      locations[0].to === Infinity &&
+      locations[0].expression.staticAddress !== undefined &&
+      !needsFrame(locations[0].expression)
+    ) {
+      tree.writeStatic(view.unit.entry(index), true, extras, true);
+    } else {
+      const variant = tree.typeVariant();
+      const target = { size: copier.typeFacts().size, isHostPointer: variant === VARIANT.host };
+      const variable = { entry: view.unit.entry(index), target, scope: scope.ranges };
+      const location = this.writer.locations.write(this.frame, variable, locations);
+      if (location === undefined) copier.write(extras, variant);
+      else if (typeof location === 'number') copier.write(extras | EXTRA.locationList, variant).u32(location);
+      else writeCountedExpression(copier.write(extras | EXTRA.locationExpression, variant), location);
+    }
+    if (extras === 0) tree.writeChildren(view, index);
+  }
+
+  private writeLabel(view: SourceView, label: Entry, scope: Scope): void {
+    const { activation } = this.frame;
+    const { copier } = this.writer;
+    const address = label.address(DW_AT.low_pc);
+    const offset =
+      address !== undefined && activation.holds(address) ? activation.code.firstMapped(address) : undefined;
+    const [start] =
+      offset === undefined ? [] : intersect(activation.code.nativeRanges(offset, offset + 1), scope.ranges);
+    copier.read(view, label.offset);
+    if (start === undefined) copier.write(EXTRA.childless);
+    else copier.write(EXTRA.childless | EXTRA.lowPc).address(this.base + start);
+  }
+
+  /** A call's native code is taken to end at its return address. Its parameters' places are Wasm's, and are left out. */
+  private writeCallSite(view: SourceView, index: number, scope: Scope): void {
+    const { copier, job } = this.writer;
+    const site = view.unit.entry(index);
+    const isStandard = site.tag === DW_TAG.call_site;
+    const isTailCall = site.has(isStandard ? DW_AT.call_tail_call : DW_AT.GNU_tail_call);
+    const after = site.address(isStandard ? DW_AT.call_return_pc : DW_AT.low_pc);
+    const code = after === undefined || isTailCall || scope.isInlined ? [] : this.callCode(after);
+    if (code.length === 0 || view.unit.entries.ends[index] > index + 1) {
+      job.ledger.lose('call-site-detail', this.frame.source.name);
+    }
+    for (let i = 1; i < code.length; i += 2) {
+      copier.read(view, site.offset);
+      copier.write(EXTRA.childless | (isStandard ? EXTRA.returnPc : EXTRA.lowPc)).address(this.base + code[i]);
+    }
+  }
+
+  /** The native code of the call that ends at a Wasm offset, unless the native compiler inlined it. */
+  private callCode(after: number): Ranges {
+    const { activation } = this.frame;
+    const { code } = this.writer.job.program.module;
+    for (let offset = after - 2; offset >= after - MAX_CALL_SIZE && activation.holds(offset); offset--) {
+      if (!CALLS.includes(code[offset]) || activation.children.some(({ call }) => call === offset)) continue;
+      const ranges = activation.code.nativeRanges(offset, offset + 1);
+      if (ranges.length > 0) return activation.code.owned ? intersect(ranges, activation.code.owned) : ranges;
+    }
+    return [];
+  }
+
+  /** Ends a scope, which takes those of the native compiler's inlined calls that lie in it and in none of its children. */
+  private close(scope: Scope): void {
+    const isHere = ({ ranges }: Activation): boolean => intersect(ranges, scope.free).length > 0;
+    if (this.unplaced.length > 0) {
+      const here = this.unplaced.filter(isHere);
+      this.unplaced = this.unplaced.filter((activation) => !here.includes(activation));
+      for (const activation of here) this.writeInlined(activation, take(scope.free, activation.ranges));
+    }
+    this.writer.job.output.info.u8(0);
+  }
+
+  private writeInlined(activation: Activation, ranges: Ranges): void {
+    const { writer } = this;
+    const callee = this.frames.get(activation) as Frame;
+    const subprogram = callee.source.description?.subprogram;
+    const { lines } = this.frame.source;
+    const row = lines && activation.call !== NO_INSTRUCTION ? lines.rowAt(activation.call) : -1;
+    const origin = subprogram && writer.job.ledger.tolerate(() => subprogram.reference(DW_AT.abstract_origin));
+    const entry = new EntryBuilder(writer.job.output, DW_TAG.inlined_subroutine);
+    const file = lines && row >= 0 ? writer.view(lines.header.unit).files.indexOf(lines.files[row]) : 0;
+    if (lines && file > 0) {
+      entry.number(DW_AT.call_file, file).number(DW_AT.call_line, lines.lines[row]);
+      entry.number(DW_AT.call_column, lines.columns[row]);
+    }
+    if (subprogram) entry.add(DW_AT.abstract_origin, DW_FORM.ref4);
+    else entry.string(DW_AT.name, callee.source.name);
+    writer.code.declare(entry, ranges);
+    entry.write(true);
+    if (subprogram) writer.references.writeTo(origin ?? subprogram, origin ? VARIANT.plain : VARIANT.abstract);
+    writer.code.write(this.base, ranges, this.entryOf(callee));
+    new ScopeWriter(writer, callee, this.frames).write(ranges);
+  }
+
+  private entryOf({ activation }: Frame): NativeOffset | undefined {
+    const offset = activation.code.firstMapped(activation.body.start);
+    return offset === undefined ? undefined : activation.code.nativeRanges(offset, offset + 1)[0];
+  }
+}

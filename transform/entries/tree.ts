@@ -1,0 +1,144 @@
+import { DW_AT, DW_TAG } from '../../src/read/dwarf/constants.js';
+import type { Entry } from '../../src/read/dwarf/entry.js';
+import type { Unit } from '../../src/read/dwarf/unit.js';
+import { writeCountedExpression } from '../../writer/lists.js';
+import type { WasmExpression } from '../expression/parse.js';
+import { isVariableTag } from '../source/function.js';
+import { hasCode } from '../source/program.js';
+import { isPointerTag } from '../source/types.js';
+import { isNamespaceTag } from './containers.js';
+import { EXTRA } from './plan.js';
+import { type SourceView, VARIANT, type Variant } from './source-view.js';
+import type { UnitWriter } from './unit-writer.js';
+
+const DW_INL_INLINED = 1;
+/** These mean nothing until something refers to them. */
+const ON_DEMAND = new Set<number>([
+  ...[DW_TAG.const_type, DW_TAG.volatile_type, DW_TAG.restrict_type, DW_TAG.atomic_type],
+  ...[DW_TAG.array_type, DW_TAG.subroutine_type, DW_TAG.ptr_to_member_type],
+]);
+const SCOPES: number[] = [DW_TAG.subprogram, DW_TAG.lexical_block, DW_TAG.inlined_subroutine];
+
+/** Copies the entries that describe no code: types, namespaces, statics and abstract functions. */
+export class TreeWriter {
+  constructor(private readonly writer: UnitWriter) {}
+
+  /** The outermost entry around this one that can be copied without any code: what a reference to it brings along. */
+  groupOf(unit: Unit, index: number): number {
+    const { parents, tags } = unit.entries;
+    for (let parent = parents[index]; parent > 0; index = parent, parent = parents[index]) {
+      if (isNamespaceTag(tags[parent]) || (SCOPES.includes(tags[parent]) && hasCode(unit.entry(parent)))) break;
+    }
+    return index;
+  }
+
+  /** Copies what stands by itself in a unit, or only the variables that `wanted` picks. */
+  writeRoots(view: SourceView, wanted?: (variable: Entry) => boolean): void {
+    const { unit } = view;
+    const { tags, ends, count, offsets } = unit.entries;
+    const { guestAddresses, ledger } = this.writer.job;
+    for (let index = 1; index < count; index = isNamespaceTag(tags[index]) ? index + 1 : ends[index]) {
+      const tag = tags[index];
+      if (tag === DW_TAG.subprogram || isNamespaceTag(tag) || ON_DEMAND.has(tag)) continue;
+      // A cast to `T *` gets its size from the unit's own `T *`, so for the relay they all stay.
+      if (isPointerTag(tag) && !guestAddresses) continue;
+      if (tag === DW_TAG.variable) {
+        // String literals have no name, and nothing can ask for them.
+        const variable = unit.entry(index);
+        if (!ledger.tolerate(() => variable.holderOf(DW_AT.name) && (wanted?.(variable) ?? true))) continue;
+      } else if (wanted) continue;
+      if (view.find(offsets[index], VARIANT.plain) < 0) this.writeGroup(view, index);
+    }
+  }
+
+  writeGroup(view: SourceView, index: number): void {
+    this.writer.containers.enter(view, index);
+    this.write(view, index);
+  }
+
+  /** Writes an entry that something refers to, although its surroundings did not bring it along. */
+  writeOnDemand(view: SourceView, index: number, variant: Variant): void {
+    const { containers, copier, standIns } = this.writer;
+    const entry = view.unit.entry(index);
+    if (variant === VARIANT.host) standIns.writeHostPointer(view, entry);
+    else if (variant === VARIANT.rebased) standIns.writeRebased(view, entry);
+    else if (variant === VARIANT.plain && standIns.replaces(entry)) standIns.write(view, entry);
+    else {
+      containers.enter(view, index);
+      const { hasCode } = copier.read(view, entry.offset);
+      if (variant === VARIANT.abstract) {
+        view.record(entry.offset, variant, this.writer.position);
+        copier.writeCopy(EXTRA.childless | EXTRA.inlined).u8(DW_INL_INLINED);
+      } else if (hasCode || isNamespaceTag(entry.tag)) copier.write(EXTRA.childless);
+      else this.write(view, index, true);
+    }
+  }
+
+  /** Copies an entry and its children. A variable with no storage is left out unless it is `required`. */
+  write(view: SourceView, index: number, required: boolean = false): void {
+    const { copier, standIns, functions, job } = this.writer;
+    const { unit } = view;
+    const { tags, offsets, ends } = unit.entries;
+    const tag = tags[index];
+    if (mayNeedStandIn(tag) && job.ledger.tolerate(() => standIns.replaces(unit.entry(index))) !== false) return;
+    const plan = copier.read(view, offsets[index]);
+    if (plan.hasCode && SCOPES.includes(tag)) {
+      functions.writeInstances(view, index);
+      return;
+    }
+    const extras = ends[index] > index + 1 ? 0 : EXTRA.childless;
+    if (isVariableTag(tag)) {
+      if (!this.writeStatic(unit.entry(index), plan.hasLocation, extras, required)) return;
+    } else if (isPointerTag(tag)) copier.write(extras | EXTRA.byteSize).u8(unit.addressSize);
+    // Before DWARF 5 a static member is declared as a member, and its definition takes the type from there.
+    else if (tag === DW_TAG.member && plan.isDeclaration) copier.write(extras, this.typeVariant());
+    else copier.write(extras);
+    if (extras === 0) this.writeChildren(view, index);
+  }
+
+  writeChildren(view: SourceView, index: number): void {
+    const { ends } = view.unit.entries;
+    for (let child = index + 1; child < ends[index]; child = ends[child]) this.write(view, child);
+    this.writer.job.output.info.u8(0);
+  }
+
+  /** For the variable that the copier has read. */
+  typeVariant(): Variant {
+    return this.writer.job.hostPointers && this.writer.copier.typeFacts().isDataPointer ? VARIANT.host : VARIANT.plain;
+  }
+
+  /** Writes the variable that the copier has read, which needs no frame. Returns whether it did. */
+  writeStatic(variable: Entry, hasLocation: boolean, extras: number, required: boolean): boolean {
+    const { copier, job, home } = this.writer;
+    const variant = this.typeVariant();
+    const expression = hasLocation ? job.ledger.tolerate(() => this.staticExpression(variable)) : undefined;
+    if (expression && job.program.isDeadData(expression)) {
+      job.ledger.lose('dead-data', variable);
+      if (required) copier.write(extras, variant);
+      return required;
+    }
+    const target = expression && { size: copier.typeFacts().size, isHostPointer: variant === VARIANT.host };
+    const location = target && job.statics.locate(variable, expression, target);
+    if (!location) copier.write(extras, variant);
+    else if (location === 'list') {
+      copier.write(extras | EXTRA.locationList, variant);
+      job.statics.deferList(expression, target, home);
+    } else writeCountedExpression(copier.write(extras | EXTRA.locationExpression, variant), location);
+    return true;
+  }
+
+  private staticExpression(variable: Entry): WasmExpression | undefined {
+    const [source] = variable.locations();
+    const expression =
+      source?.to === Infinity ? this.writer.job.program.expressions.parse(source, variable.unit) : undefined;
+    return expression && !needsFrame(expression) ? expression : undefined;
+  }
+}
+
+function mayNeedStandIn(tag: number): boolean {
+  return isPointerTag(tag) || tag === DW_TAG.base_type || tag === DW_TAG.ptr_to_member_type;
+}
+
+export function needsFrame({ usesFrameBase, slots }: WasmExpression): boolean {
+  return usesFrameBase || slots.some(({ kind }) => kind !== 'global');
+}

@@ -1,0 +1,132 @@
+import type { Place } from '../../src/map/place.js';
+import { DW_OP } from '../../src/read/dwarf/constants.js';
+import type { SectionWriter } from '../../writer/section.js';
+import type { LossReason } from '../report.js';
+import { Arithmetic, type Inputs, writeBase, writeRebase } from './arithmetic.js';
+import type { Piece, WasmExpression } from './parse.js';
+import { isComposite, isReadable, POINTER_SIZE, writeLoad, writeLocation } from './places.js';
+
+/** The variable that a location describes. */
+export interface Target {
+  /** Its size in Wasm; 0 if unknown. */
+  size: number;
+  /** Whether it is a pointer to be shown as a host address. */
+  isHostPointer: boolean;
+}
+
+const NOT_MAPPED = { local: 'local-not-mapped', stack: 'stack-not-mapped', global: 'global-not-mapped' } as const;
+
+function isLoneSlot({ kind, operations }: Piece): boolean {
+  return kind === 'value' && operations.length === 1 && operations[0].code === DW_OP.WASM_location;
+}
+
+/** Why a piece cannot be computed from these inputs, if so. `asIs` says that it only names its place. */
+export function obstacle(
+  piece: Piece,
+  inputs: Inputs,
+  needsBase: boolean,
+  asIs: boolean = false,
+): LossReason | undefined {
+  if (piece.kind === 'unsupported') return 'unsupported-expression';
+  for (const slot of piece.slots) {
+    const place = inputs.place(slot);
+    if (!place) return NOT_MAPPED[slot.kind];
+    const readable = asIs && isComposite(place) ? !piece.terminator : isReadable(place);
+    if (!readable || (!asIs && inputs.size(slot) > POINTER_SIZE)) return 'unsupported-expression';
+  }
+  if (piece.usesFrameBase) {
+    const reason = inputs.frameBase ? obstacle(inputs.frameBase, inputs, false) : 'no-frame-base';
+    if (reason) return reason;
+  }
+  if (!needsBase && !piece.readsMemory) return undefined;
+  return (inputs.memory ? isReadable(inputs.memory) : inputs.guestAddresses) ? undefined : 'no-memory-base';
+}
+
+/**
+ * Untyped arithmetic is as wide as an address. But LLVM also uses it for 64-bit locals and constants in wasm32, and
+ * means 64 bits then.
+ */
+function widthOf(piece: Piece, inputs: Inputs, addressSize: number, objectSize: number): number {
+  if (piece.slots.some((slot) => inputs.size(slot) > 4)) return POINTER_SIZE;
+  const isWideValue = piece.kind === 'value' && objectSize > 4;
+  return isWideValue && !piece.operations.some(({ code }) => code === DW_OP.convert) ? POINTER_SIZE : addressSize;
+}
+
+/** `address ? base + address : 0`, without a branch. */
+function writeHostPointer(out: SectionWriter, inputs: Inputs): void {
+  writeBase(out.u8(DW_OP.dup).u8(DW_OP.lit0).u8(DW_OP.ne), inputs);
+  out.u8(DW_OP.mul).u8(DW_OP.plus).u8(DW_OP.stack_value);
+}
+
+/** Writes a piece without its terminator, and returns how many of the object's bytes it gives. */
+function writePiece(out: SectionWriter, piece: Piece, inputs: Inputs, target: Target, addressSize: number): number {
+  const { size, isHostPointer } = target;
+  if (piece.kind === 'implicit') {
+    const bytes = piece.operations[0].block as Uint8Array;
+    out.u8(DW_OP.implicit_value).uleb(bytes.length).bytes(bytes);
+    return size;
+  }
+  if (isLoneSlot(piece) && !isHostPointer) {
+    const slotSize = inputs.size(piece.slots[0]) || size || addressSize;
+    writeLocation(out, inputs.place(piece.slots[0]) as Place, Math.min(size || slotSize, slotSize));
+    return slotSize;
+  }
+  const arithmetic = new Arithmetic(out, inputs, addressSize, widthOf(piece, inputs, addressSize, size));
+  arithmetic.write(piece);
+  if (piece.kind === 'memory' || isHostPointer) arithmetic.narrowToAddress();
+  if (piece.kind === 'memory') writeRebase(out, inputs);
+  if (piece.kind === 'memory' && isHostPointer) writeLoad(out, addressSize);
+  if (isHostPointer) writeHostPointer(out, inputs);
+  else if (piece.kind === 'value') out.u8(DW_OP.stack_value);
+  return piece.kind === 'memory' ? size : POINTER_SIZE;
+}
+
+function pieceSize({ terminator }: Piece, whole: number): number {
+  if (!terminator) return whole;
+  return terminator.code === DW_OP.piece ? terminator.first : Math.ceil((terminator.first + terminator.second) / 8);
+}
+
+function writeTerminator(out: SectionWriter, { terminator }: Piece, size: number, given: number): void {
+  if (terminator?.code === DW_OP.bit_piece) out.u8(DW_OP.bit_piece).uleb(terminator.first).uleb(terminator.second);
+  // What lies beside a narrower slot is not the rest of the object.
+  else if (given < size)
+    out
+      .u8(DW_OP.piece)
+      .uleb(given)
+      .u8(DW_OP.piece)
+      .uleb(size - given);
+  else if (terminator) out.u8(DW_OP.piece).uleb(size);
+}
+
+/**
+ * Writes the native form of a location into an empty `out`, and returns why any of it is missing. A piece that cannot
+ * be had is left as a gap; if that leaves nothing, `out` stays empty.
+ */
+export function writeNativeLocation(
+  out: SectionWriter,
+  { pieces, addressSize }: WasmExpression,
+  inputs: Inputs,
+  target: Target,
+): LossReason | undefined {
+  let missing: LossReason | undefined;
+  let found = false;
+  const { isHostPointer } = target;
+  if (isHostPointer && (pieceSize(pieces[0], addressSize) < addressSize || pieces[0].kind === 'implicit')) {
+    return 'unsupported-expression';
+  }
+  for (const piece of pieces) {
+    const size = pieceSize(piece, target.size);
+    const asIs = isLoneSlot(piece) && !isHostPointer;
+    const reason = obstacle(piece, inputs, isHostPointer || piece.kind === 'memory', asIs);
+    let given = size;
+    if (reason) missing = reason;
+    else if (piece.kind !== 'empty') {
+      given = writePiece(out, piece, inputs, piece.terminator ? { size, isHostPointer } : target, addressSize);
+      found = true;
+    }
+    if (isHostPointer) break;
+    writeTerminator(out, piece, size, given);
+  }
+  if (!found) out.truncate();
+  return missing;
+}

@@ -1,0 +1,59 @@
+import type { ParsedFunction, ParsedMap } from '../../src/map/parsed.js';
+import { byAddress } from '../../src/map/verify.js';
+import { hex, InputError } from '../../src/read/errors.js';
+import type { NativeOffset } from '../../src/read/offsets.js';
+import { append, type Ranges } from '../ranges.js';
+
+export interface Part {
+  offset: NativeOffset;
+  source: ParsedFunction;
+}
+
+/** One native function: an entry of the map with its cold parts. Its offsets count from the lowest of them. */
+export class Instance {
+  /** Its lowest address, less the image's origin. */
+  readonly base: number;
+  readonly entry: NativeOffset;
+  /** In address order. */
+  readonly parts: Part[];
+  readonly ranges: Ranges = [];
+
+  constructor(
+    readonly main: ParsedFunction,
+    coldParts: ParsedFunction[],
+    origin: bigint,
+  ) {
+    const sources = [main, ...coldParts].sort(byAddress);
+    const lowest = sources[0].address;
+    this.base = Number(lowest - origin);
+    this.entry = Number(main.address - lowest);
+    this.parts = sources.map((source) => ({ offset: Number(source.address - lowest), source }));
+    for (const { offset, source } of this.parts) append(this.ranges, offset, offset + source.size);
+  }
+}
+
+/** What to take off every code address to bring it below 2^53: nothing, unless the code lies above that. */
+export function originOf(map: ParsedMap): bigint {
+  const code = [...map.functions, ...map.stubs];
+  const isBeyond = (origin: bigint) => (piece: (typeof code)[number]) => (piece.address - origin) >> 52n > 0n;
+  if (!code.some(isBeyond(0n))) return 0n;
+  const origin = code.sort(byAddress)[0].address;
+  const far = code.find(isBeyond(origin));
+  if (far) throw new InputError(`${far.path}.address: more than 2^52 bytes from the lowest address in the map`, 'map');
+  return origin;
+}
+
+/** The map's functions, with cold parts joined to their entries, in address order. */
+export function instancesOf(map: ParsedMap, origin: bigint): Instance[] {
+  const functions = map.functions.filter(({ size }) => size > 0);
+  const entries = functions.filter(({ partOf }) => partOf === undefined).sort(byAddress);
+  const coldParts = new Map<bigint | undefined, ParsedFunction[]>();
+  if (entries.length < functions.length) for (const { address } of entries) coldParts.set(address, []);
+  for (const part of functions) {
+    if (part.partOf === undefined) continue;
+    const siblings = coldParts.get(part.partOf);
+    if (!siblings) throw new InputError(`${part.path}.partOf: no function is entered at ${hex(part.partOf)}`, 'map');
+    siblings.push(part);
+  }
+  return entries.map((entry) => new Instance(entry, coldParts.get(entry.address) ?? [], origin));
+}

@@ -1,0 +1,60 @@
+import { floorIndex } from '../src/read/search.js';
+
+/** A set of offsets, as flat `[from, to)` pairs that ascend and do not touch. */
+export type Ranges = number[];
+
+/** Adds a range that starts no earlier than the last one does. */
+export function append(ranges: Ranges, from: number, to: number): void {
+  if (from >= to) return;
+  const last = ranges.length - 1;
+  if (last < 0 || ranges[last] < from) ranges.push(from, to);
+  else if (ranges[last] < to) ranges[last] = to;
+}
+
+/** The set that any flat pairs cover. */
+export function normalize(pairs: readonly number[]): Ranges {
+  const starts: number[] = [];
+  let ascending = true;
+  for (let i = 0; i < pairs.length; i += 2) {
+    starts.push(i);
+    if (i > 0 && pairs[i] < pairs[i - 2]) ascending = false;
+  }
+  if (!ascending) starts.sort((a, b) => pairs[a] - pairs[b]);
+  const ranges: Ranges = [];
+  for (const i of starts) append(ranges, pairs[i], pairs[i + 1]);
+  return ranges;
+}
+
+/** The position of the first pair that ends after `offset`. */
+export function firstEndingAfter(pairs: readonly number[], offset: number): number {
+  return (floorIndex(pairs, offset) + 1) & ~1;
+}
+
+/** Appends the part of `[from, to)` that is in `set`. */
+export function clip(set: Ranges, from: number, to: number, out: Ranges): void {
+  for (let i = firstEndingAfter(set, from); i < set.length && set[i] < to; i += 2) {
+    append(out, Math.max(from, set[i]), Math.min(to, set[i + 1]));
+  }
+}
+
+/** Quickest when `small` is the smaller set. */
+export function intersect(small: Ranges, large: Ranges): Ranges {
+  const out: Ranges = [];
+  for (let i = 0; i < small.length; i += 2) clip(large, small[i], small[i + 1], out);
+  return out;
+}
+
+/** Removes `wanted` from `free`, and returns the part of it that was there. */
+export function take(free: Ranges, wanted: Ranges): Ranges {
+  const taken = intersect(wanted, free);
+  for (let i = 0; i < taken.length; i += 2) {
+    const from = taken[i];
+    const to = taken[i + 1];
+    const at = firstEndingAfter(free, from);
+    if (free[at] < from && to < free[at + 1]) free.splice(at + 1, 0, from, to);
+    else if (free[at] < from) free[at + 1] = from;
+    else if (to < free[at + 1]) free[at] = to;
+    else free.splice(at, 2);
+  }
+  return taken;
+}

@@ -1,0 +1,148 @@
+import { DW_AT, DW_TAG } from '../../src/read/dwarf/constants.js';
+import type { Entry } from '../../src/read/dwarf/entry.js';
+import { type LineTable, ROW } from '../../src/read/dwarf/lines.js';
+import { tolerate } from '../../src/read/errors.js';
+import type { CodeOffset } from '../../src/read/offsets.js';
+import { lowerBound } from '../../src/read/search.js';
+import { InstructionReader, OP } from '../../src/read/wasm/instructions.js';
+import type { Body } from '../../src/read/wasm/module.js';
+import type { FunctionType, ValueType } from '../../src/read/wasm/types.js';
+import type { Piece, WasmExpression } from '../expression/parse.js';
+import type { Ledger } from '../report.js';
+import type { Description, Program } from './program.js';
+import { StackUse } from './stack-use.js';
+
+/** Where a variable is over `[from, to)` of the Wasm code; `to` is `Infinity` for the whole of its scope. */
+export interface WasmLocation {
+  from: CodeOffset;
+  to: CodeOffset;
+  expression: WasmExpression;
+}
+
+const MAX_SIZE_FIELD = 5;
+const NUMERIC: (ValueType | undefined)[] = ['i32', 'i64'];
+
+export const isVariableTag = (tag: number): boolean => tag === DW_TAG.variable || tag === DW_TAG.formal_parameter;
+
+/** What the module says about one function: its lines, its frame, and where its variables are in Wasm terms. */
+export class SourceFunction {
+  readonly description: Description | undefined;
+  readonly name: string;
+  readonly locals: ValueType[];
+  /** Absent if the module's types are damaged. */
+  readonly signature: FunctionType | undefined;
+  readonly lines: LineTable | undefined;
+  /** The function's rows in `lines`. */
+  readonly firstRow: number = 0;
+  readonly endRow: number = 0;
+  /** Computes the linear-memory address that `DW_OP_fbreg` counts from. */
+  frameBase: Piece | undefined;
+  /** From here on the frame base is set. */
+  frameReady: CodeOffset;
+  /** From here on the arguments are where the module says. */
+  readonly prologueEnd: CodeOffset;
+  /** By entry index. A variable whose location is damaged has `undefined`. */
+  readonly locations = new Map<number, WasmLocation[] | undefined>();
+  /** Whether the DWARF names locals that the code does not have, so that none of its local numbers can be trusted. */
+  hasStaleLocals = false;
+  hasCallSites = false;
+  private cachedStack?: StackUse | null;
+
+  constructor(
+    private readonly program: Program,
+    readonly body: Body,
+    private readonly ledger: Ledger,
+  ) {
+    this.description = program.describe(body);
+    const { unit, subprogram } = this.description ?? {};
+    this.name = tolerate(() => subprogram?.name, Boolean) ?? program.module.functionName(body.index);
+    this.locals = program.locals(body);
+    this.signature = ledger.tolerate(() => program.module.signature(body.index));
+    this.frameReady = body.start;
+    this.lines = unit && ledger.tolerate(() => program.lines(unit));
+    if (this.lines) {
+      const { addresses, count, damage } = this.lines;
+      if (damage) ledger.lose('damaged', damage);
+      const covering = this.lines.rowAt(body.start);
+      const isOwn = covering >= 0 && addresses[covering] >= body.start - MAX_SIZE_FIELD;
+      this.firstRow = isOwn ? covering : lowerBound(addresses, body.start + 1, 0, count);
+      this.endRow = lowerBound(addresses, body.end, this.firstRow, count);
+    }
+    if (subprogram) {
+      ledger.tolerate(() => this.readFrameBase(subprogram));
+      this.readLocations(subprogram);
+    }
+    this.prologueEnd = this.findPrologueEnd();
+  }
+
+  get parameterCount(): number {
+    return this.signature?.params.length ?? 0;
+  }
+
+  get stack(): StackUse | undefined {
+    if (this.cachedStack === undefined) {
+      this.cachedStack = this.ledger.tolerate(() => new StackUse(this.program.module, this.body)) ?? null;
+    }
+    return this.cachedStack ?? undefined;
+  }
+
+  private findPrologueEnd(): CodeOffset {
+    for (let row = this.firstRow; this.lines && row < this.endRow; row++) {
+      if (this.lines.flags[row] & ROW.prologueEnd) return Math.max(this.lines.addresses[row], this.body.start);
+    }
+    return Math.max(this.frameReady, this.body.start + 1);
+  }
+
+  private readFrameBase(subprogram: Entry): void {
+    const locations = subprogram.locations(DW_AT.frame_base);
+    if (locations.length !== 1) return;
+    const { pieces } = this.program.expressions.parse(locations[0], subprogram.unit);
+    const [piece] = pieces;
+    const computes = piece.kind === 'value' || piece.kind === 'memory';
+    if (pieces.length > 1 || !computes || piece.usesFrameBase || piece.slots.some(({ kind }) => kind === 'stack'))
+      return;
+    this.frameBase = piece;
+    for (const { kind, index } of piece.slots) if (kind === 'local') this.findFrameSetUp(index);
+  }
+
+  /** The frame base's local holds 0 until the prologue sets it. */
+  private findFrameSetUp(local: number): void {
+    const { module } = this.program;
+    if (!NUMERIC.includes(this.locals[local])) this.hasStaleLocals = true;
+    else {
+      const reader = new InstructionReader(module, this.body);
+      while (reader.next()) {
+        if ((reader.opcode === OP.localSet || reader.opcode === OP.localTee) && reader.immediate === local) {
+          this.frameReady = Math.max(this.frameReady, reader.nextOffset);
+          return;
+        }
+      }
+      if (local >= this.parameterCount) this.frameBase = undefined;
+    }
+  }
+
+  private readLocations(subprogram: Entry): void {
+    const { unit, index: root } = subprogram;
+    const { tags, ends } = unit.entries;
+    for (let index = root + 1; index < ends[root]; index++) {
+      const tag = tags[index];
+      if (tag === DW_TAG.subprogram) index = ends[index] - 1;
+      else if (tag === DW_TAG.call_site || tag === DW_TAG.GNU_call_site) this.hasCallSites = true;
+      else if (isVariableTag(tag)) {
+        const locations = this.ledger.tolerate(() => this.parseLocations(unit.entry(index)));
+        if (locations?.length !== 0) this.locations.set(index, locations);
+      }
+    }
+  }
+
+  private parseLocations(variable: Entry): WasmLocation[] {
+    const locations: WasmLocation[] = [];
+    for (const source of variable.locations()) {
+      const expression = this.program.expressions.parse(source, variable.unit);
+      if (expression.pieces.every(({ kind }) => kind === 'empty')) continue;
+      if (expression.highestLocal >= this.locals.length) this.hasStaleLocals = true;
+      locations.push({ from: source.from, to: source.to, expression });
+    }
+    return locations;
+  }
+}

@@ -1,0 +1,20 @@
+import { DW_AT } from '../../src/read/dwarf/constants.js';
+import type { Entry } from '../../src/read/dwarf/entry.js';
+import { tolerate } from '../../src/read/errors.js';
+import type { Program } from './program.js';
+
+/** What clang calls `main` in Wasm. A debugger would show these in its place. */
+const MAIN_ALIASES = ['__main_argc_argv', '__main_void', '__original_main'];
+
+export function linkageName(subprogram: Entry): string | undefined {
+  const read = (name: number): string | undefined => subprogram.holderOf(name)?.string(name);
+  const name = tolerate(() => read(DW_AT.linkage_name) ?? read(DW_AT.MIPS_linkage_name), Boolean);
+  return name && !MAIN_ALIASES.includes(name) ? name : undefined;
+}
+
+/** The name that a native build's symbol table would have for a function. */
+export function symbolName(program: Program, functionIndex: number): string {
+  const subprogram = program.describeFunction(functionIndex)?.subprogram;
+  const name = subprogram && (linkageName(subprogram) ?? tolerate(() => subprogram.name, Boolean));
+  return name || program.module.functionName(functionIndex);
+}

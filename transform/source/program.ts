@@ -1,0 +1,146 @@
+import { DW_AT, DW_TAG } from '../../src/read/dwarf/constants.js';
+import type { Entry } from '../../src/read/dwarf/entry.js';
+import { LineTable } from '../../src/read/dwarf/lines.js';
+import type { DebugInfo } from '../../src/read/dwarf/load.js';
+import type { Unit } from '../../src/read/dwarf/unit.js';
+import { tolerate } from '../../src/read/errors.js';
+import type { CodeOffset } from '../../src/read/offsets.js';
+import { lowerBound } from '../../src/read/search.js';
+import { readConstant } from '../../src/read/wasm/constant.js';
+import type { Body, WasmModule } from '../../src/read/wasm/module.js';
+import { SECTION } from '../../src/read/wasm/sections.js';
+import type { ValueType } from '../../src/read/wasm/types.js';
+import { ExpressionCache, type WasmExpression } from '../expression/parse.js';
+import type { LossReason } from '../report.js';
+
+/** What the debug information says about one function body. */
+export interface Description {
+  unit: Unit;
+  /** Absent where only the unit's line table covers the body. */
+  subprogram?: Entry;
+}
+
+/** Line tables are large, so only the last few stay decoded. */
+const CACHED_LINE_ROWS = 500_000;
+
+export function hasCode(entry: Entry): boolean {
+  return entry.has(DW_AT.low_pc) || entry.has(DW_AT.ranges);
+}
+
+function hasDataAtZero(module: WasmModule): boolean {
+  const cursor = module.open(SECTION.data);
+  if (!cursor || cursor.uleb() === 0 || cursor.uleb() !== 0) return false;
+  const offset = readConstant(cursor);
+  return offset.kind === 'integer' && offset.value === 0n;
+}
+
+/** A module and its debug information, indexed by function. It does not depend on any map. */
+export class Program {
+  readonly units: Unit[] = [];
+  readonly expressions = new ExpressionCache();
+  /** What indexing left out. */
+  readonly omissions: { reason: LossReason; subject: string | Entry }[] = [];
+  private readonly descriptions = new Map<Body, Description>();
+  private readonly bodyEnds: Uint32Array;
+  private readonly lineTables = new Map<Unit, LineTable | undefined>();
+  private cachedRows = 0;
+  private readonly localTypes = new Map<Body, ValueType[]>();
+
+  constructor(
+    readonly module: WasmModule,
+    debugInfo: DebugInfo,
+  ) {
+    this.bodyEnds = Uint32Array.from(module.bodies, ({ end }) => end);
+    for (const { reason, detail } of debugInfo.problems) this.omissions.push({ reason, subject: detail });
+    for (const unit of debugInfo.units) this.tolerate(() => this.indexSubprograms(unit));
+    for (const unit of this.units) this.tolerate(() => this.indexLines(unit));
+  }
+
+  describe(body: Body): Description | undefined {
+    return this.descriptions.get(body);
+  }
+
+  describeFunction(index: number): Description | undefined {
+    return this.descriptions.get(this.module.body(index) as Body);
+  }
+
+  /** The types of a body's locals; none if its declarations are damaged. */
+  locals(body: Body): ValueType[] {
+    let types = this.localTypes.get(body);
+    if (!types) {
+      types = tolerate(() => this.module.locals(body).types, Boolean) ?? [];
+      this.localTypes.set(body, types);
+    }
+    return types;
+  }
+
+  /** Whether the linker removed a static's storage. Address 0 is the older mark, unless the module has data there. */
+  isDeadData({ staticAddress, addressSize, slots }: WasmExpression): boolean {
+    if (staticAddress === undefined) return false;
+    if (staticAddress >= 2 ** (8 * addressSize) - 2) return true;
+    return staticAddress === 0 && slots.length === 0 && !tolerate(() => hasDataAtZero(this.module), Boolean);
+  }
+
+  /** Throws if the table's header is damaged. */
+  lines(unit: Unit): LineTable | undefined {
+    if (this.lineTables.has(unit)) return this.lineTables.get(unit);
+    if (this.cachedRows > CACHED_LINE_ROWS) {
+      this.lineTables.clear();
+      this.cachedRows = 0;
+    }
+    const header = (unit.skeleton ?? unit).lineHeader;
+    const table = header && new LineTable(header);
+    this.lineTables.set(unit, table);
+    this.cachedRows += table?.count ?? 0;
+    return table;
+  }
+
+  private tolerate(read: () => void): void {
+    tolerate(read, (error) => this.omissions.push({ reason: 'damaged', subject: error.message }));
+  }
+
+  /** The position of the first body that ends after an offset. Some producers start a function at its size field. */
+  private positionAt(offset: CodeOffset): number {
+    return lowerBound(this.bodyEnds, offset + 1);
+  }
+
+  private indexSubprograms(unit: Unit): void {
+    const { count, tags, damage } = unit.entries;
+    if (damage) this.omissions.push({ reason: 'damaged', subject: damage });
+    if (count === 0) return;
+    void unit.bases;
+    this.units.push(unit);
+    for (let index = 1; index < count; index++) {
+      if (tags[index] === DW_TAG.subprogram) this.tolerate(() => this.indexSubprogram(unit.entry(index)));
+    }
+  }
+
+  private indexSubprogram(subprogram: Entry): void {
+    if (!hasCode(subprogram)) return;
+    const [start] = subprogram.ranges();
+    const body = start === undefined ? undefined : this.module.bodies[this.positionAt(start)];
+    const rival = body && this.descriptions.get(body)?.subprogram;
+    const wins = !rival || (start <= body.start && rival.ranges()[0] > body.start);
+    if (body && wins) this.descriptions.set(body, { unit: subprogram.unit, subprogram });
+    if (!body) this.omissions.push({ reason: 'dead-code', subject: subprogram });
+    else if (rival) this.omissions.push({ reason: 'duplicate-function', subject: wins ? rival : subprogram });
+  }
+
+  /** Assembly files and `-gline-tables-only` give lines to functions that have no entry. */
+  private indexLines(unit: Unit): void {
+    const { bodies } = this.module;
+    const ranges = hasCode(unit.root) || unit.skeleton ? unit.root.ranges() : [];
+    if (ranges.length === 0 && unit.entries.count === 1) {
+      const table = this.lines(unit);
+      if (table?.count) ranges.push(table.addresses[0], table.addresses[table.count - 1]);
+    }
+    for (let i = 0; i < ranges.length; i += 2) {
+      for (let position = this.positionAt(ranges[i]); bodies[position]?.start < ranges[i + 1]; position++) {
+        const body = bodies[position];
+        if (this.descriptions.has(body)) continue;
+        const table = this.lines(unit);
+        if (table && table.addresses[table.rowAt(body.end - 1)] >= body.start) this.descriptions.set(body, { unit });
+      }
+    }
+  }
+}

@@ -1,0 +1,80 @@
+import type { ResultType } from '../../src/map/types.js';
+import { DW_AT, DW_ATE, DW_TAG } from '../../src/read/dwarf/constants.js';
+import type { Entry } from '../../src/read/dwarf/entry.js';
+
+const ALIASES: number[] = [
+  DW_TAG.typedef,
+  DW_TAG.const_type,
+  DW_TAG.volatile_type,
+  DW_TAG.restrict_type,
+  DW_TAG.atomic_type,
+];
+const POINTERS: number[] = [DW_TAG.pointer_type, DW_TAG.reference_type, DW_TAG.rvalue_reference_type];
+const AGGREGATES: number[] = [DW_TAG.structure_type, DW_TAG.class_type, DW_TAG.union_type];
+const KEYWORDS: Record<number, string> = {
+  [DW_TAG.structure_type]: 'struct ',
+  [DW_TAG.union_type]: 'union ',
+  [DW_TAG.enumeration_type]: 'enum ',
+};
+/** A longer chain of types is a cycle. */
+const MAX_CHAIN = 64;
+
+export const isPointerTag = (tag: number): boolean => POINTERS.includes(tag);
+export const isAggregateTag = (tag: number): boolean => AGGREGATES.includes(tag);
+
+/** The type under any typedefs, qualifiers and type-unit stubs; `undefined` for `void`. */
+export function underlying(type: Entry | undefined): Entry | undefined {
+  for (let step = 0; type && step < MAX_CHAIN; step++) {
+    if (ALIASES.includes(type.tag)) type = type.reference(DW_AT.type);
+    else if (type.has(DW_AT.signature)) type = type.reference(DW_AT.signature);
+    else return type;
+  }
+  return undefined;
+}
+
+/** What a location needs to know of its variable's type. */
+export interface TypeFacts {
+  /** In bytes, in Wasm; 0 if unknown. */
+  size: number;
+  /** Whether it holds a linear-memory address. A function pointer holds a table index. */
+  isDataPointer: boolean;
+}
+
+export const UNKNOWN_TYPE: TypeFacts = { size: 0, isDataPointer: false };
+
+export function factsOf(declared: Entry | undefined): TypeFacts {
+  const type = underlying(declared);
+  if (!type) return UNKNOWN_TYPE;
+  const size = type.attribute(DW_AT.byte_size, 'constant')?.value;
+  if (!isPointerTag(type.tag)) return { size: size ?? 0, isDataPointer: false };
+  const isFunction = underlying(type.reference(DW_AT.type))?.tag === DW_TAG.subroutine_type;
+  return { size: size || type.unit.addressSize, isDataPointer: !isFunction };
+}
+
+/** The Wasm result that carries a value of a scalar type. */
+export function resultTypeOf(declared: Entry): ResultType | undefined {
+  const type = underlying(declared);
+  if (!type || !(type.tag === DW_TAG.base_type || type.tag === DW_TAG.enumeration_type || isPointerTag(type.tag))) {
+    return undefined;
+  }
+  const encoding = type.number(DW_AT.encoding);
+  const { size } = factsOf(type);
+  if (size === 0 || size > 8 || encoding === DW_ATE.complex_float) return undefined;
+  return `${encoding === DW_ATE.float ? 'f' : 'i'}${size > 4 ? 64 : 32}`;
+}
+
+/** A type's name, near enough to C's spelling to label a stand-in. `tagged` adds `struct` and its like. */
+export function typeLabel(type: Entry | undefined, tagged: boolean, depth: number = 0): string {
+  if (!type || depth === MAX_CHAIN) return 'void';
+  const { tag } = type;
+  const name = type.string(DW_AT.name);
+  if (name) return (tagged ? (KEYWORDS[tag] ?? '') : '') + name;
+  if (type.has(DW_AT.signature)) return typeLabel(type.reference(DW_AT.signature), tagged, depth + 1);
+  if (tag in KEYWORDS || tag === DW_TAG.class_type) return `${KEYWORDS[tag] ?? 'class '}{...}`;
+  const inner = typeLabel(type.reference(DW_AT.type), tagged, depth + 1);
+  if (tag === DW_TAG.pointer_type) return inner.endsWith('*') ? `${inner}*` : `${inner} *`;
+  if (isPointerTag(tag)) return `${inner} &`;
+  if (tag === DW_TAG.const_type) return inner.endsWith('*') ? `${inner}const` : `const ${inner}`;
+  if (tag === DW_TAG.array_type) return `${inner}[]`;
+  return tag === DW_TAG.subroutine_type ? `${inner} (...)` : inner;
+}

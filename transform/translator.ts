@@ -1,0 +1,125 @@
+import { parseMap } from '../src/map/parse.js';
+import type { ParsedMap } from '../src/map/parsed.js';
+import type { OffsetMap } from '../src/map/types.js';
+import { verifyDisjoint, verifyMap } from '../src/map/verify.js';
+import type { DebugInfo } from '../src/read/dwarf/load.js';
+import type { Unit } from '../src/read/dwarf/unit.js';
+import type { WasmModule } from '../src/read/wasm/module.js';
+import type { DebugOutput } from '../writer/debug-output.js';
+import { writeDebugFrame } from '../writer/frames.js';
+import { describeModule } from './describe.js';
+import { Copier } from './entries/copier.js';
+import { writeRuntimeUnit } from './entries/runtime-unit.js';
+import { UnitWriter } from './entries/unit-writer.js';
+import { Job } from './job.js';
+import { type Instance, instancesOf, originOf } from './machine/instance.js';
+import type { TransformOptions } from './options.js';
+import { type Report, refuseLosses } from './report.js';
+import { AmbiguousStatics } from './source/ambiguous-statics.js';
+import { symbolName } from './source/names.js';
+import { Program } from './source/program.js';
+import { callConvention, unwoundCode } from './unwind.js';
+
+/**
+ * `whole` is all of the module. A JIT takes `module` once, for the globals and types, and then `functions` for each
+ * batch of code, which brings along only what those functions refer to.
+ */
+export type Coverage = 'whole' | 'module' | 'functions';
+
+/** An open module, which any number of maps can be translated against. */
+export class Translator {
+  readonly program: Program;
+  private ambiguousStatics?: AmbiguousStatics;
+
+  constructor(
+    module: WasmModule,
+    private readonly options: TransformOptions = {},
+    debugInfo: DebugInfo = describeModule(module, options),
+  ) {
+    this.program = new Program(module, debugInfo);
+  }
+
+  translate(map: OffsetMap, output: DebugOutput): Report {
+    return this.translateParsed(parseMap(map), output, 'whole');
+  }
+
+  translateParsed(map: ParsedMap, output: DebugOutput, coverage: Coverage): Report {
+    verifyMap(map, this.program.module);
+    verifyDisjoint(map);
+    const origin = originOf(map);
+    const instances = instancesOf(map, origin);
+    output.setOrigin(origin);
+    const job = new Job(this.program, map, output, this.options);
+    const byUnit = this.groupByUnit(instances);
+
+    for (const unit of coverage === 'functions' ? byUnit.keys() : this.program.units) {
+      if (unit) this.writeUnit(job, unit, byUnit.get(unit) ?? [], coverage);
+    }
+    writeRuntimeUnit(job, byUnit.get(undefined) ?? [], origin, coverage !== 'functions');
+    job.statics.finish();
+    Copier.release();
+    const unwound = unwoundCode(map);
+    if (unwound.length > 0) writeDebugFrame(output.section('.debug_frame'), callConvention(map.arch), unwound);
+    this.addSymbols(map, output);
+
+    this.account(job, instances, coverage);
+    const report = job.ledger.report();
+    if (this.options.strict) refuseLosses(report);
+    return report;
+  }
+
+  private groupByUnit(instances: Instance[]): Map<Unit | undefined, Instance[]> {
+    const byUnit = new Map<Unit | undefined, Instance[]>();
+    for (const instance of instances) {
+      const unit = this.program.describeFunction(instance.main.index)?.unit;
+      const others = byUnit.get(unit);
+      if (others) others.push(instance);
+      else byUnit.set(unit, [instance]);
+    }
+    return byUnit;
+  }
+
+  private writeUnit(job: Job, unit: Unit, instances: Instance[], coverage: Coverage): void {
+    const writer = new UnitWriter(job, unit, instances);
+    const view = writer.view(unit);
+    if (coverage !== 'functions') writer.tree.writeRoots(view);
+    // The module's image cannot know later frames, so where globals are found through the frame, they come along.
+    else if (job.statics.memoryNeedsFrame) writer.tree.writeRoots(view, () => true);
+    else {
+      this.ambiguousStatics ??= new AmbiguousStatics(this.program.units);
+      for (const index of this.ambiguousStatics.of(unit)) writer.tree.writeGroup(view, index);
+    }
+    writer.functions.writeAll();
+    writer.finish();
+  }
+
+  private addSymbols({ functions, stubs }: ParsedMap, { symbols }: DebugOutput): void {
+    for (const { index, address, size, partOf } of functions) {
+      const name = symbolName(this.program, index) + (partOf === undefined ? '' : '.cold');
+      if (size > 0) symbols.push({ name, address, size });
+    }
+    for (const { name, address, size, forwards } of stubs)
+      if (size > 0) symbols.push({ name, address, size, forwards });
+  }
+
+  /** Counts the functions, and what is wrong with the module or the map as a whole. */
+  private account({ ledger, map }: Job, instances: Instance[], coverage: Coverage): void {
+    const { program } = this;
+    const { module } = program;
+    const compiled = new Set(instances.map(({ main }) => main.index));
+    for (const index of compiled) {
+      if (program.describeFunction(index)) ledger.functions.kept++;
+      else ledger.lose('no-debug-info', module.functionName(index));
+    }
+    if (coverage === 'functions') return;
+    for (const { reason, subject } of program.omissions) ledger.lose(reason, subject);
+    for (const index of map.globals.keys())
+      if (!module.globals[index]) ledger.lose('invalid-map-value', `global ${index}`);
+    for (const body of coverage === 'whole' ? module.bodies : []) {
+      const description = compiled.has(body.index) ? undefined : program.describe(body);
+      if (!description) continue;
+      ledger.functions.lost++;
+      ledger.lose('not-compiled', description.subprogram ?? module.functionName(body.index));
+    }
+  }
+}

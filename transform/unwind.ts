@@ -1,0 +1,24 @@
+import type { ParsedMap } from '../src/map/parsed.js';
+import { REGISTERS } from '../src/map/registers.js';
+import type { Architecture } from '../src/map/types.js';
+import { byAddress } from '../src/map/verify.js';
+import type { CallConvention, UnwoundCode } from '../writer/frames.js';
+
+/** The number of the first register that ordinary processors and their debuggers may lack. */
+const OPTIONAL_REGISTERS: Record<Architecture, number> = { x86_64: 33, aarch64: 96, riscv64: 64 };
+
+export function callConvention(arch: Architecture): CallConvention {
+  const { stackPointer, returnAddress, preserved, names } = REGISTERS[arch];
+  const isScratch = (register: number): boolean =>
+    register < OPTIONAL_REGISTERS[arch] && register !== returnAddress && !preserved.has(register);
+  const scratch = names.flatMap((_, register) => (isScratch(register) ? [register] : []));
+  return { stackPointer, returnAddress, pushed: arch === 'x86_64' ? 8 : 0, scratch };
+}
+
+/** The functions and stubs that have `frame` rows, in address order. */
+export function unwoundCode({ functions, stubs }: ParsedMap, bias: bigint = 0n): UnwoundCode[] {
+  return [...functions, ...stubs.map((stub) => ({ ...stub, clobbered: [] }))]
+    .filter(({ frame, size }) => frame.length > 0 && size > 0)
+    .sort(byAddress)
+    .map(({ address, size, frame, clobbered }) => ({ address: address + bias, size, rows: frame, clobbered }));
+}
