@@ -1,4 +1,5 @@
 import type { CommandModule } from 'yargs';
+import { attachCommand } from './attach.js';
 import { checkCommand } from './check.js';
 import { debug } from './debug.js';
 import { dumpCommand } from './dump.js';
@@ -6,14 +7,17 @@ import { lookupCommand } from './lookup.js';
 import { mapCommand } from './map.js';
 import { pinCommand } from './pin.js';
 import { transformCommand } from './transform.js';
+import { wavmCompile } from './wavm-compile.js';
 
 /** Each handler imports what it needs when it runs, so that no command pays for another's start-up. */
 export const commands = [
   transformCommand,
   debug,
+  attachCommand,
   mapCommand,
   dumpCommand,
   lookupCommand,
   checkCommand,
   pinCommand,
+  wavmCompile,
 ] as CommandModule[];

@@ -1,0 +1,54 @@
+import { statSync } from 'node:fs';
+import { basename } from 'node:path';
+import type { CommandModule, InferredOptionTypes, Options } from 'yargs';
+import type { AttachResult } from '../../engines/attach.js';
+import { naming, UsageError } from '../errors.js';
+import { pathFlag } from '../module-flags.js';
+import { type ArtifactArguments, artifactArguments, readArtifactInputs } from './artifact-options.js';
+
+export const outputFlags = {
+  output: { ...pathFlag('Where the result goes'), alias: 'o', demandOption: true },
+  report: pathFlag('Write what was translated and what was lost, as JSON'),
+} as const satisfies Record<string, Options>;
+
+type Destinations = InferredOptionTypes<typeof outputFlags> & { 'separate-debug'?: string };
+
+/** Writes all the files or none, then sums up the report. */
+export async function writeAttached(result: AttachResult, to: Destinations, mode?: number): Promise<void> {
+  const { writeOutputs } = await import('../files.js');
+  const { summarize } = await import('../../../transform/report.js');
+  const { artifact, debugFile, report } = result;
+  const debugPath = to['separate-debug'];
+  if (debugPath && !debugFile) throw new UsageError(`--separate-debug does not apply to ${result.engine}'s output`);
+  await writeOutputs([
+    ...(debugPath && debugFile ? [{ path: debugPath, data: debugFile }] : []),
+    ...(to.report ? [{ path: to.report, data: `${JSON.stringify(report, null, 2)}\n` }] : []),
+    { path: to.output, data: artifact, mode },
+  ]);
+  console.error([`redwarf: ${summarize(report)}`, ...report.notes.map((note) => `note: ${note}`)].join('\n'));
+}
+
+export const attachCommand: CommandModule<object, ArtifactArguments & Destinations> = {
+  command: 'attach <wasm> <compiled>',
+  describe: "Put source-level DWARF into an ahead-of-time compiler's output",
+  builder: (yargs) =>
+    artifactArguments(yargs)
+      .options(outputFlags)
+      .option('separate-debug', pathFlag('wasm2c: strip the result, and write its debug information to this file'))
+      .example('$0 attach app.wasm app.cwasm -o app.cwasm', 'Add DWARF to what Wasmtime compiled, in place')
+      .example(
+        '$0 attach app.wasm host -o host.debug --report report.json',
+        'The same for a program built with wasm2c',
+      ),
+  async handler(argv) {
+    const { checkOutputs } = await import('../files.js');
+    const { attach } = await import('../../engines/attach.js');
+    const { wasm, compiled, options, paths, names } = await readArtifactInputs(argv);
+    const debugPath = argv['separate-debug'];
+    checkOutputs([argv.output, argv.report, debugPath], paths);
+    checkOutputs([argv.report, debugPath], [argv.compiled]);
+    const separateDebug = debugPath && basename(debugPath);
+    const result = await naming(names, () => attach(wasm, compiled, { ...options, separateDebug }));
+    await writeAttached(result, argv, argv.compiled === '-' ? undefined : statSync(argv.compiled).mode & 0o777);
+  },
+};
