@@ -23,7 +23,11 @@ function stopAt(module, map, entry, [native, wasm], withInstance) {
   const context = here.find((value) => value.context)?.at;
   if (withInstance && context) {
     values.push(
-      ...map.globals.map(({ index, at }) => ({ name: `global${index}`, format: FORMATS[module.globals[index].type], at })),
+      ...map.globals.map(({ index, at }) => ({
+        name: `global${index}`,
+        format: FORMATS[module.globals[index].type],
+        at,
+      })),
       ...map.memories.map(({ base }, index) => ({ name: `memory${index}`, format: 'B', at: { load: base } })),
     );
   }
@@ -44,20 +48,27 @@ async function readAtStops(host, modulePath, { choose, withInstance = false, pre
   const job = join(tempFolder(), 'job.json');
   writeFileSync(job, JSON.stringify({ textSize: new ElfFile(compiled).section('.text').size, stops }));
   const commandLine = host.commandLine(artifact, { preload });
-  const { stdout, stderr } = gdb([`source ${fixture('wasmtime/read_map.py')}`], commandLine, { env: { READ_MAP_JOB: job } });
+  const { stdout, stderr } = gdb([`source ${fixture('wasmtime/read_map.py')}`], commandLine, {
+    env: { READ_MAP_JOB: job },
+  });
   expect(stdout + stderr).toContain('exited normally');
   expect(stderr).not.toContain('Python Exception');
   return [...stdout.matchAll(/^STOP (.*)/gm)].map(([, json]) => JSON.parse(json));
 }
 
-const numbered = (prefix, first, indices) => Object.fromEntries(indices.map((index) => [`${prefix}${index}`, `${first + index}`]));
+const numbered = (prefix, first, indices) =>
+  Object.fromEntries(indices.map((index) => [`${prefix}${index}`, `${first + index}`]));
 const upTo = (count) => Array.from({ length: count }, (_, index) => index);
 
 /** Every memory and global of `state.wat`, and each local that the route has, holds its own number. */
 export async function checkState(host) {
   const choose = ({ code }, _, at) =>
     (code[at] === OP.globalSet && code[at + 1] === 4) || (code[at] === OP.call && code[at + 1] === 0);
-  const stops = await readAtStops(host, assemble('state'), { choose, withInstance: true, preload: assemble('provider') });
+  const stops = await readAtStops(host, assemble('state'), {
+    choose,
+    withInstance: true,
+    preload: assemble('provider'),
+  });
   const [instance, many, few] = stops.map(({ values }, stop) =>
     Object.fromEntries(Object.entries(values).filter(([name]) => (stop ? /^local/ : /^[gm]/).test(name))),
   );

@@ -71,12 +71,12 @@ export class MapBuilder {
 
   private describe(compiled: CompiledFunction, source: ValueSource): MapFunction {
     const { routine } = compiled;
-    const values = source(compiled);
     const exits = this.unwinder.exits(routine);
+    compiled.ownExits(exits);
+    const values = source(compiled);
     if (this.route.codeMoves) disownMovedCode(compiled);
-    if (compiled.hasInlinedCode) this.inliningFunctions++;
-    else compiled.ownExits(exits);
     compiled.joinRows();
+    if (compiled.hasInlinedCode) this.inliningFunctions++;
     const savesRegisters = !this.settings.winch && this.unwinder.describes(routine);
     return {
       index: routine.index,

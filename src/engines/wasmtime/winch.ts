@@ -1,5 +1,8 @@
 /** Winch writes no table of its frames. It gives each local one slot, by a rule that needs only the signature. */
+
+import { NO_INSTRUCTION } from '../../map/packed.js';
 import type { Architecture, MapValueRange } from '../../map/types.js';
+import type { NativeOffset } from '../../read/offsets.js';
 import { VALUE_SIZE, type ValueType } from '../../read/wasm/types.js';
 import { type CompiledFunction, frameSlot, type ValueSource } from './function.js';
 
@@ -53,19 +56,31 @@ function localOffsets({ module, body, localTypes }: CompiledFunction, abi: Abi):
   return offsets;
 }
 
+/** The trap for a stack overflow, where there is no frame yet, is the first code after the body that has no owner. */
+function framedCode({ starts, owners, entryEnd, routine }: CompiledFunction): [NativeOffset, NativeOffset][] {
+  const lastInstruction = owners.reduce((a, b) => Math.max(a, b));
+  const overflow = owners.indexOf(NO_INSTRUCTION, owners.indexOf(lastInstruction));
+  const [from, to] = overflow < 0 ? [routine.size, routine.size] : [starts[overflow], starts[overflow + 1]];
+  const ranges: [NativeOffset, NativeOffset][] = [
+    [entryEnd, from],
+    [to, routine.size],
+  ];
+  return ranges.filter(([start, end]) => start < end);
+}
+
 export function winchSlots(arch: Architecture, version: number): ValueSource {
   const abi =
     arch === 'x86_64'
       ? { integerRegisters: 6, reserved: 0 }
       : { integerRegisters: 8, reserved: version >= SAVES_SHADOW_STACK_POINTER_SINCE ? 16 : 0 };
   return (compiled) => {
-    const from = compiled.entryEnd;
-    const to = compiled.routine.size;
-    if (from === to) return [];
-    const values: MapValueRange[] = [{ context: true, from, to, at: frameSlot(-abi.reserved - POINTER) }];
-    localOffsets(compiled, abi).forEach((offset, local) => {
-      if (offset !== undefined) values.push({ local, from, to, at: frameSlot(offset) });
-    });
-    return values;
+    const slots = [-abi.reserved - POINTER, ...localOffsets(compiled, abi)];
+    return framedCode(compiled).flatMap(([from, to]) =>
+      slots.flatMap((offset, slot): MapValueRange[] => {
+        if (offset === undefined) return [];
+        const at = frameSlot(offset);
+        return [slot === 0 ? { context: true, from, to, at } : { local: slot - 1, from, to, at }];
+      }),
+    );
   };
 }
