@@ -1,6 +1,7 @@
 import { NO_INSTRUCTION } from '../../map/packed.js';
 import type { MapValue, MapValueRange } from '../../map/types.js';
 import type { CodeOffset, FileOffset, NativeOffset } from '../../read/offsets.js';
+import { floorIndex } from '../../read/search.js';
 import type { Body, WasmModule } from '../../read/wasm/module.js';
 import type { ValueType } from '../../read/wasm/types.js';
 import { type AddressMap, rowsWithin } from './address-map.js';
@@ -15,8 +16,8 @@ export class CompiledFunction {
   starts: NativeOffset[] = [0];
   /** Each row's instruction, `body.start` for entry code, or `NO_INSTRUCTION`. */
   owners: CodeOffset[];
-  /** Whether some of the code was inlined from another function. It is given no owner. */
-  hasInlinedCode: boolean = false;
+  /** The offsets of code that was inlined from other functions, by where it starts. Its rows have no owner so far. */
+  readonly inlined = new Map<NativeOffset, CodeOffset>();
 
   constructor(
     readonly module: WasmModule,
@@ -33,12 +34,12 @@ export class CompiledFunction {
     for (let row = 0; row < addresses.length; row++) {
       let owner = positions[row] === NO_INSTRUCTION ? NO_INSTRUCTION : positions[row] - codeStart;
       if (owner !== NO_INSTRUCTION && (owner < body.start || owner >= body.end)) {
-        this.hasInlinedCode = true;
+        if (module.bodyAt(owner)) this.inlined.set(addresses[row] - routine.address, owner);
         owner = NO_INSTRUCTION;
       }
       if (owner < firstInstruction) {
         // The entry row takes in all that comes before the first instruction's code.
-        if (this.owners.length === 1) continue;
+        if (this.owners.length === 1 && this.inlined.size === 0) continue;
         if (owner !== NO_INSTRUCTION) owner = body.start;
       }
       this.starts.push(addresses[row] - routine.address);
@@ -57,12 +58,16 @@ export class CompiledFunction {
     let row = 0;
     for (const [from, to] of exits) {
       while (this.starts[row + 1] <= from) row++;
-      if (this.owners[row] !== NO_INSTRUCTION) continue;
+      if (this.owners[row] !== NO_INSTRUCTION || this.inlined.has(this.starts[row])) continue;
       this.owners[row] = this.body.end - 1;
       if (to >= this.starts[row + 1]) continue;
       this.starts.splice(row + 1, 0, to);
       this.owners.splice(row + 1, 0, NO_INSTRUCTION);
     }
+  }
+
+  ownInlinedCode(): void {
+    for (const [start, owner] of this.inlined) this.owners[floorIndex(this.starts, start)] = owner;
   }
 
   /** Joins neighbouring rows that have one owner, also across code that has none. */

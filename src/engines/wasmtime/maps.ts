@@ -12,20 +12,23 @@ import { type Routine, type Routines, readRoutines } from './symbols.js';
 import { calleeSaved, Unwinder } from './unwind.js';
 import { instanceState } from './vmcontext.js';
 
+const COMPONENT_FLAG = 2;
+
 /** Derives the offset maps of one `.cwasm`. */
 export class MapBuilder {
+  readonly isComponent: boolean;
   private readonly settings: Settings;
   private readonly addressMap: AddressMap;
   private readonly routines: Routines;
   private readonly route: Route;
   private readonly unwinder: Unwinder;
   private readonly calleeSaved: string[];
-  private inliningFunctions = 0;
 
   constructor(
     private readonly elf: ElfFile,
     text: ElfSection,
   ) {
+    this.isComponent = (elf.header.flags & COMPONENT_FLAG) !== 0;
     this.settings = readSettings(elf);
     this.addressMap = readAddressMap(elf, this.settings.version);
     this.routines = readRoutines(elf, text);
@@ -48,10 +51,9 @@ export class MapBuilder {
   }
 
   notes(): string[] {
-    const inlined =
-      `${this.inliningFunctions} functions hold code that Wasmtime inlined, which has no lines and takes no ` +
-      'breakpoints: compile with -C inlining=n';
-    return [...this.route.notes(), ...(this.inliningFunctions > 0 ? [inlined] : [])];
+    const lack = this.isComponent ? 'no lines' : 'no variables';
+    const inlined = `code that Wasmtime inlined has ${lack}: compile with -C inlining=n`;
+    return [...this.route.notes(), ...(this.settings.inlining ? [inlined] : [])];
   }
 
   private moduleMap(module: WasmModule, index: number): OffsetMap {
@@ -75,8 +77,9 @@ export class MapBuilder {
     compiled.ownExits(exits);
     const values = source(compiled);
     if (this.route.codeMoves) disownMovedCode(compiled);
+    // In a component, the position could be in an adapter that is not in the file.
+    if (!this.isComponent) compiled.ownInlinedCode();
     compiled.joinRows();
-    if (compiled.hasInlinedCode) this.inliningFunctions++;
     const savesRegisters = !this.settings.winch && this.unwinder.describes(routine);
     return {
       index: routine.index,
