@@ -48,15 +48,15 @@ function relocatedContents(elf: ElfFile, section: ElfSection): Uint8Array {
     if (type !== word && type !== address) throw artifactError(`${place()}: relocation type ${type} is not supported`);
     if (offset + (type === word ? 4 : 8) > bytes.length)
       throw artifactError(`${place()}: a relocation is out of range`);
-    if (type === word) view.setUint32(offset, symbol.value + addend, true);
-    else view.setBigInt64(offset, BigInt(symbol.value + addend), true);
+    view.setUint32(offset, symbol.value + addend, true);
+    if (type === address) view.setUint32(offset + 4, Math.floor((symbol.value + addend) / 2 ** 32), true);
   }
   return bytes;
 }
 
 /** The `.debug_*` sections by name, ready to read. In a relocatable file, addresses count from their section's start. */
-export function readDebugSections(elf: ElfFile): Map<string, Uint8Array> {
-  const sections = elf.sections.filter(({ name }) => name.startsWith('.debug_'));
+export function readDebugSections(elf: ElfFile, except: string[] = []): Map<string, Uint8Array> {
+  const sections = elf.sections.filter(({ name }) => name.startsWith('.debug_') && !except.includes(name));
   return new Map(sections.map((section) => [section.name, relocatedContents(elf, section)]));
 }
 

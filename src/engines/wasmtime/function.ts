@@ -5,11 +5,13 @@ import { floorIndex } from '../../read/search.js';
 import type { Body, WasmModule } from '../../read/wasm/module.js';
 import type { ValueType } from '../../read/wasm/types.js';
 import { type AddressMap, rowsWithin } from './address-map.js';
+import type { Outline } from './outline.js';
 import type { WasmRoutine } from './symbols.js';
 import { type Exit, FRAME_POINTER_TO_CFA } from './unwind.js';
 
 /** One function's machine code, and which Wasm instruction owns each part of it. */
 export class CompiledFunction {
+  readonly module: WasmModule;
   readonly body: Body;
   readonly localTypes: ValueType[];
   /** Where each row starts, and then the function's size. */
@@ -20,13 +22,15 @@ export class CompiledFunction {
   readonly inlined = new Map<NativeOffset, CodeOffset>();
 
   constructor(
-    readonly module: WasmModule,
+    readonly outline: Outline,
     readonly routine: WasmRoutine,
     addressMap: AddressMap,
     codeStart: FileOffset,
   ) {
+    const { module } = outline;
     const body = module.body(routine.index) as Body;
     const { types, firstInstruction } = module.locals(body);
+    this.module = module;
     this.body = body;
     this.localTypes = types;
     this.owners = [body.start];

@@ -6,6 +6,7 @@ import { type AddressMap, readAddressMap } from './address-map.js';
 import { CompiledFunction, type ValueSource } from './function.js';
 import { disownMovedCode } from './moved-code.js';
 import { locateCode } from './origin.js';
+import { Outline } from './outline.js';
 import { chooseRoute, type Route } from './route.js';
 import { readSettings, type Settings } from './settings.js';
 import { type Routine, type Routines, readRoutines } from './symbols.js';
@@ -59,7 +60,8 @@ export class MapBuilder {
   private moduleMap(module: WasmModule, index: number): OffsetMap {
     const { elf, addressMap, settings } = this;
     const routines = this.routines.functions.get(index) ?? [];
-    const codeStart = locateCode(module, routines, { elf, addressMap, mayInline: settings.inlining });
+    const outline = new Outline(module);
+    const codeStart = locateCode(outline, routines, { elf, addressMap, mayInline: settings.inlining });
     const values = this.route.valuesOf(index);
     return {
       version: 1,
@@ -67,7 +69,9 @@ export class MapBuilder {
       module: { index },
       ...instanceState(module, settings.version),
       abiResults: elf.arch === 'x86_64' ? ['i32', 'i64', 'f32', 'f64'] : [],
-      functions: routines.map((one) => this.describe(new CompiledFunction(module, one, addressMap, codeStart), values)),
+      functions: routines.map((one) =>
+        this.describe(new CompiledFunction(outline, one, addressMap, codeStart), values),
+      ),
     };
   }
 

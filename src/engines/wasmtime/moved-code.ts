@@ -5,8 +5,10 @@
 
 import { NO_INSTRUCTION } from '../../map/packed.js';
 import type { CodeOffset } from '../../read/offsets.js';
-import { InstructionReader, OP } from '../../read/wasm/instructions.js';
+import { floorIndex } from '../../read/search.js';
+import { OP } from '../../read/wasm/instructions.js';
 import type { CompiledFunction } from './function.js';
+import { MARK } from './outline.js';
 
 const FIRST_NUMERIC = OP.i32Const;
 const LAST_NUMERIC = 0xc4;
@@ -19,40 +21,36 @@ const MOVABLE = new Uint8Array(256).fill(1, FIRST_NUMERIC, LAST_NUMERIC + 1);
 for (const opcode of [OP.select, OP.selectTyped, VECTOR_PREFIX]) MOVABLE[opcode] = 1;
 for (const opcode of TRAPPING) MOVABLE[opcode] = 0;
 
-/** For each offset in the body, the number of its innermost loop; 0 outside all. And each loop's enclosing one. */
-function findLoops({ module, body }: CompiledFunction): { loopAt: Uint32Array; parents: number[] } {
-  const loopAt = new Uint32Array(body.end - body.start);
+/** Each row's innermost loop, numbered from 1 with 0 for none, and each loop's enclosing one. */
+function findLoops({ outline: { marks }, body, owners }: CompiledFunction): { loopOf: number[]; parents: number[] } {
   const parents = [0];
-  const enclosing: number[] = [];
-  let loop = 0;
-  for (const reader = new InstructionReader(module, body); reader.next(); ) {
-    const { opcode } = reader;
-    loopAt[reader.offset - body.start] = loop;
-    if (opcode === OP.end || opcode === OP.delegate) loop = enclosing.pop() ?? 0;
-    else if ((opcode >= OP.block && opcode <= OP.if) || opcode === OP.try || opcode === OP.tryTable) {
-      enclosing.push(loop);
-      if (opcode === OP.loop) loop = parents.push(loop) - 1;
-    }
+  const changes = [NO_INSTRUCTION];
+  const loops = [0];
+  for (let offset = body.start, loop = 0; offset < body.end; offset++) {
+    if (marks[offset] < MARK.loop) continue;
+    loop = marks[offset] & MARK.loop ? parents.push(loop) - 1 : parents[loop];
+    changes.push(offset + 1);
+    loops.push(loop);
   }
-  return { loopAt, parents };
+  return { loopOf: parents.length > 1 ? owners.map((owner) => loops[floorIndex(changes, owner)]) : [], parents };
 }
 
 /** A loop's code starts, at the latest, with the first of its instructions that cannot move. */
 function disownLifted(compiled: CompiledFunction): void {
   const { owners, body, module } = compiled;
-  const { loopAt, parents } = findLoops(compiled);
+  const { loopOf, parents } = findLoops(compiled);
   if (parents.length === 1) return;
   const firstFixed: CodeOffset[] = parents.map(() => body.end);
   const firstRows = parents.map(() => 0);
   owners.forEach((owner, row) => {
-    if (owner <= body.start || MOVABLE[module.code[owner]]) return;
-    for (let loop = loopAt[owner - body.start]; loop > 0 && owner < firstFixed[loop]; loop = parents[loop]) {
+    if (MOVABLE[module.code[owner]]) return;
+    for (let loop = loopOf[row]; loop > 0 && owner < firstFixed[loop]; loop = parents[loop]) {
       firstFixed[loop] = owner;
       firstRows[loop] = row;
     }
   });
   owners.forEach((owner, row) => {
-    if (owner > body.start && row < firstRows[loopAt[owner - body.start]]) owners[row] = NO_INSTRUCTION;
+    if (row < firstRows[loopOf[row]]) owners[row] = NO_INSTRUCTION;
   });
 }
 

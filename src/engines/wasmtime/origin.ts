@@ -3,10 +3,10 @@
 import { NO_INSTRUCTION } from '../../map/packed.js';
 import { artifactError, type ElfFile } from '../../native/elf.js';
 import type { FileOffset } from '../../read/offsets.js';
-import { InstructionReader } from '../../read/wasm/instructions.js';
 import type { Body, WasmModule } from '../../read/wasm/module.js';
 import { type AddressMap, rowsWithin } from './address-map.js';
 import { asBuffer } from './bytes.js';
+import type { Outline } from './outline.js';
 import type { WasmRoutine } from './symbols.js';
 
 const EMBEDDED_MODULES = '.wasmtime.wasm_bytecode';
@@ -37,28 +37,17 @@ function checkEmbeddedCode(elf: ElfFile, { code }: WasmModule): void {
   }
 }
 
-/** By code offset, 1 where a row may point: at an instruction, or into a body's local declarations. */
-function validTargets(module: WasmModule): Uint8Array {
-  const valid = new Uint8Array(module.code.length);
-  for (const body of module.bodies) {
-    const reader = new InstructionReader(module, body);
-    valid.fill(1, body.start, reader.nextOffset);
-    while (reader.next()) valid[reader.offset] = 1;
-  }
-  return valid;
-}
-
 interface Evidence {
   body: Body;
   positions: Int32Array;
 }
 
 /** Rows outside the function's own body are code that Wasmtime inlined, where it may have done so. */
-function fits({ body, positions }: Evidence, valid: Uint8Array, codeStart: FileOffset, mayInline: boolean): boolean {
+function fits({ body, positions }: Evidence, marks: Uint8Array, codeStart: FileOffset, mayInline: boolean): boolean {
   for (let row = 0; row < positions.length; row++) {
     if (positions[row] === NO_INSTRUCTION) continue;
     const offset = positions[row] - codeStart;
-    if (offset >= body.start && offset < body.end ? valid[offset] === 0 : !mayInline) return false;
+    if (offset >= body.start && offset < body.end ? marks[offset] === 0 : !mayInline) return false;
   }
   return true;
 }
@@ -82,16 +71,15 @@ export interface Compiled {
  * Checks that the routines are the module's functions, and returns where its code section was in the file that
  * Wasmtime read. That may have been a copy with fewer custom sections.
  */
-export function locateCode(module: WasmModule, routines: WasmRoutine[], compiled: Compiled): FileOffset {
+export function locateCode({ module, marks }: Outline, routines: WasmRoutine[], compiled: Compiled): FileOffset {
   checkFunctions(module, routines);
   checkEmbeddedCode(compiled.elf, module);
-  const valid = validTargets(module);
   const evidence = routines.map((routine) => ({
     body: module.body(routine.index) as Body,
     positions: rowsWithin(compiled.addressMap, routine).positions,
   }));
   const allFit = (start: FileOffset, mayInline: boolean): boolean =>
-    evidence.every((item) => fits(item, valid, start, mayInline));
+    evidence.every((item) => fits(item, marks, start, mayInline));
   if (allFit(module.codeStart, false)) return module.codeStart;
   const places = otherPlaces(evidence).filter((start) => allFit(start, false));
   if (places.length === 1) return places[0];

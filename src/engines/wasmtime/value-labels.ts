@@ -42,7 +42,7 @@ export class ValueLabels {
     this.registers = REGISTERS[arch].names.map((register) => ({ register }));
     this.lateBy = Number(version < EXACT_RANGES_SINCE);
     this.usesNames = elf.section('.name.wasm') !== undefined;
-    for (const unit of new Dwarf(readDebugSections(elf), 'artifact').units) {
+    for (const unit of new Dwarf(readDebugSections(elf, ['.debug_line', '.debug_frame']), 'artifact').units) {
       const simulated = unit.root.string(DW_AT.producer) === SIMULATED_PRODUCER;
       const visit = (entry: Entry): void => {
         if (entry.tag === DW_TAG.namespace) entry.children().forEach(visit);
