@@ -26,7 +26,7 @@ export const wasmtime: Adapter = {
   name: 'wasmtime',
   accepts: 'a .cwasm from Wasmtime',
   recognizes: ({ elf }) => elf?.section(ENGINE_SECTION) !== undefined,
-  derive({ wasm, modules, artifact }) {
+  derive({ wasm, modules, artifact, options }) {
     const elf = artifact.elf as ElfFile;
     const text = elf.section('.text');
     if (!text) throw artifactError('it has no .text section');
@@ -34,7 +34,7 @@ export const wasmtime: Adapter = {
     if (builder.isComponent !== isComponent(wasm)) {
       throw anotherModule(`it holds ${builder.isComponent ? 'a component' : 'a core module'}, and this file does not`);
     }
-    const maps = builder.build(modules);
+    const maps = builder.build(modules, options.module);
     return {
       maps,
       notes: builder.notes(),

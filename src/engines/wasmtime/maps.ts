@@ -38,12 +38,13 @@ export class MapBuilder {
     this.calleeSaved = calleeSaved(elf.arch);
   }
 
-  /** One map for each module that has code. The first also has the code that belongs to none. */
-  build(modules: WasmModule[]): OffsetMap[] {
+  /** One map for each module that has code. The chosen one, or the first, also has the code that belongs to none. */
+  build(modules: WasmModule[], chosen?: number): OffsetMap[] {
     const adapters = [...this.routines.functions].flatMap(([index, own]) => (index < modules.length ? [] : own));
     const maps = modules.map((module, index) => this.moduleMap(module, index)).filter((map) => map.functions.length);
-    if (maps.length > 0) {
-      maps[0].stubs = [
+    const host = maps.find(({ module }) => module?.index === chosen) ?? maps.at(0);
+    if (host) {
+      host.stubs = [
         ...this.routines.trampolines.map((routine) => this.stub(routine)),
         ...adapters.map((routine) => ({ ...this.stub(routine), forwards: true })),
       ];

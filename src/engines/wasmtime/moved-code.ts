@@ -49,8 +49,8 @@ function disownLifted(compiled: CompiledFunction): void {
       firstRows[loop] = row;
     }
   });
-  owners.forEach((owner, row) => {
-    if (row < firstRows[loopOf[row]]) owners[row] = NO_INSTRUCTION;
+  loopOf.forEach((loop, row) => {
+    if (row < firstRows[loop]) owners[row] = NO_INSTRUCTION;
   });
 }
 
