@@ -1,4 +1,5 @@
 import type { TransformOptions } from '../../transform/options.js';
+import type { ElfSymbol } from '../../writer/elf.js';
 import type { OffsetMap } from '../map/types.js';
 import type { DebugSection } from '../native/debug-sections.js';
 import type { ElfFile } from '../native/elf.js';
@@ -51,7 +52,7 @@ export interface Derivation {
   notes: string[];
   /** The artifact's own `.debug_*` sections by name, if they are to stay. Ours are appended to them. */
   existing?: Map<string, Uint8Array>;
-  deliver(sections: DebugSection[]): Delivery | Promise<Delivery>;
+  deliver(sections: DebugSection[], symbols: ElfSymbol[]): Delivery | Promise<Delivery>;
 }
 
 /** The way into one ahead-of-time compiler's output. */

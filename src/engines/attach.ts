@@ -25,5 +25,5 @@ export async function attach(
     .map((map) => new Translator(modules[moduleIndexOf(map)], options).translate(map, out));
   const report = mergeReports(reports);
   report.notes.push(...notes);
-  return { ...(await deliver(out.sections())), engine, report };
+  return { ...(await deliver(out.sections(), out.symbols)), engine, report };
 }

@@ -1,11 +1,12 @@
 import { basename } from 'node:path';
 import zlib from 'node:zlib';
 import { ByteWriter } from '../../../writer/bytes.js';
+import type { ElfSymbol } from '../../../writer/elf.js';
 import { isDebugSection } from '../../native/debug-sections.js';
 import { editElf } from '../../native/edit.js';
 import type { ElfFile, ElfSection } from '../../native/elf.js';
 import type { Delivery } from '../adapter.js';
-import { type NewSymbol, withSymbols } from './symbols.js';
+import { withSymbols } from './symbols.js';
 
 function debugLink(name: string, debugFile: Uint8Array): Uint8Array {
   return new ByteWriter().cString(basename(name)).align(4).u32(zlib.crc32(debugFile)).view();
@@ -14,7 +15,7 @@ function debugLink(name: string, debugFile: Uint8Array): Uint8Array {
 /** The file with new DWARF and symbols or, given a name for a debug file, stripped and linked to that file. */
 export function deliver(
   elf: ElfFile,
-  { sections, symbols }: { sections: Map<string, Uint8Array>; symbols: NewSymbol[] },
+  { sections, symbols }: { sections: Map<string, Uint8Array>; symbols: ElfSymbol[] },
   separateDebug?: string,
 ): Delivery {
   const add = Array.from(sections, ([name, bytes]) => ({ name, bytes }));

@@ -15,7 +15,7 @@ import { notesOn } from './notes.js';
 import { isRetired, retire } from './retire.js';
 import { locateSources, type Program } from './sources.js';
 import { Mismatch } from './statements.js';
-import { guestSymbols, thunkSymbol } from './symbols.js';
+import { thunkSymbol } from './symbols.js';
 
 interface Inputs {
   module: WasmModule;
@@ -90,12 +90,12 @@ export function deriveFromExecutable({ wasm, artifact, options }: AdapterInput):
     retired,
     forwarders.map(({ definition }) => definition),
   );
-  const symbols = [...guestSymbols(module, functions), ...forwarders.map(thunkSymbol)];
   return {
     maps: [map],
     notes: notesOn(composition, map),
     existing,
-    deliver(added) {
+    deliver(added, guestSymbols) {
+      const symbols = [...guestSymbols, ...forwarders.map(thunkSymbol)];
       const sections = new Map([...existing, ...added.map(({ name, bytes }) => [name, bytes] as const)]);
       return deliver(elf, { sections, symbols }, options.separateDebug);
     },

@@ -5,7 +5,7 @@ import type { Entry } from '../../read/dwarf/entry.js';
 import { PIN_PREFIX } from './generated-c.js';
 import { Locations, type Place } from './locations.js';
 import { Positions, type Progress, type Rows } from './positions.js';
-import { EVERYWHERE, extend, intersect, pairsOf, type Ranges, subtract } from './ranges.js';
+import { append, EVERYWHERE, intersect, pairsOf, type Ranges, subtract } from './ranges.js';
 import type { Scope, ScopeTree } from './scopes.js';
 
 /** A native function that is a copy of a guest function. */
@@ -68,7 +68,7 @@ function inlinesIn(scopes: Scope[], part: Ranges): Map<Scope, MapInline> {
 function holdsValue({ stack, type }: Subject, { translation: { slotTypes } }: Scope, progress: Progress): Ranges {
   if (stack === undefined || !slotTypes.varies(stack)) return subtract(EVERYWHERE, progress.leaving);
   const ranges: Ranges = [];
-  for (const [from, to, offset] of progress.pieces) if (slotTypes.at(stack, offset) === type) extend(ranges, from, to);
+  for (const [from, to, offset] of progress.pieces) if (slotTypes.at(stack, offset) === type) append(ranges, from, to);
   return subtract(ranges, progress.leaving);
 }
 

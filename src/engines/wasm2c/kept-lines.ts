@@ -5,7 +5,7 @@ import { LineTable, ROW } from '../../read/dwarf/lines.js';
 import type { Unit } from '../../read/dwarf/unit.js';
 import { lowerBound } from '../../read/search.js';
 import type { NativeDefinition } from './definitions.js';
-import { normalized, pairsOf, type Ranges, subtract } from './ranges.js';
+import { normalize, pairsOf, type Ranges, subtract } from './ranges.js';
 
 interface Row {
   address: number;
@@ -73,7 +73,7 @@ export function writeKeptLines(
   out.bytes(out.buffer.slice((unit.root.number(DW_AT.stmt_list) ?? 0) + 4, header.programStart));
   const wrappers = forwarders.flatMap(({ ranges }) => ranges);
   for (const [from, to] of pairsOf(wrappers)) writeSequences(out, header, passThrough(rowsIn(table, from, to)), to);
-  for (const [from, to] of pairsOf(subtract(kept, normalized(wrappers)))) {
+  for (const [from, to] of pairsOf(subtract(kept, normalize(wrappers)))) {
     writeSequences(out, header, rowsIn(table, from, to), to);
   }
   out.endLength(start);

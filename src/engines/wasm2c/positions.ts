@@ -1,7 +1,7 @@
 import { type LineTable, ROW } from '../../read/dwarf/lines.js';
 import type { CodeOffset } from '../../read/offsets.js';
 import { lowerBound } from '../../read/search.js';
-import { extend, intersect, pairsOf, type Ranges } from './ranges.js';
+import { append, intersect, pairsOf, type Ranges } from './ranges.js';
 import { offsetOfLine, type Region, type Scope, type ScopeTree } from './scopes.js';
 
 /** A unit's line table, and whether a row's file is a translation's own. */
@@ -67,7 +67,7 @@ export class Positions {
     const last = table.rowAt(from);
     let statement: CodeOffset | undefined;
     for (let row = lowerBound(table.addresses, from, 0, table.count); row <= last; row++) {
-      if (table.flags[row] & ROW.epilogueBegin) extend(this.epilogues, from + 1, to);
+      if (table.flags[row] & ROW.epilogueBegin) append(this.epilogues, from + 1, to);
       if (table.flags[row] & ROW.statement) statement = this.addStatement(from, row, scope) ?? statement;
     }
     const origin = line === undefined ? this.offsetIn(scope, last) : offsetOfLine(scope.translation, line);
@@ -102,7 +102,7 @@ export class Positions {
     const { body, sharesExit } = scope.translation;
     const { entering, leaving } = this.progress.get(scope) as Progress;
     this.hasEntered ||= origin !== undefined && origin !== body.start;
-    if (origin === body.start || !this.hasEntered) extend(entering, from, to);
-    if (origin === body.end - 1 && sharesExit) extend(leaving, from, to);
+    if (origin === body.start || !this.hasEntered) append(entering, from, to);
+    if (origin === body.end - 1 && sharesExit) append(leaving, from, to);
   }
 }

@@ -8,7 +8,7 @@ import { readInitialLength } from '../../read/dwarf/forms.js';
 import type { Unit } from '../../read/dwarf/unit.js';
 import type { NativeDefinition } from './definitions.js';
 import { writeKeptLines } from './kept-lines.js';
-import { normalized, pairsOf, type Ranges, subtract } from './ranges.js';
+import { normalize, pairsOf, type Ranges, subtract } from './ranges.js';
 
 export type Code = Pick<NativeDefinition, 'entry' | 'ranges'>;
 
@@ -51,7 +51,7 @@ class Editor {
   edit(unit: Unit, retired: Code[], forwarders: Code[]): void {
     if (unit.offsetSize !== 4) throw artifactError('the generated C has 64-bit DWARF: compile it without -gdwarf64');
     const linked = pairsOf(unit.root.ranges()).filter(([from]) => from > 1);
-    const kept = subtract(normalized(linked.flat()), normalized(retired.flatMap(({ ranges }) => ranges)));
+    const kept = subtract(normalize(linked.flat()), normalize(retired.flatMap(({ ranges }) => ranges)));
     this.kept.set(unit.offset, kept);
 
     const lines = this.section('.debug_line');

@@ -2,7 +2,7 @@ import { DW_AT, DW_TAG } from '../../read/dwarf/constants.js';
 import type { Entry } from '../../read/dwarf/entry.js';
 import type { CodeOffset } from '../../read/offsets.js';
 import type { Translation } from './match-body.js';
-import { normalized, type Ranges } from './ranges.js';
+import { normalize, type Ranges } from './ranges.js';
 
 /** One copy of a guest function within a native function: the whole of it, or an inlined call. */
 export interface Scope {
@@ -46,7 +46,7 @@ export class ScopeTree {
     translation: Translation,
     private readonly translationOf: TranslationOf,
   ) {
-    this.scopes = [{ translation, ranges: normalized(root.ranges()), variables: [] }];
+    this.scopes = [{ translation, ranges: normalize(root.ranges()), variables: [] }];
     this.visit(root, this.scopes[0]);
   }
 
@@ -60,7 +60,7 @@ export class ScopeTree {
   }
 
   private visitCall(entry: Entry, caller: Scope): void {
-    const ranges = normalized(entry.ranges());
+    const ranges = normalize(entry.ranges());
     const line = entry.number(DW_AT.call_line) ?? 0;
     const translation = this.translationOf(entry);
     const offset = offsetOfLine(caller.translation, line);

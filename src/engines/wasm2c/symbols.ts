@@ -1,41 +1,26 @@
 import { ByteWriter } from '../../../writer/bytes.js';
-import type { MapFunction } from '../../map/types.js';
+import type { ElfSymbol } from '../../../writer/elf.js';
 import type { Replacement } from '../../native/edit.js';
 import { ELF_SIZE, type ElfFile, STT } from '../../native/elf.js';
-import type { WasmModule } from '../../read/wasm/module.js';
 import type { Forwarder } from './compose.js';
-
-export interface NewSymbol {
-  name: string;
-  address: number;
-  size: number;
-}
 
 const SIZE_FIELD = 16;
 
-/** Profilers and `llvm-symbolizer` name a function by its symbol. Without a name section, the C names stay. */
-export function guestSymbols(module: WasmModule, functions: MapFunction[]): NewSymbol[] {
-  return functions.flatMap(({ index, address, size }) => {
-    const name = module.names.functions.get(index);
-    return name ? [{ name, address: Number(address), size }] : [];
-  });
-}
-
 /** GDB's `step` goes straight to the target of anything that is named as a C++ thunk. */
-export function thunkSymbol({ definition: { ranges }, target }: Forwarder): NewSymbol {
-  return { name: `_ZThn0_${target.length}${target}`, address: ranges[0], size: ranges[1] - ranges[0] };
+export function thunkSymbol({ definition: { ranges }, target }: Forwarder): ElfSymbol {
+  return { name: `_ZThn0_${target.length}${target}`, address: BigInt(ranges[0]), size: ranges[1] - ranges[0] };
 }
 
 /**
- * The symbol table with more local functions. The symbols that were at their addresses lose their sizes, so that a
- * look-up by address finds the new name while a look-up by name still finds the old one.
+ * The symbol table with more local functions: profilers and `llvm-symbolizer` name code by its symbol. Those that were
+ * at the same addresses lose their sizes, so that a look-up by address finds the new name, and one by name the old.
  */
-export function withSymbols(elf: ElfFile, added: NewSymbol[]): Replacement[] {
+export function withSymbols(elf: ElfFile, added: ElfSymbol[]): Replacement[] {
   const table = elf.symbolTable;
   // Relocations that the linker kept refer to symbols by their position.
   if (!table || elf.sections.some(({ type, link }) => type === 'rela' && link === table.index)) return [];
   const strings = elf.sections[table.link];
-  const addresses = new Set(added.map(({ address }) => address));
+  const addresses = new Set(added.map(({ address }) => Number(address)));
   const old = table.data.slice();
   for (const { index, type, value } of elf.symbols) {
     const sizeAt = index * ELF_SIZE.symbol + SIZE_FIELD;

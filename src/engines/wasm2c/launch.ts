@@ -1,0 +1,18 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { fileResolver } from '../../files/resolver.js';
+import { WasmModule } from '../../read/wasm/module.js';
+import { attach } from '../attach.js';
+import type { Engine } from '../engine.js';
+import { build } from './build.js';
+import { INSTANCE } from './glue.js';
+import { findToolchain } from './toolchain.js';
+
+export const launch: Engine = async (request) => {
+  const wasm = readFileSync(request.modulePath);
+  const toolchain = findToolchain(request.arch);
+  const program = await build(new WasmModule(wasm), request, toolchain);
+  const resolve = request.search && fileResolver(request.search);
+  const { artifact } = await attach(wasm, readFileSync(program), { ...request.options, resolve, instance: INSTANCE });
+  writeFileSync(program, artifact);
+  return { program, args: [], containsGuest: true, emulator: toolchain.emulator };
+};
