@@ -1,7 +1,10 @@
 import { describeModule } from '../../../transform/describe.js';
-import { transform } from '../../../transform/index.js';
+import { translateImage } from '../../../transform/index.js';
 import type { TransformOptions } from '../../../transform/options.js';
+import { type LossReason, summarize } from '../../../transform/report.js';
+import { Translator } from '../../../transform/translator.js';
 import { registerGuardedImage } from '../../jit/register.js';
+import { parseMap } from '../../map/parse.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { SECTION } from '../../read/wasm/sections.js';
 import { editModule, type SectionEdits } from '../edit-module.js';
@@ -24,6 +27,8 @@ export interface CompileRequest {
   construct(bytes: Uint8Array<ArrayBuffer>): WebAssembly.Module;
 }
 
+/** Losses that the user can do something about. Most C libraries bring a few of the other kinds. */
+const NOTEWORTHY: LossReason[] = ['missing-debug-file', 'damaged', 'stale-locals'];
 /** A marker's constant, which no other code has. */
 const MARKER_CONSTANT = MARKER_SIZE - 8;
 
@@ -32,7 +37,8 @@ export function compileDebuggable(
   module: WasmModule,
   { options, manyInstances, edits = new Map(), construct }: CompileRequest,
 ): { compiled: WebAssembly.Module; notes: string[] } {
-  const marked = markModule(module, new Demand(module, describeModule(module, options).units));
+  const debugInfo = describeModule(module, options);
+  const marked = markModule(module, new Demand(module, debugInfo.units));
   const cell = newCell();
   const bytes = editModule(
     module,
@@ -46,7 +52,9 @@ export function compileDebuggable(
   registerHostCode(objects);
   if (bodies.length > 0) {
     const { map, traps } = mapModule(module, bodies, manyInstances);
-    const { elf } = transform(module.bytes, { ...map, context: layout && cellContext(cell, layout) }, options);
+    const parsed = parseMap({ ...map, context: layout && cellContext(cell, layout) });
+    const { elf, report } = translateImage(new Translator(module, options, debugInfo), parsed);
+    if (report.losses.some(({ reason }) => NOTEWORTHY.includes(reason))) marked.notes.push(summarize(report));
     stopAtTraps(traps);
     registerGuardedImage(elf, bodies[0].object.address + bodies[0].found[0] + MARKER_CONSTANT);
   }

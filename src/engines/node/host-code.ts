@@ -1,8 +1,12 @@
-import { transform } from '../../../transform/index.js';
+import { buildImage } from '../../../transform/image.js';
+import { Translator } from '../../../transform/translator.js';
+import { DebugOutput } from '../../../writer/debug-output.js';
 import { type Address, readBytes } from '../../jit/native.js';
 import { GUARD_SIZE, registerGuardedImage, sweepImages } from '../../jit/register.js';
+import { parseMap } from '../../map/parse.js';
 import type { MapStub } from '../../map/types.js';
-import { type CodeObject, javaScriptRanges } from './v8.js';
+import { WasmModule } from '../../read/wasm/module.js';
+import { builtinsRange, type CodeObject, codeRange } from './v8.js';
 import { frameRows, hasMarker, IN_FRAME } from './x64.js';
 
 const EMPTY_MODULE = Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0);
@@ -10,8 +14,24 @@ const EMPTY_MODULE = Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0);
 /** The guard of the image that describes each wrapper. V8 shares wrappers, and announces them again. */
 const wrapperGuards = new Map<Address, Address>();
 
-function registerStubs(stubs: MapStub[], guard: Address): void {
-  registerGuardedImage(transform(EMPTY_MODULE, { version: 1, arch: 'x86_64', functions: [], stubs }).elf, guard);
+/** The `unnamed` stubs get unwind rows, but no section or symbol. */
+function registerStubs(guard: Address, named: MapStub[], unnamed: MapStub[] = []): void {
+  const map = parseMap({ version: 1, arch: 'x86_64', functions: [], stubs: [...named, ...unnamed] });
+  const output = new DebugOutput();
+  new Translator(new WasmModule(EMPTY_MODULE)).translateParsed(map, output, 'functions');
+  output.symbols.splice(named.length);
+  registerGuardedImage(buildImage(map, output), guard);
+}
+
+/** The builtins lie in Node's own text, which names them. A second section there would hide the rest of it from LLDB. */
+function registerJavaScript(guards: Set<Address>): void {
+  const [code, builtins] = [codeRange(), builtinsRange()];
+  const guard = code.address + code.size - GUARD_SIZE;
+  if (guards.has(guard)) return;
+  const stub = (range: typeof code): MapStub => ({ name: 'JavaScript', ...range, frame: [IN_FRAME] });
+  // V8 may have copied the builtins into the code range.
+  const isApart = builtins.address < code.address || builtins.address >= code.address + code.size;
+  registerStubs(guard, [stub(code)], isApart ? [stub(builtins)] : []);
 }
 
 /**
@@ -20,10 +40,7 @@ function registerStubs(stubs: MapStub[], guard: Address): void {
  */
 export function registerHostCode(announced: CodeObject[]): void {
   const guards = sweepImages();
-  for (const range of javaScriptRanges()) {
-    const guard = range.address + range.size - GUARD_SIZE;
-    if (!guards.has(guard)) registerStubs([{ ...range, frame: [IN_FRAME] }], guard);
-  }
+  registerJavaScript(guards);
   for (const [address, guard] of wrapperGuards) if (!guards.has(guard)) wrapperGuards.delete(address);
   const added = announced.filter(
     ({ address, size }) => !wrapperGuards.has(address) && !guards.has(address) && !hasMarker(readBytes(address, size)),
@@ -33,5 +50,5 @@ export function registerHostCode(announced: CodeObject[]): void {
     wrapperGuards.set(address, added[0].address);
     return { name: 'wasm-to-js', address, size, frame: frameRows(readBytes(address, size)) };
   });
-  registerStubs(stubs, added[0].address);
+  registerStubs(added[0].address, stubs);
 }

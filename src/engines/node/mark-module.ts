@@ -25,7 +25,8 @@ export function markModule(module: WasmModule, demand: Demand): MarkedCode {
   const notes: string[] = [];
   let constant = tag * 2 ** 32;
   const bodies = module.bodies.map((body) => {
-    let marked = new MarkedBody(module, body, demand, constant);
+    const isDescribed = demand.boundaries.subarray(body.start, body.end).includes(1);
+    let marked = new MarkedBody(module, body, isDescribed ? demand : undefined, constant);
     if (marked.bytes.length > MAX_BODY_SIZE || marked.shadows.locals.length > MAX_LOCALS) {
       notes.push(`${module.functionName(body.index)} is too large for V8 once marked: it has lines only at calls`);
       marked = new MarkedBody(module, body, undefined, constant);

@@ -25,10 +25,8 @@ export const currentIsolate = bind('intptr_t _ZN2v87Isolate10GetCurrentEv()');
 const setEventHandler = bind(
   'void _ZN2v87Isolate22SetJitCodeEventHandlerENS_19JitCodeEventOptionsEPFvPKNS_12JitCodeEventEE(intptr_t, int, intptr_t)',
 );
-const RANGES = {
-  'JavaScript code': bind('void _ZN2v87Isolate12GetCodeRangeEPPvPm(intptr_t, void *, void *)'),
-  'V8 builtins': bind('void _ZN2v87Isolate20GetEmbeddedCodeRangeEPPKvPm(intptr_t, void *, void *)'),
-};
+const getCodeRange = bind('void _ZN2v87Isolate12GetCodeRangeEPPvPm(intptr_t, void *, void *)');
+const getBuiltinsRange = bind('void _ZN2v87Isolate20GetEmbeddedCodeRangeEPPKvPm(intptr_t, void *, void *)');
 
 /** Every function is compiled at once, by Liftoff, and never again. */
 const FLAGS = ['--liftoff', '--no-wasm-tier-up', '--no-wasm-dynamic-tiering', '--no-wasm-lazy-compilation'];
@@ -106,12 +104,12 @@ export function watchCode<T>(work: () => T): [T, CodeObject[]] {
   }
 }
 
-/** Where this thread's JavaScript runs. */
-export function javaScriptRanges(): { name: string; address: Address; size: number }[] {
-  const ranges = Object.entries(RANGES).map(([name, getRange]) => {
-    const [address, size] = [Buffer.alloc(8), Buffer.alloc(8)];
-    getRange(currentIsolate(), address, size);
-    return { name, address: address.readUIntLE(0, 6), size: size.readUIntLE(0, 6) };
-  });
-  return ranges.filter(({ size }) => size > 0);
+function range(get: typeof getCodeRange): { address: Address; size: number } {
+  const [address, size] = [Buffer.alloc(8), Buffer.alloc(8)];
+  get(currentIsolate(), address, size);
+  return { address: address.readUIntLE(0, 6), size: size.readUIntLE(0, 6) };
 }
+
+/** Where this thread's compiled JavaScript is. */
+export const codeRange = (): ReturnType<typeof range> => range(getCodeRange);
+export const builtinsRange = (): ReturnType<typeof range> => range(getBuiltinsRange);

@@ -1,0 +1,2 @@
+export { EnvironmentError } from '../errors.js';
+export { type RegisteredImage, registerImage } from './register.js';
