@@ -76,7 +76,8 @@ export function withRelocations(elf: ElfFile, section: DebugSection, code: ElfSe
     cursor.pos = site;
     const addend = cursor.u64() - base.value;
     entries.u64(site).u32(type).u32(base.index).u64(addend);
-    bytes.fill(0, site, site + 8);
+    // Some readers add what is in place to the addend, but LLVM reads this one section without relocating it.
+    if (name !== '.debug_aranges') bytes.fill(0, site, site + 8);
   }
   return [
     { name, bytes },

@@ -222,6 +222,9 @@ export class ScopeWriter {
     if (lines && file > 0) {
       entry.number(DW_AT.call_file, file).number(DW_AT.call_line, lines.lines[row]);
       entry.number(DW_AT.call_column, lines.columns[row]);
+    } else {
+      // Without these two, GDB takes the call for a plain block, and shows its lines under the caller's name.
+      entry.number(DW_AT.call_file, 0).number(DW_AT.call_line, 0);
     }
     if (subprogram) entry.add(DW_AT.abstract_origin, DW_FORM.ref4);
     else entry.string(DW_AT.name, callee.source.name);

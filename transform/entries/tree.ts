@@ -119,7 +119,9 @@ export class TreeWriter {
     }
     const target = expression && { size: copier.typeFacts().size, isHostPointer: variant === VARIANT.host };
     const location = target && job.statics.locate(variable, expression, target);
-    if (!location) copier.write(extras, variant);
+    // With no location at all, GDB would look for a host symbol of that name. An empty one means optimized out.
+    if (!location && hasLocation) copier.write(extras | EXTRA.locationExpression, variant).uleb(0);
+    else if (!location) copier.write(extras, variant);
     else if (location === 'list') {
       copier.write(extras | EXTRA.locationList, variant);
       job.statics.deferList(expression, target, home);

@@ -55,13 +55,15 @@ export class FunctionMapper {
       if (wasm !== offsets[offsets.length - 1][1]) offsets.push([native, wasm]);
     };
     for (const { from, to, row } of rowsOf(compiled)) {
-      const owner = owners[from];
-      const offset = this.positions.offset(owner ? bodies[owner - 1] : compiled.body, compiled.lines.lines[row]);
-      add(from, offset ?? (from === 0 && !owner ? compiled.body.start : null));
       // Code that has no location of its own continues a row, even into another function's ranges.
-      let end = from;
-      while (end < to && owners[end] === owner) end++;
-      if (end < to) add(end, null);
+      for (let at = from; at < to; at++) {
+        const owner = owners[at];
+        if (at > from && owner === owners[at - 1]) continue;
+        const body = owner ? bodies[owner - 1] : compiled.body;
+        const offset = at === from ? this.positions.offset(body, compiled.lines.lines[row]) : null;
+        const isEntry = at === (owner ? inlines[owner - 1].ranges[0][0] : 0);
+        add(at, offset ?? (isEntry ? this.positions.entry(body, owner !== 0) : null));
+      }
     }
     return { offsets: packOffsets(offsets), ...(inlines.length > 0 && { inlines }) };
   }

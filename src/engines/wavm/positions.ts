@@ -50,6 +50,16 @@ export class Positions {
     return offset;
   }
 
+  /**
+   * What line 0 stands for where a function starts. With ordinals from 0 it also covers the first instruction, which
+   * matters more than the prologue if that is a call, which backtraces show, or if there is no prologue.
+   */
+  entry(body: Body, isInlined: boolean): CodeOffset {
+    const [first] = this.instructions(body).offsets;
+    const hidesFirst = this.convention.lineNumbers === 'ordinals' && (isInlined || this.module.code[first] === OP.call);
+    return hidesFirst ? first : body.start;
+  }
+
   /** Where `caller` calls the inlined `callee`, if that can be told. */
   call(caller: Body, line: number, callee: Body): CodeOffset | undefined {
     const { calls, offsets } = this.instructions(caller);

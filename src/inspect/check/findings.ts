@@ -73,7 +73,8 @@ class MapChecker {
       this.checkBody(callee, `${path}.inlines[${position}].function`);
       const callPath = `${path}.inlines[${position}].call`;
       if (!this.starts.has(call)) this.addBadOffset(call, callPath);
-      else if (!CALLS.includes(this.module.code[call]))
+      // A body's start stands for a call whose position the compiler lost.
+      else if (!CALLS.includes(this.module.code[call]) && this.module.bodyAt(call)?.start !== call)
         this.add('not-a-call', callPath, `no call is at Wasm offset ${call}`);
     }
     for (const [position, value] of values.entries()) {
