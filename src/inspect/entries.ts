@@ -3,7 +3,8 @@ import type { Entry } from '../read/dwarf/entry.js';
 import type { Unit } from '../read/dwarf/unit.js';
 import { tolerate } from '../read/errors.js';
 
-const MAX_PATH_PARTS = 32;
+const MAX_SCOPES = 64;
+const MAY_BE_ANONYMOUS: number[] = [DW_TAG.namespace, DW_TAG.structure_type, DW_TAG.class_type, DW_TAG.union_type];
 
 /** For facts that only help to name or find an entry: its damage is reported where the entry itself is shown. */
 export function quietly<T>(read: () => T): T | undefined {
@@ -23,11 +24,13 @@ export function linkageName(entry: Entry): string | undefined {
 /** Its name after those of the namespaces, types and functions in which it was declared: `geometry::Point::x`. */
 export function qualifiedName(entry: Entry): string | undefined {
   const parts: string[] = [];
-  for (let scope: Entry | undefined = entry; scope && parts.length < MAX_PATH_PARTS; ) {
+  let scope: Entry | undefined = entry;
+  for (let step = 0; scope && step < MAX_SCOPES; step++) {
     const declaration: Entry = scope.holderOf(DW_AT.name) ?? scope;
     const { parent, name } = declaration;
     if (scope === entry && name === undefined) return undefined;
-    if (scope === entry || (parent && scope.tag !== DW_TAG.lexical_block)) parts.unshift(name ?? '(anonymous)');
+    if (name !== undefined && (parent || scope === entry)) parts.unshift(name);
+    else if (MAY_BE_ANONYMOUS.includes(scope.tag)) parts.unshift('(anonymous)');
     scope = parent;
   }
   return parts.join('::');

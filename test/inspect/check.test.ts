@@ -41,6 +41,20 @@ test('coverage counts statements within the functions that the map has', () => {
   expect([functions.covered, statements]).toEqual([1, { covered: 1, total: 2 }]);
 });
 
+test('coverage counts the variables that keep a location, and says why the rest do not', () => {
+  const total = output('llvm-dwarfdump', [path]).match(/DW_AT_location/g).length;
+  expect(check(bytes, plainMap(bytes)).coverage.variables).toEqual({ covered: total, total });
+  const lossy = check(
+    bytes,
+    edited((_, __, code) => Object.assign(code, { values: [] })),
+  );
+  expect(lossy.coverage).toMatchObject({
+    variables: { covered: total - 1, total },
+    losses: [{ reason: 'local-not-mapped', count: 1 }],
+  });
+  expect(formatCheck(lossy)).toContain(`variables  ${total - 1} of ${total} (`);
+});
+
 const at = { register: 'rax' };
 const self = `functions[${summarize}]`;
 const multibyte = (offsets) => offsets.findIndex(([, wasm], i) => i > 0 && offsets[i + 1][1] > wasm + 1);

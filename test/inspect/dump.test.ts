@@ -1,10 +1,12 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { dump, formatDump, lookup } from '../../src/inspect/index.js';
+import { dump, formatDump, InputError, lookup, transform } from '../../src/index.js';
 import { WasmModule } from '../../src/read/wasm/module.js';
 import { cliPath, fixture, output, redwarf, run, seededRandom, tempFolder } from '../support/index.js';
+import { entriesByLlvm, ourEntries } from './llvm-dump.js';
 import { componentOf, freestanding, saved } from './modules.js';
+import { plainMap } from './plain-map.js';
 
 const path = freestanding('inspect/shapes.cpp');
 const bytes = readFileSync(path);
@@ -106,6 +108,13 @@ describe('containers', () => {
     expect(redwarf(['dump', join(dirname(split), 'trap.dwo')]).stderr).toContain('dump the module');
   });
 
+  test('an object file is relocated as llvm-dwarfdump does it', () => {
+    const object = join(tempFolder(), 'trap.o');
+    output('clang', ['-g', '-O1', '-c', fixture('inspect/trap.c'), '-o', object]);
+    const names = (lines) => lines.filter((line) => /^DW_AT_(name|low_pc)/.test(line));
+    expect(names(ourEntries(dump(readFileSync(object))))).toEqual(names(entriesByLlvm(object)));
+  });
+
   test('frames of a linked ELF file have register names', () => {
     const program = join(tempFolder(), 'frames');
     output('gcc', ['-nostdlib', '-static', fixture('inspect/frames.s'), '-o', program]);
@@ -170,8 +179,27 @@ describe('damage', () => {
     expect(formatDump(dump(edited))).not.toContain('\x1b');
   });
 
+  test('a mutated ELF file is dumped or refused, and nothing else', () => {
+    const random = seededRandom(2);
+    const { elf } = transform(trap, plainMap(trap));
+    const outcomes = new Set();
+    for (let round = 0; round < 1000; round++) {
+      const mutant = elf.slice();
+      for (let left = random.between(1, 4); left > 0; left--) mutant[random.below(elf.length)] = random.below(256);
+      try {
+        outcomes.add(
+          formatDump(dump(mutant, { stable: random.chance(0.5) })).includes('\ndamage\n') ? 'damaged' : 'read',
+        );
+      } catch (error) {
+        outcomes.add(error instanceof InputError ? 'refused' : error.stack);
+      }
+    }
+    expect([...outcomes].sort()).toEqual(['damaged', 'read', 'refused']);
+  });
+
   test('no mutation of the debug sections makes dump or lookup throw', () => {
     const random = seededRandom(1);
+    const map = plainMap(bytes);
     let damaged = 0;
     for (let round = 0; round < 1000; round++) {
       const mutant = Buffer.from(bytes);
@@ -180,7 +208,7 @@ describe('damage', () => {
         mutant[random.between(start, end - 1)] = random.below(256);
       const options = { stable: random.chance(0.5), name: random.pick([undefined, 'Point::scaled']) };
       damaged += Math.sign(dump(mutant, options).damage.length);
-      lookup(mutant, [random.pick(bodies).end - 1], { variables: true });
+      lookup(mutant, [random.pick(bodies).end - 1], { variables: true, map });
     }
     expect(damaged).toBeGreaterThan(100);
   });

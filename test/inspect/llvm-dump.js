@@ -10,7 +10,7 @@ const decimal = (text) => text.replace(/(?<![\w.])\+?(0x[\da-f]+|\d+)\b/g, (_, d
 function expression(text) {
   return decimal(
     text
-      .replace(/(DW_OP_(?:addrx|constx|GNU_addr_index|convert|skip|bra))(?: \(.*?\)| "[^"]*"| [^\s,]+)*/g, '$1')
+      .replace(/(DW_OP_(?:addrx|constx|GNU_addr_index|convert|call4|skip|bra))(?: \(.*?\)| "[^"]*"| [^\s,]+)*/g, '$1')
       .replace(/(DW_OP_b?reg)x?\d* (\w+)([+-]\d+)?/g, (_, name, register, offset = '') => {
         return `${name} ${register.toLowerCase()} ${offset}`;
       }),
@@ -22,20 +22,23 @@ function llvmExpression(text) {
     text
       .replace(/(WASM_location) 0x(\d)/g, (_, name, kind) => `${name} ${WASM_KINDS[kind]}`)
       .replace(/(implicit_value) 0x\w+ ([^,]*)/g, (_, name, bytes) => `${name} <${bytes.replaceAll('0x', '').trim()}>`)
-      .replace('<empty>', '(empty)'),
+      .replace('<empty>', '(empty)')
+      // AArch64 and RISC-V registers, as maps name them.
+      .replace(/ W(\d+)/g, ' x$1')
+      .replace(/ X([89])\b/g, (_, number) => ` s${number - 8}`),
   );
 }
 
-function llvmList(value) {
+function llvmList(value, isWasm) {
   const items = [...value.matchAll(/\[(0x\w+), +(0x\w+)\)(?:: (.*))?$/gm)];
   return items
-    .filter(([, from, to]) => isLive(Number(from)) && Number(from) < Number(to))
+    .filter(([, from, to]) => (!isWasm || isLive(Number(from))) && Number(from) < Number(to))
     .map(([, from, to, text]) => `${Number(from)}-${Number(to)} ${text === undefined ? '' : llvmExpression(text)}`);
 }
 
-function llvmValue(name, form, value) {
+function llvmValue(name, form, value, isWasm) {
   if (name === 'DW_AT_ranges' || (/location|frame_base/.test(name) && /^(indexed|0x\w+:)/.test(value))) {
-    return llvmList(value).join('; ');
+    return llvmList(value, isWasm).join('; ');
   }
   if (form.startsWith('DW_FORM_ref')) return form === 'DW_FORM_ref_sig8' ? '' : decimal(value.split(' ')[0]);
   // LLVM escapes strings, but not paths. What either side would escape is left out.
@@ -78,11 +81,12 @@ function withoutDroppedLists(lines) {
 
 export function entriesByLlvm(path) {
   const text = output('llvm-dwarfdump', ['--debug-info', '--debug-types', '--show-form', path]);
+  const isWasm = text.includes('file format WASM');
   const pattern = /^(0x\w+):( +)(DW_TAG_\w+)|^ +(DW_AT_\w+) \[(\w+)\]\t\(((?:.|\n {12,}(?! |DW_AT_))*)\)$/gm;
   const lines = Array.from(text.matchAll(pattern), ([, offset, indent, tag, name, form, value]) =>
     tag
-      ? `${Number(offset)} ${(indent.length - 1) / 2} ${tag}`
-      : `${name.replace('unknown_', '0x')} ${form} ${llvmValue(name, form, value)}`,
+      ? `${Number(offset)} ${(indent.length - 1) / 2} ${tag.replace('unknown_', '0x')}`
+      : `${name.replace('unknown_', '0x')} ${form} ${llvmValue(name, form, value, isWasm)}`,
   );
   return withoutDroppedLists(lines.map(withEndAddress));
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { formatLookup, lookup, lookupTrace } from '../../src/inspect/index.js';
+import { dump, formatLookup, lookup, lookupTrace, transform } from '../../src/index.js';
 import { hex } from '../../src/read/errors.js';
 import { InstructionReader, OP } from '../../src/read/wasm/instructions.js';
 import { WasmModule } from '../../src/read/wasm/module.js';
@@ -114,6 +114,71 @@ describe('addresses', () => {
   });
 });
 
+describe('variables', () => {
+  const variablesAt = (input, address, options) => {
+    const { frames } = lookup(input, [address], { ...options, variables: true }).results[0];
+    return Object.fromEntries(
+      frames.flatMap(({ variables }) => variables.toReversed()).map((each) => [each.name, each]),
+    );
+  };
+  const reasonOf = (map, name, address = nativeOf(map, division)) =>
+    variablesAt(bytes, address, { map })[name].native.reason;
+
+  test('are those in scope, frame by frame', () => {
+    const { frames } = lookup(bytes, [division], { kind: 'code', variables: true }).results[0];
+    expect(frames.map(({ variables }) => variables.map(({ kind, name }) => `${kind} ${name}`))).toEqual([
+      ['parameter dividend', 'parameter divisor'],
+      ['parameter sum', 'parameter count'],
+      ['parameter count', 'local sum', 'global calls'],
+    ]);
+    expect(frames[0].frameBase).toMatch(/^DW_OP_WASM_location local \d/);
+    expect(frames[0].variables[0].wasm.expression).toMatch(/^DW_OP_fbreg/);
+  });
+
+  test.each(['O0', 'O2'])("at %s, native locations are those in transform's output, at every instruction", (opt) => {
+    const built = build({ opt });
+    const map = plainMap(built.bytes);
+    const { elf } = transform(built.bytes, map);
+    let located = 0;
+    for (const { address: start, offsets } of map.functions) {
+      for (const address of offsets.map(([at]) => start + at)) {
+        const holds = ({ from, to }) => Number(from) <= address && address < Number(to);
+        const attributes = [dump(elf, { address }), dump(elf, { name: 'calls' })].flatMap(({ units }) =>
+          units.flatMap(({ entries }) => entries.flatMap((entry) => entry.attributes)),
+        );
+        const emitted = attributes
+          .filter(({ name }) => name === 'DW_AT_location')
+          .flatMap(({ value }) => (Array.isArray(value) ? (value.find(holds)?.expression ?? []) : value));
+        const { frames } = lookup(built.bytes, [address], { map, variables: true }).results[0];
+        const reported = frames.flatMap(({ variables }) => variables.flatMap(({ native }) => native.expression ?? []));
+        expect(reported.filter((text) => !text.startsWith('constant')).sort()).toEqual(emitted.sort());
+        located += emitted.length;
+      }
+    }
+    expect(located).toBeGreaterThan(50);
+  });
+
+  test('a variable with no native location has a reason', () => {
+    const map = plainMap(bytes);
+    const withoutValues = { ...map, functions: map.functions.map((code) => ({ ...code, values: [] })) };
+    const entry = map.functions.find(({ index }) => index === module.bodyAt(division).index).address;
+    expect(reasonOf(withoutValues, 'divisor')).toBe('local-not-mapped');
+    expect(reasonOf({ ...map, memories: [] }, 'divisor')).toBe('no-memory-base');
+    expect(reasonOf({ ...map, memories: [] }, 'calls')).toBe('no-memory-base');
+    expect(reasonOf(map, 'sum', entry)).toBe('in-prologue');
+    const uncompiled = variablesAt(bytes, division, { kind: 'code', map: { ...map, functions: [] } });
+    expect(uncompiled.divisor.native).toEqual({ reason: 'no-native-code' });
+  });
+
+  test('a variable with no Wasm location has a reason', () => {
+    const optimized = build({ opt: 'O2' });
+    const { start } = optimized.module.bodyAt(optimized.division);
+    expect(variablesAt(optimized.bytes, start, { kind: 'code' }).count.wasm).toHaveProperty('expression');
+    const { frames } = lookup(optimized.bytes, [optimized.division], { kind: 'code', variables: true }).results[0];
+    expect(frames.flatMap(({ variables }) => variables.flatMap(({ wasm }) => wasm.reason ?? []))).toContain('not-live');
+  });
+});
+
 describe('trap traces', () => {
   const v8Trace = (file) => {
     const script = `new WebAssembly.Instance(new WebAssembly.Module(fs.readFileSync(process.argv[1]))).exports.run(0)`;
@@ -150,8 +215,8 @@ describe('trap traces', () => {
 
   test('the command keeps every line of the trace and adds positions below the frames', () => {
     const input = v8Trace(path);
-    const { stdout, status } = redwarf(['lookup', path, '--prefix-map', '.=/src'], { input });
-    const added = /^ {8}at (\w+) \(\/src\/.*trap\.c:(\d+):\d+\).*\n/gm;
+    const { stdout, status } = redwarf(['lookup', path, '--prefix-map', '/src=/moved'], { input });
+    const added = /^ {8}at (\w+) \(\/moved\/.*trap\.c:(\d+):\d+\).*\n/gm;
     expect(Array.from(stdout.matchAll(added), ([, name, line]) => `${name}:${line}`)).toEqual(CHAIN);
     expect([stdout.replace(added, ''), status]).toEqual([input, 0]);
   });

@@ -9,7 +9,7 @@ export function freestanding(sources, { flags = [], target = 'wasm32', ...option
   return compileWasm(sources, {
     ...options,
     target,
-    prefix: '.',
+    prefix: '/src',
     flags: ['-fvisibility=default', ...flags],
     linkFlags,
   });

@@ -1,5 +1,5 @@
 import { counted, joinLines } from '../text.js';
-import type { Check, Finding, Share } from './types.js';
+import type { Check, Coverage, Finding, Share } from './types.js';
 
 function shareLine(noun: string, { covered, total }: Share): string {
   // Rounded down, so that 100% means all.
@@ -15,9 +15,16 @@ function findingLines({ kind, severity, count, examples }: Finding): string[] {
   ];
 }
 
+function coverageLines({ functions, statements, variables, losses }: Coverage): string[] {
+  return [
+    'coverage',
+    ...Object.entries({ functions, statements, variables }).map(([noun, share]) => shareLine(noun, share)),
+    ...losses.map(({ reason, description, count }) => `  ${reason} (${count}): ${description}`),
+  ];
+}
+
 /** The text that `redwarf check` prints. */
 export function formatCheck({ hints, findings, coverage }: Check): string {
-  const { functions, statements, variables } = coverage;
   const total = (wanted: Finding['severity']): string => {
     const counts = findings.map(({ severity, count }) => (severity === wanted ? count : 0));
     return counted(
@@ -27,11 +34,7 @@ export function formatCheck({ hints, findings, coverage }: Check): string {
   };
   return joinLines([
     ...findings.flatMap(findingLines),
-    'coverage',
-    shareLine('functions', functions),
-    shareLine('statements', statements),
-    variables ? shareLine('variables', variables) : '  variables  not counted until the errors are mended',
-    ...Object.entries(variables?.losses ?? {}).map(([reason, count]) => `    ${reason}: ${count}`),
+    ...(coverage ? coverageLines(coverage) : ['coverage: not counted, as transform would refuse this map']),
     ...hints.map((hint) => `hint: ${hint}`),
     `${total('error')}, ${total('warning')}`,
   ]);

@@ -1,4 +1,5 @@
 /** What `check` returns, and `redwarf check --json` prints. `docs/inspect.md` is its reference. */
+import type { Loss } from '../../../transform/report.js';
 
 export const FINDING_KINDS = {
   'wrong-module': 'error',
@@ -33,15 +34,14 @@ export interface Share {
 }
 
 export interface Coverage {
-  /** The module's bodies that have native code, of their own or inlined. The other shares count within these. */
+  /** The module's bodies that the map lists. The other shares count within these. */
   functions: Share;
-  /** The source statements of which an instruction is mapped. */
+  /** The source statements that have native code. */
   statements: Share;
-  /** The variables with a Wasm location that keep one in native code. Absent where the map cannot be translated. */
-  variables?: Share & {
-    /** How many variables lose all or part of their location, by reason. */
-    losses: Record<string, number>;
-  };
+  /** The variables with a Wasm location that have a native one, somewhere in their scope. */
+  variables: Share;
+  /** Why the rest is missing, as in `transform`'s report. */
+  losses: Pick<Loss, 'reason' | 'description' | 'count'>[];
 }
 
 export interface Check {
@@ -50,7 +50,8 @@ export interface Check {
   /** Likely causes that explain many findings at once. */
   hints: string[];
   findings: Finding[];
-  coverage: Coverage;
+  /** Absent where `transform` would refuse the map. */
+  coverage?: Coverage;
   /** What could not be read or found of the module's debug information. */
   damage: string[];
 }

@@ -10,6 +10,27 @@ export interface CodeSymbol {
   size: number;
 }
 
+/** Some code, and for a location list, the expression that holds there. */
+interface Span {
+  from: number;
+  to: number;
+  expression?: string;
+}
+
+/** No function lies this high: a range that ends here stands for the rest of the address space. */
+const UNBOUNDED = 2 ** 63;
+
+/** Sorts spans and joins those that touch and say the same. */
+function merged(spans: Span[]): Span[] {
+  const result: Span[] = [];
+  for (const span of spans.toSorted((a, b) => a.from - b.from)) {
+    const last = result.at(-1);
+    if (last && span.from <= last.to && span.expression === last.expression) last.to = Math.max(last.to, span.to);
+    else result.push({ ...span });
+  }
+  return result;
+}
+
 /** Spells code addresses. Stable ones count from their function, so that moving code changes no text. */
 export class Addresses {
   /** By address. */
@@ -58,14 +79,35 @@ export class Addresses {
     });
   }
 
-  /** Cuts a range at the edges of functions, and leaves out the padding between them. */
-  pieces(from: number, to: number): [from: number, to: number][] {
-    const pieces: [number, number][] = [];
+  /** In a stable dump, a location that holds outside every function is listed once, as the default. */
+  spans(spans: Span[]): (DumpRange & Pick<Span, 'expression'>)[] {
+    const shown = spans.filter(({ to }) => to < Infinity);
+    const defaults = new Set(spans.filter(({ to }) => to === Infinity).map(({ expression }) => expression));
+    const cut = (span: Span): Span[] => {
+      const pieces = this.pieces(span);
+      const isOutside = pieces.length === 0 || span.from === 0 || span.to >= UNBOUNDED;
+      if (!isOutside || span.expression === undefined || this.symbols.length === 0)
+        return pieces.length > 0 ? pieces : [span];
+      defaults.add(span.expression);
+      return pieces;
+    };
+    const listed = this.stable ? this.order(merged(shown).flatMap(cut), ({ from }) => from) : shown;
+    return [
+      ...listed.map(({ from, to, ...rest }) => ({ ...this.range(from, to), ...rest })),
+      ...[...defaults].map((expression) => ({ from: 'default', to: 'default', expression })),
+    ];
+  }
+
+  /** Cuts a span at the edges of functions, and leaves out what lies between them. */
+  private pieces(span: Span): Span[] {
+    const { from, to } = span;
+    const pieces: Span[] = [];
     for (let position = Math.max(0, floorIndex(this.starts, from)); this.starts[position] < to; position++) {
       const { address, size } = this.symbols[position];
-      if (address + size > from) pieces.push([Math.max(from, address), Math.min(to, address + size)]);
+      if (address + size > from)
+        pieces.push({ ...span, from: Math.max(from, address), to: Math.min(to, address + size) });
     }
-    return pieces.length > 0 ? pieces : [[from, to]];
+    return pieces;
   }
 
   private positionOf(address: number): number {

@@ -14,12 +14,6 @@ import type { DumpAttribute } from './types.js';
 
 type Value = DumpAttribute['value'];
 
-interface Span {
-  from: number;
-  to: number;
-  expression?: string;
-}
-
 const attributeName = speller('DW_AT', DW_AT);
 const formName = speller('DW_FORM', DW_FORM);
 const attributeSet = (...names: (keyof typeof DW_AT)[]): Set<number> => new Set(names.map((name) => DW_AT[name]));
@@ -55,17 +49,6 @@ function isList(unit: Unit, { name, form }: Attribute): boolean {
     return isOffset || (unit.version < 4 && classOf(form) === 'constant');
   }
   return isOffset && EXPRESSIONS.has(name);
-}
-
-/** Sorts spans and joins those that touch and say the same. */
-function merged(spans: Span[]): Span[] {
-  const result: Span[] = [];
-  for (const span of spans.toSorted((a, b) => a.from - b.from)) {
-    const last = result.at(-1);
-    if (last && span.from <= last.to && span.expression === last.expression) last.to = Math.max(last.to, span.to);
-    else result.push({ ...span });
-  }
-  return result;
 }
 
 /** Turns entries' attributes into text. */
@@ -123,7 +106,7 @@ export class AttributePrinter {
     const { unit } = entry;
     if (attribute.name === DW_AT.ranges) {
       const ranges = entry.ranges();
-      return this.spans(
+      return this.addresses.spans(
         Array.from({ length: ranges.length / 2 }, (_, i) => ({ from: ranges[2 * i], to: ranges[2 * i + 1] })),
       );
     }
@@ -131,17 +114,7 @@ export class AttributePrinter {
     const spans = entry.locations(attribute.name).map(({ from, to, bytes, start, end }) => {
       return { from, to, expression: this.expression(unit, new Cursor(bytes, 'location list', start, end)) };
     });
-    return this.spans(spans);
-  }
-
-  private spans(spans: Span[]): Value {
-    const { addresses } = this;
-    const cut = (span: Span): Span[] =>
-      span.to === Infinity ? [span] : addresses.pieces(span.from, span.to).map(([from, to]) => ({ ...span, from, to }));
-    const shown = this.stable ? addresses.order(merged(spans).flatMap(cut), ({ from }) => from) : spans;
-    return shown.map(({ from, to, ...rest }) => {
-      return { ...(to === Infinity ? { from: 'default', to: 'default' } : addresses.range(from, to)), ...rest };
-    });
+    return this.addresses.spans(spans);
   }
 
   private singleValue(entry: Entry, attribute: Attribute): string {
@@ -150,7 +123,7 @@ export class AttributePrinter {
     const { bytes, label } = unit.cursor;
     switch (classOf(form)) {
       case 'string':
-        return JSON.stringify(this.text(name, unit.stringCursor(form, value).cString()));
+        return JSON.stringify(unit.stringCursor(form, value).cString());
       case 'flag':
         return `${value !== 0}`;
       case 'address':
@@ -164,10 +137,6 @@ export class AttributePrinter {
       default:
         return this.stable ? '(in another section)' : hex(value);
     }
-  }
-
-  private text(name: number, text: string): string {
-    return this.stable && name === DW_AT.producer ? text.replace(/\bredwarf \d[\w.+-]*/, 'redwarf') : text;
   }
 
   private address(unit: Unit, address: number, isEnd: boolean): string {

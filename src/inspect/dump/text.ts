@@ -77,8 +77,14 @@ function* lineTableLines({ unit, rows }: DumpLineTable): Generator<string> {
 
 function* frameLines(frame: DumpFrame): Generator<string> {
   yield `  ${rangeText(frame)}`;
+  const isLost = (register: string): boolean =>
+    frame.rows.every(({ registers }) => registers[register] === 'undefined');
+  const lost = Object.keys(frame.rows[0].registers).filter(isLost);
+  if (lost.length > 0) yield `    undefined throughout: ${lost.join(' ')}`;
   for (const { address, cfa, registers } of frame.rows) {
-    const rules = Object.entries(registers).map(([register, rule]) => ` ${register}=${rule}`);
+    const rules = Object.entries(registers).map(([register, rule]) =>
+      lost.includes(register) ? '' : ` ${register}=${rule}`,
+    );
     yield `    ${address} cfa=${cfa}${rules.join('')}`;
   }
 }

@@ -12,9 +12,10 @@ import { isComponent } from '../../read/wasm/sections.js';
 import { covers } from '../entries.js';
 import { InstructionStarts } from '../instruction-starts.js';
 import type { SourceOptions } from '../options.js';
+import type { NativePoint } from './native-locations.js';
 import { type SourceFrame, SourceIndex } from './source-index.js';
 import type { AddressKind, LookupFrame, LookupResult } from './types.js';
-import { describeVariables, type NativePoint } from './variables.js';
+import { describeVariables } from './variables.js';
 
 export interface LookupOptions extends SourceOptions {
   /** The default is the kind that fits the addresses best. */
@@ -138,9 +139,10 @@ export class Locator {
     };
   }
 
-  private describe(module: WasmModule, chain: SourceFrame[], point?: NativePoint): LookupFrame[] {
+  private describe(module: WasmModule, chain: SourceFrame[], place?: Omit<NativePoint, 'map'>): LookupFrame[] {
     if (!this.options.variables) return chain.map(({ frame }) => frame);
-    return describeVariables(this.indexOf(module), chain, this.map && { map: this.map, point });
+    const { map } = this;
+    return describeVariables(this.indexOf(module), chain, map && (place ? { ...place, map } : 'not-compiled'));
   }
 
   private indexOf(module: WasmModule): SourceIndex {

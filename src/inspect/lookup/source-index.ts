@@ -41,8 +41,8 @@ function scopesAt(subprogram: Entry, offset: CodeOffset): Entry[] {
 
 /** Answers where in the source a code offset of one core module is. */
 export class SourceIndex {
-  readonly units: Unit[];
   readonly damage: Set<string>;
+  private readonly units: Unit[];
   private readonly subprograms = new Map<Body, Entry[]>();
   private readonly tables = new Map<Unit, LineTable | undefined>();
 
@@ -68,12 +68,7 @@ export class SourceIndex {
     return [{ frame, offset, scopes: [] }];
   }
 
-  /** The function entries that describe a body. */
-  subprogramsOf(body: Body): Entry[] {
-    return this.subprograms.get(body) ?? [];
-  }
-
-  lineTable(unit: Unit): LineTable | undefined {
+  private lineTable(unit: Unit): LineTable | undefined {
     if (!this.tables.has(unit)) {
       const table = this.tolerate(() => unit.lineHeader && new LineTable(unit.lineHeader));
       if (table?.damage) this.damage.add(table.damage);

@@ -1,21 +1,16 @@
-import type { ParsedFunction, ParsedMap } from '../../map/parsed.js';
 import { Cursor } from '../../read/cursor.js';
 import { DW_AT, DW_OP, DW_TAG } from '../../read/dwarf/constants.js';
 import type { Entry } from '../../read/dwarf/entry.js';
 import { readExpression } from '../../read/dwarf/expression.js';
 import { classOf } from '../../read/dwarf/forms.js';
 import type { Unit } from '../../read/dwarf/unit.js';
-import type { CodeOffset, NativeOffset } from '../../read/offsets.js';
-import { inherited, qualifiedName } from '../entries.js';
+import type { CodeOffset } from '../../read/offsets.js';
+import { inherited, qualifiedName, quietly } from '../entries.js';
 import { expressionText } from '../expression-text.js';
 import { bytesText, constantText } from '../spelling.js';
+import { type NativePoint, nativeLocations } from './native-locations.js';
 import type { SourceFrame, SourceIndex } from './source-index.js';
 import type { LookupFrame, LookupVariable, VariableLocation } from './types.js';
-
-export interface NativePoint {
-  code: ParsedFunction;
-  offset: NativeOffset;
-}
 
 function isVariable({ tag }: Entry): boolean {
   return tag === DW_TAG.variable || tag === DW_TAG.formal_parameter;
@@ -72,20 +67,43 @@ function wasmLocation(variable: Entry, offset: CodeOffset): VariableLocation {
   return { reason: hasList ? 'not-live' : 'optimized-out' };
 }
 
-/** The frames with their variables. `native` is there with a map; its `point` is absent for code that it leaves out. */
+type NativeFinder = (variable: Entry, wasm: VariableLocation, frame: SourceFrame) => VariableLocation;
+
+function nativeFinder(index: SourceIndex, chain: SourceFrame[], point: NativePoint | 'not-compiled'): NativeFinder {
+  if (point === 'not-compiled') return (_, wasm) => ('reason' in wasm ? wasm : { reason: 'no-native-code' });
+  const units = new Set(chain.flatMap(({ scopes }) => scopes.flatMap(unitsOf)));
+  const decided = nativeLocations(index.module, [...units], point);
+  return (variable, wasm, { scopes }) => {
+    const holder = variable.holderOf(DW_AT.location);
+    if ('reason' in wasm || !holder) return wasm;
+    // The translator names a variable by its entry, which the copies of a recursive function share.
+    const copies = chain.filter((other) => other.scopes.at(-1)?.offset === scopes.at(-1)?.offset);
+    if (copies.length > 1) return { reason: 'inlined-into-itself' };
+    return decided(holder) ?? { reason: wasm.expression.includes('DW_OP_fbreg') ? 'in-prologue' : 'not-translated' };
+  };
+}
+
+/** A scope's unit, and its origin's, which holds the static variables of an inlined function. */
+function unitsOf(scope: Entry): Unit[] {
+  return [scope.unit, quietly(() => scope.reference(DW_AT.abstract_origin))?.unit ?? scope.unit];
+}
+
+/** The frames with their variables. Without a `point` there is no map, and so no native location to give. */
 export function describeVariables(
   index: SourceIndex,
   chain: SourceFrame[],
-  native?: { map: ParsedMap; point?: NativePoint },
+  point?: NativePoint | 'not-compiled',
 ): LookupFrame[] {
-  return chain.map(({ frame, offset, scopes, subprogram }, position) => {
+  const findNative = point && nativeFinder(index, chain, point);
+  return chain.map((source, position) => {
+    const { frame, offset, scopes, subprogram } = source;
     if (!subprogram) return { ...frame, variables: [] };
     const describe = (entry: Entry, isGlobal: boolean): LookupVariable | undefined => {
       const { name, tag } = entry;
       if (name === undefined) return undefined;
       const kind = isGlobal ? 'global' : tag === DW_TAG.variable ? 'local' : 'parameter';
       const wasm = index.tolerate(() => wasmLocation(entry, offset)) ?? { reason: 'damaged' };
-      return { name, kind, wasm, ...(native && 'reason' in wasm && { native: wasm }) };
+      return { name, kind, wasm, ...(findNative && { native: findNative(entry, wasm, source) }) };
     };
     const list = (read: () => Entry[], isGlobal: boolean): LookupVariable[] =>
       (index.tolerate(read) ?? []).flatMap((entry) => index.tolerate(() => describe(entry, isGlobal)) ?? []);
