@@ -8,6 +8,8 @@ export const EXCLUSIONS = {
   'no return value': '`finish` may show no value; one that it shows is compared',
 };
 
+export const UNREACHED = 'the stop was not reached';
+
 const UNAVAILABLE = /optimized out|unavailable|not available|<error|error:|Cannot access|<synthetic pointer>/i;
 
 /** Hides addresses and the data symbols beside them. Null, and the names of functions, stay. */
@@ -24,14 +26,25 @@ function withoutAddresses(text, functions) {
 const withoutLiterals = (text) =>
   text.replace(/"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|-?\b\d[\w.+-]*|\b(true|false|null|ADDRESS)\b|<\w+>/g, '_');
 
-/** Text of the same form with other values is wrong. Text of another form does not give the value. */
+const NAMED_LITERAL = /(\w+) = (?:ADDRESS )?("(?:\\.|[^"\\])*"|-?\d[\w.+-]*|true|false)/g;
+
+function contradictsMember(expected, shown) {
+  const members = [...expected.matchAll(NAMED_LITERAL)];
+  return [...shown.matchAll(NAMED_LITERAL)].some(([, name, literal]) => {
+    const namesakes = members.filter((member) => member[1] === name);
+    return namesakes.length > 0 && namesakes.every((member) => member[2] !== literal);
+  });
+}
+
+/** Text is wrong if it has the same form with other values, or another value for a member. Else it is missing. */
 function judgeText(native, answer) {
   const functions = Object.entries(native.leaves ?? {})
     .filter(([path]) => path.endsWith('(name)'))
     .map(([, name]) => name);
   const [expected, shown] = [native.text, answer.text].map((text) => withoutAddresses(text, functions));
   if (expected === shown) return [];
-  const isWrong = !UNAVAILABLE.test(shown) && withoutLiterals(expected) === withoutLiterals(shown);
+  const hasSameForm = !UNAVAILABLE.test(shown) && withoutLiterals(expected) === withoutLiterals(shown);
+  const isWrong = hasSameForm || contradictsMember(expected, shown);
   return [{ verdict: isWrong ? 'wrong' : 'missing', path: '(printed)', expected, shown }];
 }
 
@@ -88,7 +101,7 @@ function judgeOptimizedExpression(faults, own, variables) {
 /** Pairs by position within a stop, because one expression may be asked twice, around an assignment. */
 function counterpart(native, natives, answers) {
   const atStop = ({ stop }) => stop === native.stop;
-  return answers.filter(atStop)[natives.filter(atStop).indexOf(native)] ?? { error: 'the stop was not reached' };
+  return answers.filter(atStop)[natives.filter(atStop).indexOf(native)] ?? { error: UNREACHED };
 }
 
 /** One result for each native answer. `moduleAnswers`, for optimized code, are those of the module's own DWARF. */

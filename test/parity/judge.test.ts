@@ -56,6 +56,8 @@ describe('printed text', () => {
     ['0x5555 "left"', '0x400 "right"', 'wrong'],
     ['{x = 1.5, y = -2}', '{x = 1.5, y = 2}', 'wrong'],
     ['{x = 1.5, y = -2}', '{x = 1.5, y = <optimized out>}', 'missing'],
+    ['{<Base> = {id = 1}, size = 2}', '{id = 9}', 'wrong'],
+    ['{<Base> = {id = 1}, size = 2}', '{id = 1}', 'missing'],
     ['0x5555 "left"', '{__ptr = 1024}', 'missing'],
   ])('%s against %s is %s', (expected, shown, verdict) => {
     expect(verdictOf(expected, shown)).toBe(verdict);

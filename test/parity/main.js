@@ -2,6 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import yargs from 'yargs';
 import { compare, DEFAULTS } from './compare.js';
+import { UNREACHED } from './judge.js';
 import { programName, programPaths, QUICK_PROGRAMS } from './programs.js';
 import { describe, heading, row, summary, tally } from './report.js';
 import { SUBJECT_NAMES } from './subjects.js';
@@ -36,8 +37,10 @@ console.log(heading('program'));
 for (const path of programPaths().filter((path) => !names?.length || names.includes(programName(path)))) {
   const { results, log, modulePath } = await compare(path, argv);
   console.log(row(programName(path), results));
-  for (const result of results.filter(({ verdict }) => LISTED.includes(verdict))) console.log(describe(result));
-  if (argv.show === 'log') console.log(`${modulePath}\n${log}`);
+  const listed = results.filter(({ verdict }) => LISTED.includes(verdict));
+  for (const result of listed) console.log(describe(result));
+  if (argv.show === 'log' || listed.some(({ faults }) => faults[0].shown === UNREACHED))
+    console.log(`${modulePath}\n${log}`);
   all.push(...results.map((result) => ({ program: programName(path), ...result })));
 }
 console.log(`\n${summary(all)}`);
