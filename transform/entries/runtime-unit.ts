@@ -19,6 +19,8 @@ function writeStub(unit: UnitWriter, { name, size, forwards }: ParsedStub, addre
   // LLDB steps on through code whose line is 0, but steps out of code that has no line at all.
   unit.lines.beginSequence(address);
   unit.lines.row(0, 0, LINE_FLAG.statement);
+  // It also steps out when a single such row covers the whole symbol.
+  unit.lines.row(size - 1, 0, LINE_FLAG.statement);
   unit.lines.endSequence(size);
 }
 
