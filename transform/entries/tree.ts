@@ -123,8 +123,11 @@ export class TreeWriter {
     if (!location && hasLocation) copier.write(extras | EXTRA.locationExpression, variant).uleb(0);
     else if (!location) copier.write(extras, variant);
     else if (location === 'list') {
-      copier.write(extras | EXTRA.locationList, variant);
+      // LLDB takes a variable with a list for a local, and hides it in host frames, unless it has a linkage name.
+      const name = job.ledger.tolerate(() => (variable.holderOf(DW_AT.linkage_name) ? undefined : variable.name));
+      const out = copier.write(extras | EXTRA.locationList | (name ? EXTRA.linkageName : 0), variant);
       job.statics.deferList(expression, target, home);
+      if (name) out.u32(job.output.string(name));
     } else writeCountedExpression(copier.write(extras | EXTRA.locationExpression, variant), location);
     return true;
   }

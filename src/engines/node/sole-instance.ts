@@ -58,7 +58,7 @@ export function cellOf(module: WebAssembly.Module): Address | undefined {
 }
 
 export function cellContext(cell: Address, { instanceData }: Layout): MapValue {
-  const instance = { load: { load: { load: { constant: cell + CELL.current } } } };
+  const instance = { load: { load: { load: { address: cell + CELL.current } } } };
   return instanceData ? { load: instance, offset: instanceData } : instance;
 }
 
