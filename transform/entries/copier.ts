@@ -51,6 +51,7 @@ export class Copier {
   /** Writes the entry as the one that references to it will find. The values of the `extras` must follow. */
   write(extras: number, typeVariant: Variant = VARIANT.plain): SectionWriter {
     this.view.record(this.offset, VARIANT.plain, this.writer.position);
+    this.writer.addressTypes.note(attributes.abbreviation.tag, this.view.unit.addressSize);
     return this.writeCopy(extras, typeVariant);
   }
 

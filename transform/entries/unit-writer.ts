@@ -10,6 +10,7 @@ import { LocationWriter } from '../locations.js';
 import type { Instance } from '../machine/instance.js';
 import { normalize, type Ranges } from '../ranges.js';
 import { type Home, Statics } from '../statics.js';
+import { AddressTypes } from './address-types.js';
 import { CodeWriter } from './code.js';
 import { Containers } from './containers.js';
 import { Copier } from './copier.js';
@@ -41,6 +42,7 @@ export class UnitWriter {
   readonly containers: Containers = new Containers(this);
   readonly tree: TreeWriter = new TreeWriter(this);
   readonly standIns: StandIns = new StandIns(this);
+  readonly addressTypes: AddressTypes = new AddressTypes(this);
   readonly functions: FunctionWriter;
   readonly locations: LocationWriter;
   readonly code: CodeWriter;
@@ -94,6 +96,7 @@ export class UnitWriter {
     const { output } = this.job;
     this.references.close();
     this.containers.leave();
+    this.addressTypes.write();
     output.info.u8(0);
     output.endUnit(this.start);
     this.lines.finish();

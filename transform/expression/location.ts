@@ -126,6 +126,11 @@ export function writeNativeLocation(
     }
     if (isHostPointer) break;
     writeTerminator(out, piece, size, given);
+    const isWholeSlot = asIs && !reason && !piece.terminator && given >= size;
+    // `&x` would cut a host slot's address down to a guest pointer. A piece has no address.
+    if (isWholeSlot && inputs.guestAddresses && inputs.place(piece.slots[0])?.kind === 'load') {
+      out.u8(DW_OP.piece).uleb(size || given);
+    }
   }
   if (!found) out.truncate();
   return missing;

@@ -47,7 +47,8 @@ class GdbValue(Value):
         return int(self.value.address)
 
     def moved_to(self, address, type=None):
-        return GdbValue(gdb.Value(address).cast((type or self.value.type).pointer()).dereference())
+        # A pointer to the type itself may be the guest's, too narrow for a host address.
+        return GdbValue(gdb.Value(address).cast((type or self.value.type).array(1, 1).pointer()).dereference()[1])
 
     def type_argument_at(self, address):
         return self.moved_to(address, self.type.template_argument(0))
@@ -101,8 +102,13 @@ class GdbValue(Value):
         return lambda: GdbValue(self.value[field])
 
     def variant(self):
-        tag, active = self.type.fields()
+        tag, *cases = self.type.fields()
         GdbValue(self.value[tag]).number()
+        active = cases[0]
+        if len(cases) > 1:
+            # For a value that is not in memory, GDB picks the variant only when it prints.
+            printed = self.value.format_string(max_depth=1).removeprefix(f"{self.type.name}::")
+            active = self.type[re.match(r"\w+", printed)[0]]
         return active.name, GdbValue(self.value[active])
 
     def formatted(self):
