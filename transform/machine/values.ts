@@ -8,13 +8,16 @@ import { callFreeCode } from './calls.js';
 import type { Activation, Layout } from './layout.js';
 import { NOWHERE, type Span, Timeline } from './timeline.js';
 
-/** The index that the linker gives `__tls_base` in a module without threads, whose addresses are then absolute. */
+/** The index that the linker gives `__tls_base` in a module without threads, whose thread-locals are plain data. */
 const ABSENT_GLOBAL = 0xffffffff;
 const ZERO = new Place('constant');
 
 /** Where a global's value is. A constant needs no help from the map. */
 export function globalPlace(index: number, map: ParsedMap, module: WasmModule): Place | undefined {
-  if (index === ABSENT_GLOBAL) return ZERO;
+  if (index === ABSENT_GLOBAL) {
+    const dataBase = module.imports.find(({ kind, name }) => kind === 'global' && name === '__memory_base');
+    return dataBase ? map.globals.get(dataBase.index) : ZERO;
+  }
   const global = module.globals[index];
   if (global && !global.mutable && global.initial?.kind === 'integer') {
     return new Place('constant', 0, undefined, 0, global.initial.value);

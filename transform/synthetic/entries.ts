@@ -1,11 +1,11 @@
-import { DW_AT, DW_ATE, DW_FORM, DW_OP, DW_TAG, WASM_LOCATION } from '../../src/read/dwarf/constants.js';
+import { DW_AT, DW_ATE, DW_FORM, DW_LLE, DW_OP, DW_TAG, WASM_LOCATION } from '../../src/read/dwarf/constants.js';
 import type { WasmModule } from '../../src/read/wasm/module.js';
 import { VALUE_SIZE, type ValueType } from '../../src/read/wasm/types.js';
 import { globalNames, localNames } from '../../src/read/wat/identifiers.js';
 import { ByteWriter } from '../../writer/bytes.js';
 import type { DebugOutput } from '../../writer/debug-output.js';
 import { EntryBuilder } from '../../writer/entry-builder.js';
-import { writeRangeList } from '../../writer/lists.js';
+import { writeLocationRange, writeRangeList } from '../../writer/lists.js';
 import type { SyntheticFunction } from './model.js';
 import { type StackScope, stackScopes } from './stack-scopes.js';
 
@@ -76,20 +76,33 @@ export class Describer {
     for (const [type, { ranges, above }] of scopes) {
       const list = writeRangeList(this.out.lists('.debug_rnglists'), ranges, 0);
       this.nest(this.entry(DW_TAG.lexical_block).sectionOffset(DW_AT.ranges, list), () => {
-        this.addVariable(DW_TAG.variable, { name: `stack${index}`, type, kind: WASM_LOCATION.stack, index });
+        this.addVariable(DW_TAG.variable, { name: `stack${index}`, type, kind: WASM_LOCATION.stack, index }, ranges);
         this.addStackSlot(above, index + 1);
       });
     }
   }
 
-  private addVariable(tag: number, { name, type, kind, index }: Slot): void {
+  /** A stack slot needs `ranges`: a location is followed only while the slot exists. */
+  private addVariable(tag: number, { name, type, kind, index }: Slot, ranges?: number[]): void {
     const entry = this.entry(tag, name).reference(DW_AT.type, this.types[type]);
     // The bits of a reference are the engine's own business.
     if (type !== 'ref') {
       const location = new ByteWriter(8).u8(DW_OP.WASM_location).u8(kind).uleb(index).u8(DW_OP.stack_value);
-      entry.add(DW_AT.location, DW_FORM.exprloc).uleb(location.length).bytes(location.view());
+      if (ranges) entry.sectionOffset(DW_AT.location, this.writeLocationList(location.view(), ranges));
+      else entry.add(DW_AT.location, DW_FORM.exprloc).uleb(location.length).bytes(location.view());
     }
     entry.write();
+  }
+
+  private writeLocationList(expression: Uint8Array, ranges: number[]): number {
+    const section = this.out.lists('.debug_loclists');
+    const offset = section.length;
+    for (let i = 0; i < ranges.length; i += 2)
+      writeLocationRange(section, ranges[i], ranges[i + 1])
+        .uleb(expression.length)
+        .bytes(expression);
+    section.u8(DW_LLE.end_of_list);
+    return offset;
   }
 
   private entry(tag: number, name?: string): EntryBuilder {
