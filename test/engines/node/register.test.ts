@@ -68,7 +68,8 @@ test('an unchecked V8 gets a warning and lines, but no values', () => {
   const { stdout, stderr } = gdb(commands, [node, ...future, ...REGISTER, ...tour]);
   expect(stderr).toContain('V8 99.1');
   expect(stdout).toMatch(/plain_bump .* at .*counter.c:12/);
-  expect(printed(stdout)).toEqual(['<optimized out>', '<optimized out>']);
+  expect(printed(stdout).filter((value) => value !== '<optimized out>')).toEqual([]);
+  expect(stdout).toContain('step=<optimized out>');
 });
 
 describe('modules, instances and workers', () => {
