@@ -29,7 +29,7 @@ const SUBJECTS = {
   wavm(modulePath, { debugger: choice }) {
     const precompiled = join(tempFolder(), 'precompiled.wasm');
     output(process.execPath, [cliPath, 'wavm-compile', modulePath, '--llc', tool('llc'), '-o', precompiled]);
-    return stockDebugger(choice, [tool('wavm'), 'run', '--precompiled', precompiled]);
+    return stockDebugger(choice, [tool('wavm'), 'run', '--abi=wasi', '--precompiled', precompiled]);
   },
 };
 

@@ -21,6 +21,8 @@ const LOCAL_SLOT = /^ {2}(%\d+) = alloca /;
 const SLOT_ACCESS = /^( {2}(?:store|%\d+ = load)) (?!volatile|atomic)(.*), ptr (%\d+),(.*)$/;
 /** A `switch` has its location on a later line. */
 const OPERATOR_CODE = /^ {2}switch |, !dbg !/;
+/** Hints to the optimizer that LLVM 19 cannot parse. Without them, it compiles the IR of a newer WAVM. */
+const NEWER_ATTRIBUTES = / (?:captures\([^)]*\)|nocreateundeforpoison)/g;
 const LOCATION = /!DILocation\(line: (\d+), scope: (!\d+)\)$/;
 
 /** The globals that have a place at run time. WAVM folds the others into the code. */
@@ -130,6 +132,7 @@ export class IrPinner {
   rewrite(line: string): string {
     if (line === '}') this.current = undefined;
     if (this.current) return this.current.rewrite(line);
+    if (/^(declare|attributes) /.test(line)) return line.replace(NEWER_ATTRIBUTES, '');
     const [, number, scope] = DEFINITION.exec(line) ?? [];
     const body = this.bodies[Number(number)];
     if (body) {
