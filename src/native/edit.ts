@@ -20,7 +20,7 @@ export interface Replacement {
 
 export interface ElfEdit {
   replace?: readonly Replacement[];
-  /** Asked of each section that is not loaded. */
+  /** Asked of each section that is empty or not loaded. */
   drop?: (section: ElfSection) => boolean;
   /** Each replaces any section of the same name. */
   add?: readonly NewSection[];
@@ -56,7 +56,7 @@ export function editElf(elf: ElfFile, { drop = () => false, add = [], replace = 
   const isDropped = (section: ElfSection): boolean =>
     section.index !== 0 &&
     section.index !== elf.header.shstrndx &&
-    !section.flags.alloc &&
+    (!section.flags.alloc || section.size === 0) &&
     (replaced.has(section.name) || drop(section));
   const editor = new Editor(elf, isDropped, replace);
   for (const section of add) editor.append(section);

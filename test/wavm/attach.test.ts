@@ -51,6 +51,10 @@ describe("an object with WAVM's conventions", () => {
     expect(stdout).toContain('reported 10\nreported 13\nreported 16\nreturned 139\n');
   });
 
+  test('no empty code section is left for WAVM to put at address 0', () => {
+    expect(output('readelf', ['-SW', attached])).not.toMatch(/ \.text /);
+  });
+
   test('a global that cannot be found is optimized out, not taken from the host', () => {
     const host = link(module, attached, { flags: [saved('total.c', 'int total = 5;')] });
     expect(gdb(['break run', 'run', 'p total'], [host]).stdout).toContain('$1 = <optimized out>');

@@ -1,6 +1,7 @@
 import type { OffsetMap } from '../../map/types.js';
 import { codeSha256 } from '../../map/verify.js';
 import { readDebugSections, replaceObjectDwarf } from '../../native/debug-sections.js';
+import { editElf } from '../../native/edit.js';
 import { artifactError, ElfFile } from '../../native/elf.js';
 import { DW_AT } from '../../read/dwarf/constants.js';
 import { Dwarf } from '../../read/dwarf/dwarf.js';
@@ -34,6 +35,11 @@ function tablePlaces(module: WasmModule): Pick<OffsetMap, 'memories' | 'globals'
   };
 }
 
+/** WAVM leaves an empty section at address 0. GDB then takes a global's location for code there, and warns at nulls. */
+function withoutEmptyText(object: Uint8Array): Uint8Array {
+  return editElf(new ElfFile(object), { drop: ({ name, size }) => name === '.text' && size === 0 });
+}
+
 function derive({ wasm, artifact }: AdapterInput): Derivation {
   const module = originalModule(wasm);
   const embedded = embeddedObject(artifact.bytes);
@@ -59,7 +65,7 @@ function derive({ wasm, artifact }: AdapterInput): Derivation {
     maps: [isPinned ? { ...map, ...tablePlaces(module) } : map],
     notes: isPinned ? notes : [NO_VARIABLES, ...notes],
     deliver(sections) {
-      const object = replaceObjectDwarf(elf, sections, code);
+      const object = withoutEmptyText(replaceObjectDwarf(elf, sections, code));
       return { artifact: embedded ? withObject(artifact.bytes, object) : object };
     },
   };
