@@ -35,9 +35,11 @@ export function findProgram(name: string, suits: (path: string) => boolean = () 
   return candidates.map((path) => resolve(path)).find((path) => isExecutable(path) && suits(path));
 }
 
-/** Debian installs LLDB only as `lldb-19` and the like. */
-function newestLldb(): string | undefined {
-  const names = pathFolders().flatMap((folder) => readdirSync(folder).filter((name) => /^lldb-\d+$/.test(name)));
+/** Debian installs LLVM's programs only as `lldb-19` and the like. */
+export function newestVersioned(program: string): string | undefined {
+  const names = pathFolders().flatMap((folder) =>
+    readdirSync(folder).filter((name) => new RegExp(`^${program}-\\d+$`).test(name)),
+  );
   const [newest] = names.sort((a, b) => b.localeCompare(a, 'en', { numeric: true }));
   return newest && findProgram(newest);
 }
@@ -46,7 +48,7 @@ function newestLldb(): string | undefined {
 export function findDebugger(name: string, foreign: boolean = false): Debugger {
   const kind = basename(name).includes('lldb') ? 'lldb' : 'gdb';
   const multiarch = name === 'gdb' && foreign ? findProgram('gdb-multiarch') : undefined;
-  const path = multiarch ?? findProgram(name) ?? (name === 'lldb' ? newestLldb() : undefined);
+  const path = multiarch ?? findProgram(name) ?? (name === 'lldb' ? newestVersioned('lldb') : undefined);
   if (path) return { kind, path };
   if (name !== kind) throw new EnvironmentError(`--debugger ${name}: no such program; give gdb, lldb or a path to one`);
   throw new EnvironmentError(

@@ -11,7 +11,7 @@ const argv = yargs(process.argv.slice(2))
   .command('$0 [programs..]', 'Compares what a debugger shows of Wasm with what it shows of the native build')
   .positional('programs', { choices: programPaths().map(programName), describe: 'All, unless named' })
   .options({
-    engine: { default: DEFAULTS.engine, describe: 'node, wasmtime or wasm2c' },
+    engine: { default: DEFAULTS.engine, describe: 'node, wasmtime, wasm2c or wavm' },
     debugger: { default: DEFAULTS.debugger, describe: 'gdb, gdb18, gdb-multiarch, lldb, lldb21 or a path' },
     opt: { default: DEFAULTS.opt, choices: ['O0', 'O1', 'O2', 'Os'], describe: 'Of the Wasm build' },
     arch: { type: 'string', describe: 'Passed to redwarf debug' },

@@ -1,6 +1,5 @@
 // The ways to run a module under a debugger. Each gives a function of debugger commands and an environment.
-import { join } from 'node:path';
-import { cliPath, commandFile, output, redwarf, tempFolder, tool } from '../support/index.js';
+import { commandFile, redwarf, tempFolder, tool } from '../support/index.js';
 import { stockDebugger } from './ask.js';
 
 const SUBJECTS = {
@@ -23,13 +22,6 @@ const SUBJECTS = {
   wasmtime(modulePath, { debugger: choice }) {
     const flags = ['-D', 'debug-info', '-O', 'opt-level=0', '-C', 'cache=n'];
     return stockDebugger(choice, [tool('wasmtime'), 'run', ...flags, modulePath]);
-  },
-
-  /** WAVM, which must be on PATH, by the route through its IR. */
-  wavm(modulePath, { debugger: choice }) {
-    const precompiled = join(tempFolder(), 'precompiled.wasm');
-    output(process.execPath, [cliPath, 'wavm-compile', modulePath, '--llc', tool('llc'), '-o', precompiled]);
-    return stockDebugger(choice, [tool('wavm'), 'run', '--abi=wasi', '--precompiled', precompiled]);
   },
 };
 

@@ -19,7 +19,7 @@ function variable(value: string): [string, string] {
 
 const flags = {
   engine: {
-    choices: ['node', 'wasmtime', 'wasm2c'],
+    choices: ['node', 'wasmtime', 'wasm2c', 'wavm'],
     default: 'node',
     coerce: last<string>,
     describe: 'What compiles and runs the module',

@@ -6,7 +6,7 @@ import { outputFlags, writeAttached } from './attach.js';
 const flags = {
   ...outputFlags,
   wavm: { ...pathFlag('The WAVM program'), default: 'wavm' },
-  llc: { ...pathFlag("LLVM's llc, version 19 or later"), default: 'llc' },
+  llc: pathFlag("LLVM's llc, version 19 or later [default: the newest llc-N on PATH, or llc]"),
   ...moduleFlags,
 } as const satisfies Record<string, Options>;
 

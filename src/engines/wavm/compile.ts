@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream/promises';
+import { newestVersioned } from '../../debug/find-debugger.js';
 import { EnvironmentError } from '../../errors.js';
 import { InputError } from '../../read/errors.js';
 import { IrPinner } from './pin.js';
@@ -14,7 +15,7 @@ import { shadowOperands } from './shadow.js';
 export interface PinnedBuild {
   /** The two programs' names or paths. */
   wavm: string;
-  llc: string;
+  llc?: string;
   /** More arguments for `wavm compile`. */
   wavmArgs: string[];
 }
@@ -66,11 +67,10 @@ export async function compilePinned(wasm: Uint8Array, build: PinnedBuild): Promi
     const [pinned, object] = [join(folder, 'pinned.ll'), join(folder, 'pinned.o')];
     const dataLayout = await pinFile(new IrPinner(module, bodies), await emitIr(bytes, build, folder), pinned);
     const flags = ['-O0', '-filetype=obj', '-code-model=large', '-relocation-model=static', ...targetFlags(dataLayout)];
-    const failure = failureOf(build.llc, [...flags, pinned, '-o', object], '--llc');
+    const llc = build.llc ?? newestVersioned('llc') ?? 'llc';
+    const failure = failureOf(llc, [...flags, pinned, '-o', object], '--llc');
     if (failure) {
-      throw new EnvironmentError(
-        `${build.llc} failed. Name the llc of WAVM's own LLVM version with --llc.\n${failure}`,
-      );
+      throw new EnvironmentError(`${llc} failed. Name the llc of WAVM's own LLVM version with --llc.\n${failure}`);
     }
     return withObject(wasm, await readFile(object));
   } finally {
