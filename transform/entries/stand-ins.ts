@@ -127,16 +127,17 @@ export class StandIns {
     if (!type)
       return this.once('void', () => this.entry(SHAPES.voidAlias, (out) => out.u32(job.output.string('void'))));
     if (!job.hostPointers || type.tag === DW_TAG.subroutine_type) return undefined;
-    if (!this.canRebase(type)) {
-      return this.array(SHAPES.rebasedArray, 1, (out) => {
-        references.writeTo(declared);
-        this.writeRebase(out);
-      });
-    }
-    const label = job.output.string(typeLabel(declared, this.isC(pointer)));
+    const array = this.canRebase(type)
+      ? undefined
+      : this.array(SHAPES.rebasedArray, 1, (out) => {
+          references.writeTo(declared);
+          this.writeRebase(out);
+        });
+    // The alias makes GDB print the pointer's type as the source has it.
     return this.entry(SHAPES.alias, (out) => {
-      out.u32(label);
-      references.writeTo(type, VARIANT.rebased);
+      out.u32(job.output.string(typeLabel(declared, this.isC(pointer))));
+      if (array === undefined) references.writeTo(type, VARIANT.rebased);
+      else out.u32(array);
     });
   }
 
@@ -166,7 +167,9 @@ export class StandIns {
   }
 
   private twoFaced(forGdb: number, label: string, forLldb: number): number {
-    const named = this.entry(SHAPES.alias, (out) => out.u32(this.writer.job.output.string(label)).u32(forLldb));
+    // The prefix keeps LLDB's own formatters, which go by name, off the wrapper.
+    const name = this.writer.job.output.string(`__guest ${label}`);
+    const named = this.entry(SHAPES.alias, (out) => out.u32(name).u32(forLldb));
     const nothing = this.once('', () => this.entry(SHAPES.nothing, () => {}));
     return this.entry(SHAPES.twoFaced, (out) => out.u32(forGdb).u32(named).u32(nothing));
   }

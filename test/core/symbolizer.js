@@ -1,0 +1,17 @@
+import { output } from '../support/index.js';
+
+/** For each address, llvm-symbolizer's frames, innermost first. */
+export function symbolize(file, addresses) {
+  const input = addresses.map((address) => `0x${address.toString(16)}\n`).join('');
+  const text = output('llvm-symbolizer', [`--obj=${file}`, '--output-style=JSON', '--functions=short'], { input });
+  return text
+    .trim()
+    .split('\n')
+    .map((line) =>
+      JSON.parse(line).Symbol.map(({ FunctionName, FileName, Line, Column, Discriminator }) => ({
+        name: FunctionName,
+        position: Line === 0 ? '' : `${FileName}:${Line}:${Column}`,
+        discriminator: Line === 0 ? 0 : Discriminator,
+      })),
+    );
+}
