@@ -84,7 +84,7 @@ export class Frame implements Inputs {
 
   /** Tells a slot that we withheld from one that the map lacks. */
   explain(reason: LossReason): LossReason {
-    if (reason === 'local-not-mapped' && this.source.hasStaleLocals) return 'stale-locals';
+    if ((reason === 'local-not-mapped' || reason === 'stack-not-mapped') && this.source.isStale) return 'stale-locals';
     return reason === 'stack-not-mapped' && this.hasPopped ? 'stack-slot-popped' : reason;
   }
 
@@ -101,7 +101,7 @@ export class Frame implements Inputs {
     const { kind, index } = slot;
     const at = this.count++;
     const global = kind === 'global' ? this.job.program.module.globals[index] : undefined;
-    const stack = kind === 'stack' && values.has(activation, kind, index) ? source.stack : undefined;
+    const stack = kind === 'stack' && !source.isStale && values.has(activation, kind, index) ? source.stack : undefined;
     const type = kind === 'local' ? source.locals[index] : (global?.type ?? stack?.typeAt(index, from));
     this.slots[at] = slot;
     this.sizes[at] = type ? VALUE_SIZE[type] : 0;
@@ -109,7 +109,7 @@ export class Frame implements Inputs {
     // The base of a thread's or a library's data is set once, although its global is mutable.
     if (kind === 'global')
       this.timelines[at] = values.global(index, !!global?.mutable && piece.staticAddress === undefined);
-    else if (kind === 'local' ? source.hasStaleLocals : !stack) this.timelines[at] = NOWHERE;
+    else if (kind === 'local' ? !source.trustsLocal(index) : !stack) this.timelines[at] = NOWHERE;
     else this.timelines[at] = values.slot(activation, kind, index, type);
   }
 }

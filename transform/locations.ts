@@ -1,5 +1,6 @@
 import { DW_LLE, DW_TAG } from '../src/read/dwarf/constants.js';
 import type { Entry } from '../src/read/dwarf/entry.js';
+import type { CodeOffset } from '../src/read/offsets.js';
 import { writeCountedExpression, writeLocationRange } from '../writer/lists.js';
 import { SectionWriter } from '../writer/section.js';
 import { type Target, writeNativeLocation } from './expression/location.js';
@@ -13,11 +14,18 @@ import type { WasmLocation } from './source/function.js';
 /** One expression for the whole scope, the offset of a list, or nothing. */
 export type NativeLocation = SectionWriter | number | undefined;
 
+export interface Extent {
+  from: CodeOffset;
+  to: CodeOffset;
+}
+
 export interface Variable {
   entry: Entry;
   target: Target;
   /** Its scope's native code. */
   scope: Ranges;
+  /** Where its scope starts and ends in the Wasm code. */
+  extent: Extent;
 }
 
 function sameBytes(a: SectionWriter, b: SectionWriter): boolean {
@@ -70,6 +78,7 @@ export class LocationWriter {
 
   private translate(frame: Frame, variable: Variable, { from, to, expression }: WasmLocation): void {
     const { source, activation } = frame;
+    if (to === Infinity && expression.usesStack) ({ from, to } = variable.extent);
     const isWholeScope = to === Infinity;
     if (expression.usesFrameBase) {
       const isSpilledArgument = isWholeScope && variable.entry.tag === DW_TAG.formal_parameter;

@@ -30,16 +30,20 @@ function replacePrefix(path: string, prefixMap: PrefixMap = []): string | undefi
 }
 
 /**
- * A directory or file name as the output should have it. Windows paths get forward slashes, without which a debugger
- * on Linux sees no file name in them. `base` is the directory, as the module spells it, from which a relative `path`
+ * A file name as the output should have it. A Windows path gets a forward slash before its last part, without which a
+ * debugger on Linux sees no file name in it, and with a prefix map gets them throughout. `base` is the directory, as the module spells it, from which a relative `path`
  * counts: a prefix may reach across the two.
  */
 export function remapPath(path: string, prefixMap: PrefixMap, base: string = ''): string {
   const windows = WINDOWS_ROOT.test(path) || WINDOWS_ROOT.test(base);
+  if (!prefixMap?.length) return windows ? path.replace(/\\(?=[^\\/]*$)/, '/') : path;
   const own = windows ? path.replaceAll('\\', '/') : path;
-  if (!prefixMap?.length) return own;
   if (base === '' || isAbsolutePath(path)) return replacePrefix(own, prefixMap) ?? own;
   const whole = replacePrefix(join(base, own), prefixMap);
   if (whole === undefined) return replacePrefix(own, prefixMap) ?? own;
   return whole === join(remapPath(base, prefixMap), own) ? own : whole;
+}
+
+export function remapDirectory(path: string, prefixMap: PrefixMap): string {
+  return path && prefixMap?.length ? remapPath(path, prefixMap) : path;
 }

@@ -52,7 +52,8 @@ export function denseMap(bytes, { stackSlots = STACK_SLOTS } = {}) {
 
 function scrambledBlocks(offsets, random) {
   const blocks = [];
-  for (let at = 0; at < offsets.length; at += blocks.at(-1).length) blocks.push(offsets.slice(at, at + random.between(1, 24)));
+  for (let at = 0; at < offsets.length; at += blocks.at(-1).length)
+    blocks.push(offsets.slice(at, at + random.between(1, 24)));
   const rest = blocks.slice(1).filter(() => random.chance(0.95));
   return [blocks[0], ...random.shuffled([...rest, ...rest.filter(() => random.chance(0.15))])];
 }

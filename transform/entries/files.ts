@@ -4,7 +4,7 @@ import type { Unit } from '../../src/read/dwarf/unit.js';
 import { hex, tolerate } from '../../src/read/errors.js';
 import type { SourceFile } from '../../writer/lines.js';
 import type { TransformOptions } from '../options.js';
-import { isAbsolutePath, remapPath } from '../paths.js';
+import { isAbsolutePath, remapDirectory, remapPath } from '../paths.js';
 import type { UnitWriter } from './unit-writer.js';
 
 /** A root attribute, which a split unit may leave to its skeleton. */
@@ -13,8 +13,7 @@ export function rootString(unit: Unit | undefined, name: number): string | undef
 }
 
 export function compilationDirectory(unit: Unit | undefined, { prefixMap }: TransformOptions): string {
-  const directory = rootString(unit, DW_AT.comp_dir);
-  return directory ? remapPath(directory, prefixMap) : '';
+  return remapDirectory(rootString(unit, DW_AT.comp_dir) ?? '', prefixMap);
 }
 
 export function unitName(unit: Unit, { prefixMap }: TransformOptions): string {
@@ -34,7 +33,7 @@ export function sourceFile(
   const base = rootString(header.unit, DW_AT.comp_dir) ?? header.directories[0] ?? '';
   const own = file.directory === 0 || isAbsolutePath(name) ? '' : (header.directories[file.directory] ?? '');
   let path = remapPath(own ? `${own.replace(/[\\/]$/, '')}/${name}` : name, options.prefixMap, base);
-  const mappedBase = base && remapPath(base, options.prefixMap);
+  const mappedBase = remapDirectory(base, options.prefixMap);
   if (!isAbsolutePath(path) && mappedBase && mappedBase !== home) path = `${mappedBase}/${path}`;
   return { directory: '', name: path, md5, source };
 }

@@ -2,11 +2,12 @@ import { NO_INSTRUCTION } from '../../src/map/packed.js';
 import { DW_AT, DW_FORM, DW_TAG } from '../../src/read/dwarf/constants.js';
 import type { Entry } from '../../src/read/dwarf/entry.js';
 import { InputError } from '../../src/read/errors.js';
-import type { NativeOffset } from '../../src/read/offsets.js';
+import type { CodeOffset, NativeOffset } from '../../src/read/offsets.js';
 import { OP } from '../../src/read/wasm/instructions.js';
 import { EntryBuilder } from '../../writer/entry-builder.js';
 import { writeCountedExpression } from '../../writer/lists.js';
 import type { Frame } from '../frame.js';
+import type { Extent } from '../locations.js';
 import type { Activation } from '../machine/layout.js';
 import { intersect, normalize, type Ranges, take } from '../ranges.js';
 import type { LossReason } from '../report.js';
@@ -16,7 +17,7 @@ import { type SourceView, VARIANT } from './source-view.js';
 import { needsFrame } from './tree.js';
 import type { UnitWriter } from './unit-writer.js';
 
-interface Scope {
+interface Scope extends Extent {
   ranges: Ranges;
   /** What no child has taken yet, so that siblings never overlap. */
   free: Ranges;
@@ -28,8 +29,8 @@ const CALLS: number[] = [OP.call, OP.callIndirect, OP.callRef];
 /** An opcode and two padded indices. */
 const MAX_CALL_SIZE = 11;
 
-function scopeOver(ranges: Ranges, isInlined: boolean): Scope {
-  return { ranges, free: ranges.slice(), isInlined };
+function scopeOver(ranges: Ranges, from: CodeOffset, to: CodeOffset, isInlined: boolean): Scope {
+  return { from, to, ranges, free: ranges.slice(), isInlined };
 }
 
 /** Writes what lies inside one activation: blocks, inlined calls, labels, call sites and variables. */
@@ -51,7 +52,7 @@ export class ScopeWriter {
   write(ranges: Ranges): void {
     const { source, activation } = this.frame;
     const subprogram = source.description?.subprogram;
-    const scope = scopeOver(ranges, activation.parent !== undefined);
+    const scope = scopeOver(ranges, activation.body.start, activation.body.end, activation.parent !== undefined);
     if (subprogram) this.writeChildren(this.writer.view(subprogram.unit), subprogram.index, scope);
     this.close(scope);
   }
@@ -109,7 +110,13 @@ export class ScopeWriter {
     copier.write(codeWriter.extrasFor(ranges) | (hasChildren ? EXTRA.children : EXTRA.childless));
     codeWriter.write(this.base, ranges, start);
     if (!hasChildren) return;
-    const scope = scopeOver(ranges, parent.isInlined || tags[index] === DW_TAG.inlined_subroutine);
+    const extent = wasm.length > 2 ? normalize(wasm) : wasm;
+    const scope = scopeOver(
+      ranges,
+      extent[0],
+      extent[extent.length - 1],
+      parent.isInlined || tags[index] === DW_TAG.inlined_subroutine,
+    );
     this.writeChildren(view, index, scope);
     this.close(scope);
   }
@@ -148,7 +155,7 @@ export class ScopeWriter {
     } else {
       const variant = tree.typeVariant();
       const target = { size: copier.typeFacts().size, isHostPointer: variant === VARIANT.host };
-      const variable = { entry: view.unit.entry(index), target, scope: scope.ranges };
+      const variable = { entry: view.unit.entry(index), target, scope: scope.ranges, extent: scope };
       const location = this.writer.locations.write(this.frame, variable, locations);
       if (location === undefined) copier.write(extras, variant);
       else if (typeof location === 'number') copier.write(extras | EXTRA.locationList, variant).u32(location);

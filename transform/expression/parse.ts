@@ -38,6 +38,7 @@ export interface WasmExpression {
   slots: Slot[];
   /** -1 if it names no local. */
   highestLocal: number;
+  usesStack: boolean;
   usesFrameBase: boolean;
   /** The operand of its first `DW_OP_addr`. */
   staticAddress: number | undefined;
@@ -143,6 +144,7 @@ export function parseExpression(source: LocationEntry, unit: Unit, startsWithObj
       (highest, { kind, index }) => (kind === 'local' ? Math.max(highest, index) : highest),
       -1,
     ),
+    usesStack: slots.some(({ kind }) => kind === 'stack'),
     usesFrameBase: pieces.some((piece) => piece.usesFrameBase),
     staticAddress: pieces.find((piece) => piece.staticAddress !== undefined)?.staticAddress,
   };

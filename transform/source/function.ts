@@ -11,6 +11,7 @@ import type { Piece, WasmExpression } from '../expression/parse.js';
 import type { Ledger } from '../report.js';
 import type { Description, Program } from './program.js';
 import { StackUse } from './stack-use.js';
+import { LocalWrites, wasRewritten } from './stale-locals.js';
 
 /** Where a variable is over `[from, to)` of the Wasm code; `to` is `Infinity` for the whole of its scope. */
 export interface WasmLocation {
@@ -43,9 +44,10 @@ export class SourceFunction {
   readonly prologueEnd: CodeOffset;
   /** By entry index. A variable whose location is damaged has `undefined`. */
   readonly locations = new Map<number, WasmLocation[] | undefined>();
-  /** Whether the DWARF names locals that the code does not have, so that none of its local numbers can be trusted. */
-  hasStaleLocals = false;
+  /** Whether the code was rewritten after the DWARF named its locals and stack slots. */
+  isStale = false;
   hasCallSites = false;
+  private writes?: LocalWrites;
   private cachedStack?: StackUse | null;
 
   constructor(
@@ -71,6 +73,7 @@ export class SourceFunction {
     if (subprogram) {
       ledger.tolerate(() => this.readFrameBase(subprogram));
       this.readLocations(subprogram);
+      this.checkLocals();
     }
     this.prologueEnd = this.findPrologueEnd();
   }
@@ -84,6 +87,18 @@ export class SourceFunction {
       this.cachedStack = this.ledger.tolerate(() => new StackUse(this.program.module, this.body)) ?? null;
     }
     return this.cachedStack ?? undefined;
+  }
+
+  /** A parameter that nothing writes to keeps its number and its value through any rewrite. */
+  trustsLocal(index: number): boolean {
+    return !this.isStale || (index < this.parameterCount && this.writes?.written.has(index) === false);
+  }
+
+  private checkLocals(): void {
+    if (this.locations.size === 0 || !(this.isStale || wasRewritten(this.lines))) return;
+    this.writes = this.ledger.tolerate(() => new LocalWrites(this.program.module, this.body));
+    const frameBase = this.frameBase?.slots.find(({ kind }) => kind === 'local')?.index;
+    this.isStale ||= !this.writes?.confirms(this.locations.values(), frameBase);
   }
 
   private findPrologueEnd(): CodeOffset {
@@ -108,7 +123,7 @@ export class SourceFunction {
   /** The frame base's local holds 0 until the prologue sets it. */
   private findFrameSetUp(local: number): void {
     const { module } = this.program;
-    if (!NUMERIC.includes(this.locals[local])) this.hasStaleLocals = true;
+    if (!NUMERIC.includes(this.locals[local])) this.isStale = true;
     else {
       const reader = new InstructionReader(module, this.body);
       while (reader.next()) {
@@ -117,7 +132,7 @@ export class SourceFunction {
           return;
         }
       }
-      if (local >= this.parameterCount) this.frameBase = undefined;
+      if (local >= this.parameterCount && !wasRewritten(this.lines)) this.frameBase = undefined;
     }
   }
 
@@ -140,7 +155,7 @@ export class SourceFunction {
     for (const source of variable.locations()) {
       const expression = this.program.expressions.parse(source, variable.unit);
       if (expression.pieces.every(({ kind }) => kind === 'empty')) continue;
-      if (expression.highestLocal >= this.locals.length) this.hasStaleLocals = true;
+      if (expression.highestLocal >= this.locals.length) this.isStale = true;
       locations.push({ from: source.from, to: source.to, expression });
     }
     return locations;
