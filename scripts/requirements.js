@@ -34,6 +34,8 @@ export const ENVIRONMENTS = {
   node24: { conda: ['nodejs=24'], extra: true },
   node26: { conda: ['nodejs=26'], extra: true },
   ruby: { npm: ['@ruby/4.0-wasm-wasi@2.10.1'], extra: true },
+  'tree-sitter-json': { npm: ['tree-sitter-json@0.24.8'], extra: true },
+  'web-tree-sitter': { npm: ['web-tree-sitter@0.27.2'], extra: true },
   rust: { conda: ['rust=1.96', 'rust-std-wasm32-unknown-unknown=1.96'] },
   wabt: { conda: ['wabt=1.0.40'] },
   'wasmtime-29': { pip: ['wasmtime==29.0.0'] },

@@ -1,7 +1,7 @@
 import { describeModule } from '../../../transform/describe.js';
 import { translateImage } from '../../../transform/index.js';
 import type { TransformOptions } from '../../../transform/options.js';
-import { type LossReason, summarize } from '../../../transform/report.js';
+import type { LossReason } from '../../../transform/report.js';
 import { Translator } from '../../../transform/translator.js';
 import { registerGuardedImage } from '../../jit/register.js';
 import { parseMap } from '../../map/parse.js';
@@ -54,7 +54,9 @@ export function compileDebuggable(
     const { map, traps } = mapModule(module, bodies, manyInstances);
     const parsed = parseMap({ ...map, context: layout && cellContext(cell, layout) });
     const { elf, report } = translateImage(new Translator(module, options, debugInfo), parsed);
-    if (report.losses.some(({ reason }) => NOTEWORTHY.includes(reason))) marked.notes.push(summarize(report));
+    for (const { reason, count, description, names } of report.losses) {
+      if (NOTEWORTHY.includes(reason)) marked.notes.push(`left out: ${description} (${count}; first: ${names[0]})`);
+    }
     stopAtTraps(traps);
     registerGuardedImage(elf, bodies[0].object.address + bodies[0].found[0] + MARKER_CONSTANT);
   }

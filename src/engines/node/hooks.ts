@@ -2,6 +2,7 @@
 // fail on, goes to the original function, so that the application sees the same results and the same errors.
 import { writeSync } from 'node:fs';
 import { isAnyArrayBuffer } from 'node:util/types';
+import { isMainThread } from 'node:worker_threads';
 import { fileResolver } from '../../files/resolver.js';
 import { sweepImages } from '../../jit/register.js';
 import { WasmModule } from '../../read/wasm/module.js';
@@ -15,18 +16,16 @@ type Constructor = new (...args: unknown[]) => object;
 const api = WebAssembly as unknown as Record<string, Call & Constructor>;
 const { Module, Instance, compile, instantiate, compileStreaming, instantiateStreaming, validate } = api;
 
-let hasWarned = false;
+let hasFailed = false;
 
-function warn(message: string): void {
-  if (!hasWarned) writeSync(2, `redwarf: ${message}\n`);
-  hasWarned = true;
-}
+const say = (message: string): unknown => writeSync(2, `redwarf: ${message}\n`);
 
 function attempt<T>(work: () => T): T | undefined {
   try {
     return work();
   } catch (error) {
-    warn(`some WebAssembly runs without debug information: ${(error as Error).message}`);
+    if (!hasFailed) say(`some WebAssembly runs without debug information: ${(error as Error).message}`);
+    hasFailed = true;
     return undefined;
   }
 }
@@ -62,7 +61,7 @@ function tryCompile(source: unknown, options: unknown, type: Constructor = Modul
       manyInstances: true,
       construct: (bytes) => Reflect.construct(Module, [bytes, options], type),
     });
-    for (const note of layout ? notes : [UNCHECKED_V8]) warn(note);
+    notes.forEach(say);
     collected.register(compiled, undefined);
     return compiled;
   });
@@ -142,6 +141,7 @@ export function installHooks(): void {
     requireSupportedSystem();
     sweepImages();
     configureV8();
+    if (!layout && isMainThread) say(UNCHECKED_V8);
     for (const [name, call] of Object.entries(FUNCTIONS)) {
       api[name] &&= new Proxy(api[name], { apply: (_original, _this, args) => call(...args) });
     }

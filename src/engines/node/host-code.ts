@@ -23,7 +23,7 @@ function registerStubs(guard: Address, named: MapStub[], unnamed: MapStub[] = []
   registerGuardedImage(buildImage(map, output), guard);
 }
 
-/** The builtins lie in Node's own text, which names them. A second section there would hide the rest of it from LLDB. */
+/** The builtins lie in Node's own text, where a second section would hide the rest of that text from LLDB. */
 function registerJavaScript(guards: Set<Address>): void {
   const [code, builtins] = [codeRange(), builtinsRange()];
   const guard = code.address + code.size - GUARD_SIZE;
