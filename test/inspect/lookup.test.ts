@@ -192,6 +192,15 @@ describe('trap traces', () => {
     expect(chainOfTrace(lookupTrace(built.bytes, wasmtimeTrace(built.path)))).toEqual(CHAIN);
   });
 
+  test('the trace of a stripped copy gets its lines from the full module', () => {
+    const stripped = saved('stripped.wasm', bytes);
+    output('wasm-strip', [stripped]);
+    expect(wasmtimeTrace(stripped)).toContain('<unknown>!<wasm function');
+    for (const trace of [v8Trace(stripped), wasmtimeTrace(stripped)]) {
+      expect(chainOfTrace(lookupTrace(bytes, trace))).toEqual(CHAIN);
+    }
+  });
+
   test("SpiderMonkey's form, with or without a name, and with CRLF", () => {
     const frame = (name, offset) =>
       `${name}@https://example.test/a.js line 3 > WebAssembly.Module:wasm-function[${module.bodyAt(offset).index}]:${hex(module.codeStart + offset)}`;

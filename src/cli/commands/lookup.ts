@@ -22,7 +22,7 @@ const builder = (yargs: Argv) =>
       ...moduleFlags,
     })
     .example('$0 lookup app.wasm 0x1c4', 'The source line and inlined calls of an offset')
-    .example('$0 lookup app.wasm --map map.json --variables 0x7f3a00001040', 'The variables at a native address')
+    .example('$0 lookup app.wasm 0x40 --map map.json --variables', 'The variables at a native address')
     .example('node app.js 2>&1 | $0 lookup app.wasm', 'A trap trace with source positions');
 
 type Arguments = Awaited<ReturnType<typeof builder>['argv']>;

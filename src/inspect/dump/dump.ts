@@ -83,8 +83,10 @@ class Dumper {
     const { image } = this.subject;
     if (!image) return [];
     const descriptions = (['.debug_frame', '.eh_frame'] as const).flatMap((name) => {
-      const bytes = this.tolerate(() => image.contents(name)) ?? new Uint8Array();
-      return readFrames(bytes, name, { address: image.header(name)?.address, onDamage: this.note });
+      const address = image.header(name)?.address;
+      // The pointers of `.eh_frame` count from its own address, which only a linked file knows.
+      const bytes = (name === '.debug_frame' || address) && this.tolerate(() => image.contents(name));
+      return bytes ? readFrames(bytes, name, { address, onDamage: this.note }) : [];
     });
     const kept = descriptions.filter(({ address, size }) => this.filter.keepsCode(address, address + size));
     return this.addresses

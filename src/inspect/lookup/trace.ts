@@ -15,7 +15,7 @@ interface Claim {
 /** The Web API's convention, which V8 and SpiderMonkey follow: `URL:wasm-function[3]:0xc4`. */
 const WEB_FRAME = /wasm-function\[(\d+)\]:(0x[\da-f]+)/i;
 /** `0:  0xc4 - app.wasm!main`, or `<unknown>!<wasm function 3>` where the module has no names. */
-const WASMTIME_FRAME = /\b\d+: +(0x[\da-f]+) - ([^!]*)!(?:<wasm function (\d+)>)?/i;
+const WASMTIME_FRAME = /\b\d+: +(0x[\da-f]+) - (?:<unknown>|([^!]*))!(?:<wasm function (\d+)>)?/i;
 
 function claimOf(line: string): Claim | undefined {
   const web = WEB_FRAME.exec(line);
