@@ -2,7 +2,7 @@
 import { output } from '../support/index.js';
 
 const WASM_KINDS = ['local', 'global', 'stack', 'global'];
-const isLive = (from) => from > 0 && from < 0xfffffffe;
+const isLive = (from) => from > 1 && from < 0xfffffffe;
 const plain = (text) => text.replace(/[^ -~]|["\\]/g, '');
 const decimal = (text) => text.replace(/(?<![\w.])\+?(0x[\da-f]+|\d+)\b/g, (_, digits) => BigInt(digits));
 
@@ -44,7 +44,8 @@ function llvmValue(name, form, value, isWasm) {
   // LLVM escapes strings, but not paths. What either side would escape is left out.
   if (/_file$/.test(name) && value.startsWith('"')) return plain(value);
   if (value.startsWith('"')) return plain(value.replace(/\\([0-7]{3}|.)/g, ''));
-  if (value.includes('dead code')) return '(dropped)';
+  // Clang 7 left dropped functions at address 1.
+  if (value.includes('dead code') || (isWasm && name === 'DW_AT_low_pc' && Number(value) === 1)) return '(dropped)';
   if (value.startsWith('DW_OP_') || value === '<empty>') return llvmExpression(value);
   if (value.startsWith('<0x')) return `<${value.replace(/^<\w+>/, '').trim()}>`;
   return form === 'DW_FORM_flag' ? `${Number(value) !== 0}` : decimal(value);

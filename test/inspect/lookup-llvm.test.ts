@@ -9,13 +9,13 @@ import { corpusModules, freestanding } from './modules.js';
 const SAMPLES = 1000;
 const STALE_UNIT_RANGES = ['zlib.wasm', 'ignore_missing_func_dwarf.wasm'];
 
-/** LLVM takes functions that were dropped to address 0 or 1 for live ones, so it misreads the code that they cover. */
+/** LLVM takes functions that were dropped to address 0 for live ones, so it misreads the code that they cover. */
 function endOfDroppedCode(bytes, module) {
   if (module.custom('.debug_info').length > 350_000) return 0;
   const ends = dump(bytes, { sections: ['info'] })
     .units.flatMap(({ entries }) => entries)
     .map(({ attributes }) => Object.fromEntries(attributes.map(({ name, value }) => [name, Number(value)])))
-    .filter((values) => values.DW_AT_low_pc <= 1 && values.DW_AT_high_pc < module.code.length)
+    .filter((values) => values.DW_AT_low_pc === 0 && values.DW_AT_high_pc < module.code.length)
     .map((values) => values.DW_AT_high_pc);
   return Math.max(0, ...ends);
 }
@@ -45,8 +45,9 @@ function chainsByLlvm(path, offsets) {
 
 const builds = ['O0', 'O2'].map((opt) => [opt, freestanding(['inspect/shapes.cpp', 'inspect/trap.c'], { opt })]);
 
-// llvm-symbolizer 19 crashes on this file's old dylink section.
-const corpus = corpusModules().filter(([name]) => name !== 'fib_nonzero-low-pc_dwarf.wasm');
+// llvm-symbolizer 19 crashes on the first, and in the second takes a function dropped to address 1 for live.
+const MISREAD = ['fib_nonzero-low-pc_dwarf.wasm', 'sourcemap-dead.wasm'];
+const corpus = corpusModules().filter(([name]) => !MISREAD.includes(name));
 
 test.each([...builds, ...corpus])('%s: positions and inlined calls agree with llvm-symbolizer', (name, path) => {
   const bytes = readFileSync(path);
