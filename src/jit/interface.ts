@@ -1,6 +1,7 @@
 import { closeSync, fstatSync, openSync, writeFileSync } from 'node:fs';
 import { EnvironmentError } from '../errors.js';
 import { ElfFile } from '../native/elf.js';
+import { ELF_SIZE } from '../read/elf.js';
 import { jitLibrary, SYMBOL } from './library.js';
 import { type Address, bind, checked, mapFile, mappings, release, symbolAddress, view } from './native.js';
 
@@ -15,7 +16,7 @@ const PTHREAD_MUTEX_ROBUST = 1;
 const EOWNERDEAD = 130;
 const MFD_CLOEXEC = 1;
 const RTLD_NOW_GLOBAL = 0x102;
-const SYMBOL_SIZE = 24;
+const DL_INFO = { base: 8, size: 32 };
 
 const initAttributes = bind('int pthread_mutexattr_init(void *)');
 const setRobust = bind('int pthread_mutexattr_setrobust(void *, int)');
@@ -25,6 +26,7 @@ const recoverMutex = bind('int pthread_mutex_consistent(intptr_t)');
 const unlockMutex = bind('int pthread_mutex_unlock(intptr_t)');
 const memfdCreate = bind('int memfd_create(const char *, int)');
 const dlopen = bind('intptr_t dlopen(const char *, int)');
+const dladdr = bind('int dladdr(intptr_t, void *)');
 const dlerror = bind('const char *dlerror()');
 
 /** Robust, because a worker can be terminated while it holds the lock. */
@@ -52,7 +54,7 @@ function findSymbol(elf: ElfFile, name: string): number | undefined {
   const asBuffer = (data: Uint8Array): Buffer => Buffer.from(data.buffer, data.byteOffset, data.length);
   const nameOffset = asBuffer(elf.sections[elf.symbolTable.link].data).indexOf(`${name}\0`);
   const symbols = asBuffer(elf.symbolTable.data);
-  for (let at = 0; nameOffset >= 0 && at < symbols.length; at += SYMBOL_SIZE) {
+  for (let at = 0; nameOffset >= 0 && at < symbols.length; at += ELF_SIZE.symbol) {
     if (symbols.readUInt32LE(at) === nameOffset) return Number(symbols.readBigUInt64LE(at + 8));
   }
   return undefined;
@@ -61,16 +63,16 @@ function findSymbol(elf: ElfFile, name: string): number | undefined {
 /** Some builds of Node hold V8's own interface, unexported. LLDB watches only the first that it finds: that one. */
 function interfaceOfNode(): JitInterface | undefined {
   const inNode = symbolAddress('napi_create_function');
-  const all = mappings();
-  const path = all.find(({ start, end }) => start <= inNode && inNode < end)?.path;
-  const first = all.find((mapping) => mapping.path === path);
-  if (!first || first.path.endsWith(' (deleted)')) return undefined;
-  const fd = openSync(first.path, 'r');
+  const path = mappings().find(({ start, end }) => start <= inNode && inNode < end)?.path;
+  // The file's lowest mapping is not its base: V8 maps its builtins again elsewhere.
+  const info = Buffer.alloc(DL_INFO.size);
+  if (!path || path.endsWith(' (deleted)') || !dladdr(inNode, info)) return undefined;
+  const fd = openSync(path, 'r');
   const { size } = fstatSync(fd);
   const file = mapFile(fd, size);
   try {
     const elf = new ElfFile(new Uint8Array(view(file, size)));
-    const bias = elf.header.type === 'exec' ? 0 : first.start;
+    const bias = elf.header.type === 'exec' ? 0 : info.readUIntLE(DL_INFO.base, 6);
     const notify = findSymbol(elf, SYMBOL.notify);
     const descriptor = notify && findSymbol(elf, SYMBOL.descriptor);
     return notify && descriptor ? { notify: bias + notify, descriptor: bias + descriptor } : undefined;

@@ -83,8 +83,11 @@ while True:
 end`;
   const text = debugOnNode(ledger, ['break ledger.c:36', 'run', walk]);
   const seen = (label) => [...new Set(text.match(new RegExp(`^${label}: .*`, 'gm')))].sort();
-  const stacks = ['', 'V8 jump table', 'V8 jump table < twice', 'post < twice', 'twice'];
-  expect(seen('frames')).toEqual(stacks.map((stack) => `frames: ${stack} 297`));
+  const stacks = ['', 'V8 jump table', 'post < twice', 'twice'];
+  // Only older versions of V8 make indirect calls through the table.
+  expect(seen('frames').filter((line) => !line.includes('table < twice'))).toEqual(
+    stacks.map((stack) => `frames: ${stack} 297`),
+  );
   expect(seen('amount')).toEqual(['amount: 10']);
 });
 
@@ -142,4 +145,15 @@ test('step goes through the jump table of 3,000 functions', () => {
   expect(text.match(/^f\d+ \(n=\d+\)/gm)).toEqual(['f2998 (n=1)', 'f1 (n=2998)', 'f0 (n=2999)']);
   expect(text).toMatch(/#3000 .* main \(\)/);
   expect(text).toContain('exited normally');
+});
+
+test('memory64', () => {
+  const linkFlags = ['-nostdlib', '-Wl,--no-entry', '-L/usr/lib/wasm32-wasi'];
+  const module = compileWasm('node/position.c', { target: 'wasm64', linkFlags });
+  const script = commands(
+    'break doubled; run; print sizeof cursor; print *cursor; up; print local; down; set var n = 4; continue',
+  );
+  const text = debugOnNode(module, script);
+  expect(printed(text)).toEqual(['8', '6', '17']);
+  expect(text).toContain('exited with code 010');
 });
