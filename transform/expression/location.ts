@@ -14,6 +14,7 @@ export interface Target {
   isHostPointer: boolean;
 }
 
+const VECTOR_SIZE = 16;
 const NOT_MAPPED = { local: 'local-not-mapped', stack: 'stack-not-mapped', global: 'global-not-mapped' } as const;
 
 function isLoneSlot({ kind, operations }: Piece): boolean {
@@ -98,6 +99,17 @@ function writeTerminator(out: SectionWriter, { terminator }: Piece, size: number
   else if (terminator) out.u8(DW_OP.piece).uleb(size);
 }
 
+/** LLVM leaves out a gap at the end, and debuggers would show zeros there. */
+function writeRest(out: SectionWriter, pieces: Piece[], size: number): void {
+  let bits = 8 * size;
+  for (const { terminator } of pieces) {
+    if (!terminator) return;
+    bits -= terminator.code === DW_OP.piece ? 8 * terminator.first : terminator.first;
+  }
+  if (bits > 0 && bits % 8 === 0) out.u8(DW_OP.piece).uleb(bits / 8);
+  else if (bits > 0) out.u8(DW_OP.bit_piece).uleb(bits).uleb(0);
+}
+
 /**
  * Writes the native form of a location into an empty `out`, and returns why any of it is missing. A piece that cannot
  * be had is left as a gap; if that leaves nothing, `out` stays empty.
@@ -126,12 +138,13 @@ export function writeNativeLocation(
     }
     if (isHostPointer) break;
     writeTerminator(out, piece, size, given);
-    const isWholeSlot = asIs && !reason && !piece.terminator && given >= size;
-    // `&x` would cut a host slot's address down to a guest pointer. A piece has no address.
-    if (isWholeSlot && inputs.guestAddresses && inputs.place(piece.slots[0])?.kind === 'load') {
+    // GDB subscripts a vector through its address, which it would cut down to a guest pointer. A piece has none.
+    const isVector = asIs && !reason && !piece.terminator && given === VECTOR_SIZE && size <= given;
+    if (isVector && inputs.guestAddresses && inputs.place(piece.slots[0])?.kind === 'load') {
       out.u8(DW_OP.piece).uleb(size || given);
     }
   }
+  if (found && !isHostPointer) writeRest(out, pieces, target.size);
   if (!found) out.truncate();
   return missing;
 }

@@ -42,10 +42,21 @@ export interface TypeFacts {
 
 export const UNKNOWN_TYPE: TypeFacts = { size: 0, isDataPointer: false };
 
-export function factsOf(declared: Entry | undefined): TypeFacts {
+/** 0 where a bound is not a constant. */
+function arraySize(array: Entry, depth: number): number {
+  let size = factsOf(array.reference(DW_AT.type), depth + 1).size;
+  for (const subrange of array.children()) {
+    const bound = (name: number): number | undefined => subrange.attribute(name, 'constant')?.value;
+    size *= bound(DW_AT.count) ?? (bound(DW_AT.upper_bound) ?? -1) + 1;
+  }
+  return Number.isSafeInteger(size) && size > 0 ? size : 0;
+}
+
+export function factsOf(declared: Entry | undefined, depth: number = 0): TypeFacts {
   const type = underlying(declared);
-  if (!type) return UNKNOWN_TYPE;
+  if (!type || depth === MAX_CHAIN) return UNKNOWN_TYPE;
   const size = type.attribute(DW_AT.byte_size, 'constant')?.value;
+  if (type.tag === DW_TAG.array_type) return { size: size ?? arraySize(type, depth), isDataPointer: false };
   if (!isPointerTag(type.tag)) return { size: size ?? 0, isDataPointer: false };
   const isFunction = underlying(type.reference(DW_AT.type))?.tag === DW_TAG.subroutine_type;
   return { size: size || type.unit.addressSize, isDataPointer: !isFunction };

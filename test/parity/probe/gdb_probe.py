@@ -85,6 +85,8 @@ class GdbValue(Value):
         return match[1]
 
     def length(self):
+        if self.value.is_optimized_out and self.size == self.type.target().sizeof:
+            raise Missing("optimized out, and perhaps its bounds too")
         low, high = self.type.range()
         return high - low + 1 if self.size else 0
 
@@ -104,11 +106,9 @@ class GdbValue(Value):
     def variant(self):
         tag, *cases = self.type.fields()
         GdbValue(self.value[tag]).number()
-        active = cases[0]
-        if len(cases) > 1:
-            # For a value that is not in memory, GDB picks the variant only when it prints.
-            printed = self.value.format_string(max_depth=1).removeprefix(f"{self.type.name}::")
-            active = self.type[re.match(r"\w+", printed)[0]]
+        # For a value that is not in memory, GDB picks the variant only when it prints.
+        printed = len(cases) > 1 and str(self.value).removeprefix(f"{self.type.name}::")
+        active = self.type[re.match(r"\w+", printed)[0]] if printed else cases[0]
         return active.name, GdbValue(self.value[active])
 
     def formatted(self):

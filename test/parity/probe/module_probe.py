@@ -67,7 +67,9 @@ class Scope:
 
 
 def line_at(address):
-    spans = ((row, after["address"]) for row, after in zip(job["rows"], job["rows"][1:]) if not row["isEnd"])
+    """Debuggers count code on line 0 with the row before it."""
+    rows = [row for row in job["rows"] if row["line"] != 0 or row["isEnd"]]
+    spans = ((row, after["address"]) for row, after in zip(rows, rows[1:]) if not row["isEnd"])
     return next((row["line"] for row, end in spans if row["address"] <= address < end), None)
 
 
