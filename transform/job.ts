@@ -3,6 +3,7 @@ import type { Place } from '../src/map/place.js';
 import { REGISTERS } from '../src/map/registers.js';
 import type { DebugOutput } from '../writer/debug-output.js';
 import { StringCopier } from './entries/strings.js';
+import type { Instance } from './machine/instance.js';
 import type { TransformOptions } from './options.js';
 import { Ledger } from './report.js';
 import type { Program } from './source/program.js';
@@ -22,6 +23,7 @@ export class Job {
   constructor(
     readonly program: Program,
     readonly map: ParsedMap,
+    instances: Instance[],
     readonly output: DebugOutput,
     readonly options: TransformOptions,
   ) {
@@ -33,7 +35,7 @@ export class Job {
       if (frame.length === 0) for (const register of clobbered) this.preserved.delete(register);
     }
     this.strings = new StringCopier(output, this.ledger);
-    this.statics = new Statics(this);
+    this.statics = new Statics(this, instances);
   }
 
   /** Whether a call may overwrite a register that the place reads. */

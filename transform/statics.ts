@@ -1,49 +1,37 @@
 import { Place } from '../src/map/place.js';
-import { DW_LLE, DW_OP } from '../src/read/dwarf/constants.js';
+import { DW_OP } from '../src/read/dwarf/constants.js';
 import type { Entry } from '../src/read/dwarf/entry.js';
-import type { HostAddress } from '../src/read/offsets.js';
 import { VALUE_SIZE } from '../src/read/wasm/types.js';
-import { writeCountedExpression, writeLocationRange } from '../writer/lists.js';
 import { SectionWriter } from '../writer/section.js';
 import type { Inputs } from './expression/arithmetic.js';
 import { type Target, writeNativeLocation } from './expression/location.js';
 import { memoryStart, type WasmExpression } from './expression/parse.js';
 import type { Job } from './job.js';
-import { globalPlace, type Values } from './machine/values.js';
+import type { NativeLocation } from './locations.js';
+import type { Instance } from './machine/instance.js';
+import { globalPlace, Surroundings } from './machine/surroundings.js';
+import { type Environment, environmentsOf, writeStaticList } from './static-lists.js';
 
-/** Where the instance is found, over some native code. */
-interface Environment {
-  from: HostAddress;
-  to: HostAddress;
-  context: Place | undefined;
-  memory: Place | undefined;
-}
-
-/** One output unit's share of the environments, and its way to all the others. */
+/** One output unit's share of the native code, and its way to the memory from all the rest. */
 export interface Home {
-  environments: Environment[];
+  instances: Instance[];
   /** Calls the unit's DWARF procedure, which gives the memory's base in any frame. Only GDB can follow it. */
   procedure?: Place;
-  listCount: number;
+  environments?: Environment[];
+  /** The list entries that its statics have taken. */
+  spent: number;
 }
 
-interface PendingList {
-  /** Where the list's offset goes in `.debug_info`. */
-  site: number;
-  expression: WasmExpression;
-  target: Target;
-  home: Home;
-}
-
-/** How many list entries all the globals together, or else those of one unit, may take. */
+/** How many list entries all the statics together, or else those of one unit, may take. */
 const MODULE_BUDGET = 200_000;
 const UNIT_BUDGET = 2_000;
-const HIGHEST_ADDRESS = 2n ** 63n - 1n;
 const BYTES: Target = { size: 0, isHostPointer: false };
+
+const byStart = (a: Environment, b: Environment): number => a.from - b.from;
 
 /**
  * Locates globals and other statics. Where the memory's base is found through the current frame, each needs a list
- * over all the native code, so those lists are written last.
+ * over all the native code. In a large module that is too much, and each lists at most its own unit's functions.
  */
 export class Statics {
   /** Whether the memory's base depends on the frame. */
@@ -51,12 +39,16 @@ export class Statics {
   private readonly contextNeedsFrame: boolean;
   /** What holds in any frame, a host's too. */
   private readonly anywhere: Inputs;
-  private readonly environments: Environment[] = [];
-  private readonly pending: PendingList[] = [];
-  private readonly memorySites: number[] = [];
+  private readonly byInstance = new Map<Instance, Environment[]>();
+  private cachedEnvironments?: Environment[];
+  private cachedSample?: Inputs;
+  private sharedMemoryList?: number;
   private readonly scratch = new SectionWriter();
 
-  constructor(private readonly job: Job) {
+  constructor(
+    private readonly job: Job,
+    private readonly instances: Instance[],
+  ) {
     const { context, functions, memories } = job.map;
     const ownContexts = functions.some(({ values }) => values.some(({ kind }) => kind === 'context'));
     this.contextNeedsFrame = ownContexts || !context || context.usesFrame;
@@ -77,22 +69,7 @@ export class Statics {
     return new Place('dwarf', 0, undefined, 0, 0n, { bytes, operations });
   }
 
-  addInstance({ layout, context, memory }: Values, home: Home): void {
-    if (!this.memoryNeedsFrame && !this.contextNeedsFrame) return;
-    const { base, ranges } = layout.instance;
-    for (let i = 0; i < ranges.length; i += 2) {
-      for (let from = ranges[i], to = from; from < ranges[i + 1]; from = to) {
-        const environment = { from: base + from, to: 0, context: context.at(from), memory: memory.at(from) };
-        to = Math.min(ranges[i + 1], context.until, memory.until);
-        environment.to = base + to;
-        this.environments.push(environment);
-        home.environments.push(environment);
-      }
-    }
-  }
-
-  /** The one expression that holds everywhere, `'list'` if `deferList` must follow, or nothing. */
-  locate(variable: Entry, expression: WasmExpression, target: Target): SectionWriter | 'list' | undefined {
+  locate(variable: Entry, expression: WasmExpression, target: Target, home: Home): NativeLocation {
     const { map, program, ledger, options, guestAddresses } = this.job;
     const globals = expression.slots.map(({ index }) => globalPlace(index, map, program.module));
     const inMemory =
@@ -100,60 +77,58 @@ export class Statics {
     // The relay remembers the base, and a plain address lets a watchpoint outlive the frame in which it was set.
     const isList =
       globals.some((place) => this.needsFrame(place)) || (inMemory && this.memoryNeedsFrame && !guestAddresses);
-    const context = isList ? this.sampleContext() : undefined;
-    const inputs = isList ? this.inputs(context, map.memories[0]?.within(context)) : this.anywhere;
+    const inputs = isList ? this.sampleInputs() : this.anywhere;
     const reason = writeNativeLocation(this.scratch.truncate(), expression, inputs, target);
     const found = this.scratch.length > 0;
     options.onLocation?.(variable, 0, Infinity, found || !reason ? this.scratch.view().slice() : reason);
     if (found) ledger.variables.kept++;
     else if (reason) ledger.loseVariable(reason, variable);
     if (!found) return undefined;
-    return isList ? 'list' : this.scratch;
+    if (!isList) return this.scratch;
+    if (this.isSmall) return this.writeList(expression, target, this.environments, this.anywhere);
+    home.environments ??= home.instances.flatMap((instance) => this.byInstance.get(instance) ?? []).sort(byStart);
+    home.spent += home.environments.length;
+    const listed = globals.length > 0 || home.spent <= UNIT_BUDGET ? home.environments : [];
+    return this.writeList(expression, target, listed, { ...this.inputsForTypes(home), place: () => undefined });
   }
 
-  /** Writes the room for a list's offset, which `finish` fills in. */
-  deferList(expression: WasmExpression, target: Target, home: Home): void {
-    this.pending.push({ site: this.job.output.info.u32(0).length - 4, expression, target, home });
-    home.listCount++;
-  }
-
-  /** The same for the list that locates the start of the memory. */
-  deferMemoryList(): void {
-    this.memorySites.push(this.job.output.info.u32(0).length - 4);
-  }
-
-  /** Where the memory starts, if that does not depend on the frame. */
-  memoryLocation(): SectionWriter {
-    writeNativeLocation(this.scratch.truncate(), memoryStart, this.anywhere, BYTES);
-    return this.scratch;
-  }
-
-  finish(): void {
-    const { info } = this.job.output;
-    const all = this.environments.sort((a, b) => a.from - b.from);
-    if (this.memorySites.length > 0) {
-      const offset = this.writeList(memoryStart, BYTES, all, this.anywhere);
-      for (const site of this.memorySites) info.patchU32(site, offset);
+  /** Where the memory starts. A small module has a list for each use, because readelf complains of shared ones. */
+  locateMemory(): SectionWriter | number {
+    if (!this.memoryNeedsFrame) {
+      writeNativeLocation(this.scratch.truncate(), memoryStart, this.anywhere, BYTES);
+      return this.scratch;
     }
-    const everyFunction = this.pending.length * all.length <= MODULE_BUDGET;
-    for (const { site, expression, target, home } of this.pending) {
-      const own = home.environments.sort((a, b) => a.from - b.from);
-      const ownFunctions = expression.slots.length > 0 || home.listCount * own.length <= UNIT_BUDGET;
-      const listed = everyFunction ? all : ownFunctions ? own : [];
-      const elsewhere = everyFunction ? this.anywhere : { ...this.inputsForTypes(home), place: () => undefined };
-      info.patchU32(site, this.writeList(expression, target, listed, elsewhere));
+    const list = this.sharedMemoryList ?? this.writeList(memoryStart, BYTES, this.environments, this.anywhere);
+    if (!this.isSmall) this.sharedMemoryList = list;
+    return list;
+  }
+
+  private get environments(): Environment[] {
+    if (!this.cachedEnvironments) {
+      for (const instance of this.instances)
+        this.byInstance.set(instance, environmentsOf(new Surroundings(instance, this.job)));
+      this.cachedEnvironments = [...this.byInstance.values()].flat().sort(byStart);
     }
+    return this.cachedEnvironments;
+  }
+
+  private get isSmall(): boolean {
+    const { staticCount, units } = this.job.program;
+    return (staticCount + units.length) * this.environments.length <= MODULE_BUDGET;
+  }
+
+  /** The best that any function has, to learn whether a list would have entries at all. */
+  private sampleInputs(): Inputs {
+    if (!this.cachedSample) {
+      const context = this.environments.find((environment) => environment.context)?.context;
+      const memory = this.environments.find((environment) => environment.memory)?.memory;
+      this.cachedSample = context || memory ? this.inputs(context, memory) : this.anywhere;
+    }
+    return this.cachedSample;
   }
 
   private needsFrame(place: Place | undefined): boolean {
     return place !== undefined && (place.usesFrame || (place.usesContext && this.contextNeedsFrame));
-  }
-
-  /** Any context that the map gives, to learn whether a list would have entries at all. */
-  private sampleContext(): Place | undefined {
-    const { context, functions } = this.job.map;
-    for (const { values } of functions) for (const value of values) if (value.kind === 'context') return value.place;
-    return context;
   }
 
   private inputs(context: Place | undefined, memory: Place | undefined, accept = (place?: Place) => place): Inputs {
@@ -171,36 +146,11 @@ export class Statics {
     };
   }
 
-  /** Entries do not overlap, because GDB takes the first that matches and LLDB the lowest. */
   private writeList(expression: WasmExpression, target: Target, listed: Environment[], elsewhere: Inputs): number {
-    const section = this.job.output.lists('.debug_loclists');
-    const offset = section.length;
-    const fallback = new SectionWriter();
-    writeNativeLocation(fallback, expression, elsewhere, target);
-    const base = listed[0]?.from;
-    if (fallback.length > 0) {
-      section.u8(DW_LLE.start_end).u64(0);
-      writeCountedExpression(base === undefined ? section.u64(HIGHEST_ADDRESS) : section.address(base), fallback);
-    }
-    if (base !== undefined) section.u8(DW_LLE.base_address).address(base);
-    let previous: Environment | undefined;
-    for (const environment of listed) {
-      const { from, to, context, memory } = environment;
-      if (previous && previous.to < from && fallback.length > 0) {
-        writeCountedExpression(writeLocationRange(section, previous.to - base, from - base), fallback);
-      }
-      if (!previous || previous.context !== context || previous.memory !== memory) {
-        writeNativeLocation(this.scratch.truncate(), expression, this.inputs(context, memory), target);
-      }
-      if (this.scratch.length > 0)
-        writeCountedExpression(writeLocationRange(section, from - base, to - base), this.scratch);
-      previous = environment;
-    }
-    if (previous && fallback.length > 0) {
-      const highest = section.origin > 0n ? 2n ** 64n - 1n : HIGHEST_ADDRESS;
-      writeCountedExpression(section.u8(DW_LLE.start_end).address(previous.to).u64(highest), fallback);
-    }
-    section.u8(DW_LLE.end_of_list);
-    return offset;
+    writeNativeLocation(this.scratch.truncate(), expression, elsewhere, target);
+    const translate = (out: SectionWriter, { context, memory }: Environment): void => {
+      writeNativeLocation(out, expression, this.inputs(context, memory), target);
+    };
+    return writeStaticList(this.job.output.lists('.debug_loclists'), listed, translate, this.scratch);
   }
 }

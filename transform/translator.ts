@@ -49,14 +49,13 @@ export class Translator {
     const origin = originOf(map);
     const instances = instancesOf(map, origin);
     output.setOrigin(origin);
-    const job = new Job(this.program, map, output, this.options);
+    const job = new Job(this.program, map, instances, output, this.options);
     const byUnit = this.groupByUnit(instances);
 
     for (const unit of coverage === 'functions' ? byUnit.keys() : this.program.units) {
       if (unit) this.writeUnit(job, unit, byUnit.get(unit) ?? [], coverage);
     }
     writeRuntimeUnit(job, byUnit.get(undefined) ?? [], origin, coverage !== 'functions');
-    job.statics.finish();
     Copier.release();
     const unwound = unwoundCode(map);
     if (unwound.length > 0) writeDebugFrame(output.section('.debug_frame'), callConvention(map.arch), unwound);

@@ -47,6 +47,7 @@ describe.each([...own, ...corpus].map((input, seed) => ({ ...input, seed })))('$
     const verdict = verify(elf);
     expect(verdict.stdout.match(/^error:.*/gm) ?? []).toEqual([]);
     expect(verdict.status).toBe(0);
+    if (name.startsWith('own')) expect(run('readelf', ['--debug-dump', '--all', elf]).stderr).toBe('');
     if (NOT_COMPARABLE.test(name)) return;
 
     const wasm = save('in.wasm', bytes);

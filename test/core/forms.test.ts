@@ -39,7 +39,12 @@ function handWrittenMap(module, label) {
     arch: 'x86_64',
     memories: [{ base: { load: 'context', offset: 8 } }],
     stubs: [
-      { name: 'enter', address: label.enter, size: e('caller'), frame: [row(0, 8), row(e('enter_pushed'), 16), row(e('enter_popped'), 8)] },
+      {
+        name: 'enter',
+        address: label.enter,
+        size: e('caller'),
+        frame: [row(0, 8), row(e('enter_pushed'), 16), row(e('enter_popped'), 8)],
+      },
       { name: 'start', address: label._start, size: label.enter - label._start },
     ],
     functions: [
@@ -47,7 +52,12 @@ function handWrittenMap(module, label) {
         index: caller.index,
         address: `0x${label.caller.toString(16)}`,
         size: c('leaf'),
-        offsets: [[0, caller.start], [c('caller_ready'), caller.first], [c('caller_inlined'), helper.call], [c('caller_returned'), caller.afterCall]],
+        offsets: [
+          [0, caller.start],
+          [c('caller_ready'), caller.first],
+          [c('caller_inlined'), helper.call],
+          [c('caller_returned'), caller.afterCall],
+        ],
         inlines: [{ function: helper.index, call: caller.call, ranges: [[c('caller_inlined'), c('caller_returned')]] }],
         frame: [row(0, 8), row(c('caller_framed'), 48), row(c('caller_leaving'), 8)],
         values: [
@@ -63,7 +73,10 @@ function handWrittenMap(module, label) {
         index: leaf.index,
         address: label.leaf,
         size: l('leaf_end'),
-        offsets: [[l('leaf_ready'), leaf.first], [l('leaf_back'), leaf.end - 1]],
+        offsets: [
+          [l('leaf_ready'), leaf.first],
+          [l('leaf_back'), leaf.end - 1],
+        ],
         clobbered: ['r12'],
         frame: [row(0, 8), row(l('leaf_pushed'), 16, { rbx: -16 }), row(l('leaf_popped'), 8)],
         values: [
@@ -90,11 +103,14 @@ function handWrittenMap(module, label) {
   };
 }
 
-const LEAF_ARGUMENTS = 'in_register=1, in_frame=-5000000000, constant=-3, sum=4, raw=55, real=2.5, narrow=7, in_image=88';
+const LEAF_ARGUMENTS =
+  'in_register=1, in_frame=-5000000000, constant=-3, sum=4, raw=55, real=2.5, narrow=7, in_image=88';
 
 beforeAll(() => {
   const linkFlags = ['-nostdlib', '-Wl,--no-entry,--export=caller,--allow-undefined'];
-  const bytes = readFileSync(compileWasm('core/forms.c', { opt: 'O1', flags: ['-fno-optimize-sibling-calls'], linkFlags }));
+  const bytes = readFileSync(
+    compileWasm('core/forms.c', { opt: 'O1', flags: ['-fno-optimize-sibling-calls'], linkFlags }),
+  );
   writeFileSync(elf, transform(bytes, handWrittenMap(new WasmModule(bytes), assemble())).elf);
 });
 
@@ -105,22 +121,46 @@ test('the output verifies', () => {
 
 describe.each(['gdb', 'gdb18'])('in %s', (binary) => {
   function session(commands) {
-    const { stdout, stderr } = gdb([`add-symbol-file ${elf}`, 'set print address off', ...commands], [program], { debugger: binary });
+    const { stdout, stderr } = gdb([`add-symbol-file ${elf}`, 'set print address off', ...commands], [program], {
+      debugger: binary,
+    });
     return stdout + stderr;
   }
 
   test('every form of value reads right, in each frame', () => {
-    const text = session(['break leaf', 'run', 'bt', 'p counter', 'up 2', 'p counter', 'p list->next->value', 'p leaf(1)']);
+    const text = session([
+      'break leaf',
+      'run',
+      'bt',
+      'p counter',
+      'up 2',
+      'p counter',
+      'p list->next->value',
+      'p leaf(1)',
+    ]);
     expect(text).toContain(`#0  leaf (${LEAF_ARGUMENTS}) at ${fixture('core/forms.c')}:${lineOf('LEAF')}`);
     expect(text).toMatch(new RegExp(`#1  helper \\(depth=44\\) at .*:${lineOf('HELPER')}\n`));
-    expect(text).toMatch(new RegExp(`#2  caller \\(kept=11, scratch=<optimized out>, spoiled=<optimized out>, list=\\) at .*:${lineOf('CALLER')}\n`));
+    expect(text).toMatch(
+      new RegExp(
+        `#2  caller \\(kept=11, scratch=<optimized out>, spoiled=<optimized out>, list=\\) at .*:${lineOf('CALLER')}\n`,
+      ),
+    );
     expect(text).toMatch(/#3 {2}enter \(\)\n#4 {2}start \(\)/);
     expect(text).toMatch(/\$1 = 5\n[\s\S]*\$2 = 5\n\$3 = 8\n/);
     expect(text).toContain('does not follow the target calling convention');
   });
 
   test('registers hold until the call, the cold part is the same function, and an assignment takes effect', () => {
-    const text = session(['break caller', 'break leaf', 'run', 'continue', 'set var in_register = 9', 'next', 'bt 2', 'continue']);
+    const text = session([
+      'break caller',
+      'break leaf',
+      'run',
+      'continue',
+      'set var in_register = 9',
+      'next',
+      'bt 2',
+      'continue',
+    ]);
     expect(text).toContain('caller (kept=11, scratch=22, spoiled=33, list=)');
     expect(text).toMatch(new RegExp(`#0  leaf \\(.*:${lineOf('COLD')}\n#1  helper`));
     expect(text).toContain(`exited with code 0${(109).toString(8)}`);
@@ -134,7 +174,11 @@ describe.each(['gdb', 'gdb18'])('in %s', (binary) => {
 });
 
 test('LLDB reads the same values', () => {
-  const load = [`target modules add ${elf}`, 'process launch --stop-at-entry', `target modules load --file ${elf} --slide 0`];
+  const load = [
+    `target modules add ${elf}`,
+    'process launch --stop-at-entry',
+    `target modules load --file ${elf} --slide 0`,
+  ];
   const { stdout } = lldb([...load, `b forms.c:${lineOf('LEAF')}`, 'continue', 'bt', 'p counter'], [program]);
   expect(stdout).toContain(`leaf(${LEAF_ARGUMENTS})`);
   expect(stdout).toMatch(/helper\(depth=44\)/);

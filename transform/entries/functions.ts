@@ -5,7 +5,7 @@ import { EntryBuilder } from '../../writer/entry-builder.js';
 import { Frame } from '../frame.js';
 import { InstanceLines } from '../lines.js';
 import type { Instance } from '../machine/instance.js';
-import { type Activation, Layout } from '../machine/layout.js';
+import type { Activation } from '../machine/layout.js';
 import { Values } from '../machine/values.js';
 import { SourceFunction } from '../source/function.js';
 import { linkageName } from '../source/names.js';
@@ -59,7 +59,7 @@ export class FunctionWriter {
   private write(instance: Instance): void {
     const { writer } = this;
     const { job } = writer;
-    const values = new Values(new Layout(instance, job.program.module), job);
+    const values = new Values(instance, job);
     const frames = new Map<Activation, Frame>();
     const sources = new Map<number, SourceFunction>();
     for (const pending = [values.layout.outermost]; pending.length > 0; ) {
@@ -70,7 +70,6 @@ export class FunctionWriter {
       for (const child of activation.children) pending.push(child);
     }
     const frame = frames.get(values.layout.outermost) as Frame;
-    job.statics.addInstance(values, writer.home);
     new InstanceLines([...frames.values()], writer).write();
     const subprogram = frame.source.description?.subprogram;
     if (subprogram) this.writeDescribed(instance, frame.source, subprogram);

@@ -41,10 +41,10 @@ function writeMemory(unit: UnitWriter): void {
   output.info.u8(0);
   const variable = new EntryBuilder(output, DW_TAG.variable).string(DW_AT.name, '__wasm_memory');
   variable.reference(DW_AT.type, array).flag(DW_AT.external).flag(DW_AT.artificial);
-  if (statics.memoryNeedsFrame) variable.add(DW_AT.location, DW_FORM.sec_offset);
-  else writeCountedExpression(variable.add(DW_AT.location, DW_FORM.exprloc), statics.memoryLocation());
+  const location = statics.locateMemory();
+  if (typeof location === 'number') variable.sectionOffset(DW_AT.location, location);
+  else writeCountedExpression(variable.add(DW_AT.location, DW_FORM.exprloc), location);
   variable.write();
-  if (statics.memoryNeedsFrame) statics.deferMemoryList();
 }
 
 /** Facts for the debugger scripts. The prefix keeps the enumerators from hiding the program's own names. */

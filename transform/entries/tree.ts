@@ -118,15 +118,14 @@ export class TreeWriter {
       return required;
     }
     const target = expression && { size: copier.typeFacts().size, isHostPointer: variant === VARIANT.host };
-    const location = target && job.statics.locate(variable, expression, target);
+    const location = target && job.statics.locate(variable, expression, target, home);
     // With no location at all, GDB would look for a host symbol of that name. An empty one means optimized out.
-    if (!location && hasLocation) copier.write(extras | EXTRA.locationExpression, variant).uleb(0);
-    else if (!location) copier.write(extras, variant);
-    else if (location === 'list') {
+    if (location === undefined && hasLocation) copier.write(extras | EXTRA.locationExpression, variant).uleb(0);
+    else if (location === undefined) copier.write(extras, variant);
+    else if (typeof location === 'number') {
       // LLDB takes a variable with a list for a local, and hides it in host frames, unless it has a linkage name.
       const name = job.ledger.tolerate(() => (variable.holderOf(DW_AT.linkage_name) ? undefined : variable.name));
-      const out = copier.write(extras | EXTRA.locationList | (name ? EXTRA.linkageName : 0), variant);
-      job.statics.deferList(expression, target, home);
+      const out = copier.write(extras | EXTRA.locationList | (name ? EXTRA.linkageName : 0), variant).u32(location);
       if (name) out.u32(job.output.string(name));
     } else writeCountedExpression(copier.write(extras | EXTRA.locationExpression, variant), location);
     return true;

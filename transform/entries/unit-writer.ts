@@ -36,7 +36,7 @@ function producerOf(source: Unit | undefined): string {
 export class UnitWriter {
   readonly directory: string;
   readonly lines: LineWriter;
-  readonly home: Home = { environments: [], listCount: 0 };
+  readonly home: Home;
   readonly copier: Copier = new Copier(this);
   readonly references: References = new References(this);
   readonly containers: Containers = new Containers(this);
@@ -63,6 +63,7 @@ export class UnitWriter {
       instances.flatMap(({ base, ranges }) => ranges.map((bound) => base + bound)).concat(otherCode),
     );
     const base = this.ranges[0] ?? 0;
+    this.home = { instances, spent: 0 };
     this.directory = compilationDirectory(source, options);
     const name = source ? unitName(source, options) : RUNTIME_UNIT;
     this.lines = new LineWriter(output.line, this.directory, this.primaryFile(name));
@@ -73,8 +74,7 @@ export class UnitWriter {
     this.writeRoot(name);
     if (job.statics.memoryNeedsFrame && !job.guestAddresses) {
       this.home.procedure = Statics.procedureAt(this.position);
-      output.entry(MEMORY_PROCEDURE);
-      job.statics.deferMemoryList();
+      output.entry(MEMORY_PROCEDURE).u32(job.statics.locateMemory() as number);
     }
   }
 

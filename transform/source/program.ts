@@ -37,6 +37,8 @@ function hasDataAtZero(module: WasmModule): boolean {
 /** A module and its debug information, indexed by function. It does not depend on any map. */
 export class Program {
   readonly units: Unit[] = [];
+  /** Roughly how many variables lie outside functions. */
+  staticCount = 0;
   readonly expressions = new ExpressionCache();
   /** What indexing left out. */
   readonly omissions: { reason: LossReason; subject: string | Entry }[] = [];
@@ -105,13 +107,15 @@ export class Program {
   }
 
   private indexSubprograms(unit: Unit): void {
-    const { count, tags, damage } = unit.entries;
+    const { count, tags, parents, damage } = unit.entries;
     if (damage) this.omissions.push({ reason: 'damaged', subject: damage });
     if (count === 0) return;
     void unit.bases;
     this.units.push(unit);
     for (let index = 1; index < count; index++) {
       if (tags[index] === DW_TAG.subprogram) this.tolerate(() => this.indexSubprogram(unit.entry(index)));
+      else if (tags[index] === DW_TAG.variable && (parents[index] === 0 || tags[parents[index]] === DW_TAG.namespace))
+        this.staticCount++;
     }
   }
 
