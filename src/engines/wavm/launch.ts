@@ -7,6 +7,8 @@ import { attach } from '../attach.js';
 import type { Engine, LaunchRequest } from '../engine.js';
 import { compilePinned } from './compile.js';
 
+const FEATURES = ['--enable', 'all-proposed'];
+
 function guestFlags({ dirs, env }: LaunchRequest): string[] {
   if (Object.keys(env).length > 0) throw new EnvironmentError('WAVM gives the program no environment: drop --env');
   if (dirs.length > 1 || dirs.some(({ guest }) => guest !== '/')) {
@@ -21,10 +23,10 @@ export const launch: Engine = async (request) => {
   const wavm = findProgram('wavm');
   if (!wavm) throw new EnvironmentError('wavm is not on PATH: install WAVM, or choose another --engine');
   const wasm = readFileSync(modulePath);
-  const compiled = await compilePinned(wasm, { wavm, wavmArgs: [] });
+  const compiled = await compilePinned(wasm, { wavm, wavmArgs: FEATURES });
   const { artifact } = await attach(wasm, compiled, { ...options, resolve: search && fileResolver(search) });
   // The file's name is the program's first argument.
   const path = join(scratch, `${basename(modulePath, '.wasm')}.wasm`);
   writeFileSync(path, artifact);
-  return { program: wavm, args: ['run', '--precompiled', '--abi=wasi', ...flags, path] };
+  return { program: wavm, args: ['run', '--precompiled', '--abi=wasi', ...FEATURES, ...flags, path] };
 };
