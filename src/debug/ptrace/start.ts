@@ -52,5 +52,6 @@ export async function startTracee(command: ShellCommand): Promise<Tracee> {
 
 /** Throws, with advice, where the system forbids ptrace. */
 export function checkPtrace(): void {
-  new Tracee(spawnTraced({ script: 'exit', env: {}, randomize: true })).kill();
+  // The trace holds it at the exec. A shell that only exited could be gone before its memory is opened.
+  new Tracee(spawnTraced({ script: 'exec /bin/sh -c :', env: {}, randomize: true })).kill();
 }
