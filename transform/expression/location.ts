@@ -15,10 +15,15 @@ export interface Target {
 }
 
 const VECTOR_SIZE = 16;
+const MAX_ZEROS = 256;
 const NOT_MAPPED = { local: 'local-not-mapped', stack: 'stack-not-mapped', global: 'global-not-mapped' } as const;
 
 function isLoneSlot({ kind, operations }: Piece): boolean {
   return kind === 'value' && operations.length === 1 && operations[0].code === DW_OP.WASM_location;
+}
+
+function isLoneZero({ kind, operations }: Piece): boolean {
+  return kind === 'value' && operations.length === 1 && operations[0].code === DW_OP.lit0;
 }
 
 /** Why a piece cannot be computed from these inputs, if so. `asIs` says that it only names its place. */
@@ -65,6 +70,11 @@ function writePiece(out: SectionWriter, piece: Piece, inputs: Inputs, target: Ta
   if (piece.kind === 'implicit') {
     const bytes = piece.operations[0].block as Uint8Array;
     out.u8(DW_OP.implicit_value).uleb(bytes.length).bytes(bytes);
+    return size;
+  }
+  // This is how LLVM describes what `memset` cleared.
+  if (isLoneZero(piece) && size > POINTER_SIZE && size <= MAX_ZEROS) {
+    out.u8(DW_OP.implicit_value).uleb(size).bytes(new Uint8Array(size));
     return size;
   }
   if (isLoneSlot(piece) && !isHostPointer) {
