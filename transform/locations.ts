@@ -84,7 +84,7 @@ export class LocationWriter {
       const isSpilledArgument = isWholeScope && variable.entry.tag === DW_TAG.formal_parameter;
       from = Math.max(from, source.frameReady, isSpilledArgument ? source.prologueEnd : 0);
     }
-    frame.bind(expression, from, to, variable.target.isHostPointer);
+    frame.bind(expression, from, to, variable.target.isHostPointer || variable.target.announces === true);
     while (from < to) {
       const until = Math.min(to, frame.dropPopped(from));
       let ranges = variable.scope;

@@ -154,7 +154,8 @@ export class ScopeWriter {
       tree.writeStatic(view.unit.entry(index), true, extras, true);
     } else {
       const variant = tree.typeVariant();
-      const target = { size: copier.typeFacts().size, isHostPointer: variant === VARIANT.host };
+      const { size, holdsPointers } = copier.typeFacts();
+      const target = { size, isHostPointer: variant === VARIANT.host, announces: job.guestAddresses && holdsPointers };
       const variable = { entry: view.unit.entry(index), target, scope: scope.ranges, extent: scope };
       const location = this.writer.locations.write(this.frame, variable, locations);
       if (location === undefined) copier.write(extras, variant);

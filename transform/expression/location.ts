@@ -12,6 +12,8 @@ export interface Target {
   size: number;
   /** Whether it is a pointer to be shown as a host address. */
   isHostPointer: boolean;
+  /** Whether the relay must learn the memory's base, for the guest pointers in it, even if it lies in no memory. */
+  announces?: boolean;
 }
 
 const VECTOR_SIZE = 16;
@@ -135,6 +137,10 @@ export function writeNativeLocation(
   const { isHostPointer } = target;
   if (isHostPointer && (pieceSize(pieces[0], addressSize) < addressSize || pieces[0].kind === 'implicit')) {
     return 'unsupported-expression';
+  }
+  if (target.announces && pieces[0].kind !== 'memory' && inputs.memory && isReadable(inputs.memory)) {
+    writeBase(out, inputs);
+    out.u8(DW_OP.drop);
   }
   for (const piece of pieces) {
     const size = pieceSize(piece, target.size);

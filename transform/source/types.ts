@@ -38,9 +38,11 @@ export interface TypeFacts {
   size: number;
   /** Whether it holds a linear-memory address. A function pointer holds a table index. */
   isDataPointer: boolean;
+  /** Whether it is one, or may contain one. */
+  holdsPointers: boolean;
 }
 
-export const UNKNOWN_TYPE: TypeFacts = { size: 0, isDataPointer: false };
+export const UNKNOWN_TYPE: TypeFacts = { size: 0, isDataPointer: false, holdsPointers: false };
 
 /** 0 where a bound is not a constant. */
 function arraySize(array: Entry, depth: number): number {
@@ -56,10 +58,13 @@ export function factsOf(declared: Entry | undefined, depth: number = 0): TypeFac
   const type = underlying(declared);
   if (!type || depth === MAX_CHAIN) return UNKNOWN_TYPE;
   const size = type.attribute(DW_AT.byte_size, 'constant')?.value;
-  if (type.tag === DW_TAG.array_type) return { size: size ?? arraySize(type, depth), isDataPointer: false };
-  if (!isPointerTag(type.tag)) return { size: size ?? 0, isDataPointer: false };
+  if (!isPointerTag(type.tag)) {
+    const isArray = type.tag === DW_TAG.array_type;
+    const holdsPointers = isArray || isAggregateTag(type.tag);
+    return { size: size ?? (isArray ? arraySize(type, depth) : 0), isDataPointer: false, holdsPointers };
+  }
   const isFunction = underlying(type.reference(DW_AT.type))?.tag === DW_TAG.subroutine_type;
-  return { size: size || type.unit.addressSize, isDataPointer: !isFunction };
+  return { size: size || type.unit.addressSize, isDataPointer: !isFunction, holdsPointers: !isFunction };
 }
 
 /** The Wasm result that carries a value of a scalar type. */
