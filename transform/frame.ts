@@ -1,5 +1,5 @@
 import type { Place } from '../src/map/place.js';
-import type { CodeOffset, NativeOffset } from '../src/read/offsets.js';
+import { type CodeOffset, END, type NativeOffset } from '../src/read/offsets.js';
 import { VALUE_SIZE } from '../src/read/wasm/types.js';
 import type { Inputs } from './expression/arithmetic.js';
 import type { Piece, Slot, WasmExpression } from './expression/parse.js';
@@ -58,7 +58,7 @@ export class Frame implements Inputs {
 
   /** Forgets the stack slots that are gone at `from`, and returns where the next one goes. */
   dropPopped(from: CodeOffset): CodeOffset {
-    let next = Infinity;
+    let next = END;
     for (let i = 0; i < this.count; i++) {
       if (this.limits[i] > from) next = Math.min(next, this.limits[i]);
       else {
@@ -71,7 +71,7 @@ export class Frame implements Inputs {
 
   /** Looks the inputs up at a native offset, and returns how far they stay where they are. */
   seek(offset: NativeOffset): NativeOffset {
-    let until = Infinity;
+    let until = END;
     for (let i = 0; i < this.count; i++) {
       const timeline = this.timelines[i];
       this.places[i] = timeline.at(offset);
@@ -105,7 +105,7 @@ export class Frame implements Inputs {
     const type = kind === 'local' ? source.locals[index] : (global?.type ?? stack?.typeAt(index, from));
     this.slots[at] = slot;
     this.sizes[at] = type ? VALUE_SIZE[type] : 0;
-    this.limits[at] = stack ? stack.validUntil(index, from, to) : Infinity;
+    this.limits[at] = stack ? stack.validUntil(index, from, to) : END;
     // The base of a thread's or a library's data is set once, although its global is mutable.
     if (kind === 'global')
       this.timelines[at] = values.global(index, !!global?.mutable && piece.staticAddress === undefined);

@@ -1,6 +1,6 @@
 import { DW_LLE, DW_TAG } from '../src/read/dwarf/constants.js';
 import type { Entry } from '../src/read/dwarf/entry.js';
-import type { CodeOffset } from '../src/read/offsets.js';
+import { type CodeOffset, END } from '../src/read/offsets.js';
 import { writeCountedExpression, writeLocationRange } from '../writer/lists.js';
 import { SectionWriter } from '../writer/section.js';
 import { type Target, writeNativeLocation } from './expression/location.js';
@@ -78,8 +78,8 @@ export class LocationWriter {
 
   private translate(frame: Frame, variable: Variable, { from, to, expression }: WasmLocation): void {
     const { source, activation } = frame;
-    if (to === Infinity && expression.usesStack) ({ from, to } = variable.extent);
-    const isWholeScope = to === Infinity;
+    if (to === END && expression.usesStack) ({ from, to } = variable.extent);
+    const isWholeScope = to === END;
     if (expression.usesFrameBase) {
       const isSpilledArgument = isWholeScope && variable.entry.tag === DW_TAG.formal_parameter;
       from = Math.max(from, source.frameReady, isSpilledArgument ? source.prologueEnd : 0);
@@ -88,7 +88,7 @@ export class LocationWriter {
     while (from < to) {
       const until = Math.min(to, frame.dropPopped(from));
       let ranges = variable.scope;
-      if (from > 0 || until < Infinity) ranges = intersect(activation.code.nativeRanges(from, until), ranges);
+      if (from > 0 || until < END) ranges = intersect(activation.code.nativeRanges(from, until), ranges);
       // Code that belongs to no instruction may be reached from anywhere, so no list entry is known to hold there.
       if (!isWholeScope && activation.code.owned) ranges = intersect(ranges, activation.code.owned);
       for (let i = 0; i < ranges.length; i += 2)
@@ -104,7 +104,7 @@ export class LocationWriter {
       const reason = writeNativeLocation(this.current.truncate(), expression, frame, variable.target);
       if (reason) this.missing = frame.explain(reason);
       if (onLocation) {
-        const { base } = frame.values.layout.instance;
+        const base = Number(frame.values.instance.main.address) - frame.values.instance.entry;
         const result = this.current.length > 0 ? this.current.view().slice() : (this.missing as LossReason);
         onLocation(variable.entry, base + from, base + until, result);
       }

@@ -1,5 +1,3 @@
-import { floorIndex } from '../src/read/search.js';
-
 /** A set of offsets, as flat `[from, to)` pairs that ascend and do not touch. */
 export type Ranges = number[];
 
@@ -27,7 +25,13 @@ export function normalize(pairs: readonly number[]): Ranges {
 
 /** The position of the first pair that ends after `offset`. */
 export function firstEndingAfter(pairs: readonly number[], offset: number): number {
-  return (floorIndex(pairs, offset) + 1) & ~1;
+  let low = 0;
+  for (let high = pairs.length >> 1; low < high; ) {
+    const middle = (low + high) >>> 1;
+    if (pairs[2 * middle + 1] <= offset) low = middle + 1;
+    else high = middle;
+  }
+  return 2 * low;
 }
 
 /** Appends the part of `[from, to)` that is in `set`. */

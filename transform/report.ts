@@ -36,7 +36,7 @@ export interface Loss {
   /** False for what is normal, such as code that the linker removed. `strict` fails on the others. */
   harmful: boolean;
   count: number;
-  /** The first 10,000 distinct names. */
+  /** The distinct names among the first 10,000. */
   names: string[];
 }
 
@@ -68,16 +68,16 @@ export class Ledger {
   readonly lines = { kept: 0, lost: 0 };
   readonly variables = { kept: 0, partial: 0, lost: 0 };
   readonly notes: string[] = [];
-  private readonly losses = new Map<LossReason, { count: number; names: Set<string> }>();
+  private readonly losses = new Map<LossReason, { count: number; named: number; names: Set<string> }>();
 
   lose(reason: LossReason, subject: Subject, within?: string, count: number = 1): void {
     let loss = this.losses.get(reason);
     if (!loss) {
-      loss = { count: 0, names: new Set() };
+      loss = { count: 0, named: 0, names: new Set() };
       this.losses.set(reason, loss);
     }
+    if (loss.named++ < MAX_NAMES) loss.names.add(nameOf(subject, within));
     loss.count += count;
-    if (loss.names.size < MAX_NAMES) loss.names.add(nameOf(subject, within));
   }
 
   loseVariable(reason: LossReason, variable: Entry, within?: string): void {

@@ -40,7 +40,7 @@ export function writeStaticList(
 ): number {
   const offset = section.length;
   const base = listed[0]?.from;
-  const highest = section.origin > 0n ? 2n ** 64n - 1n : HIGHEST_ADDRESS;
+  const highest = section.origin > HIGHEST_ADDRESS ? 2n ** 64n - 1n : HIGHEST_ADDRESS;
   const add = (from: HostAddress, to: HostAddress, expression: SectionWriter): void => {
     if (from < to && expression.length > 0)
       writeCountedExpression(writeLocationRange(section, from - base, to - base), expression);

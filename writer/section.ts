@@ -4,12 +4,27 @@ import { ByteWriter } from './bytes.js';
 export class SectionWriter extends ByteWriter {
   /** The offsets of the 8-byte addresses that move with the image. */
   readonly addressSites: number[] = [];
-  /** Added to every `number` address: it keeps them below 2^53 when the code lies above that. */
-  origin: bigint = 0n;
+  private originBits = 0n;
+  private originLow = 0;
+  private originHigh = 0;
+
+  /** What an address that is given as a `number` counts from. */
+  get origin(): bigint {
+    return this.originBits;
+  }
+
+  set origin(origin: bigint) {
+    if (origin === this.originBits) return;
+    this.originBits = origin;
+    this.originLow = Number(origin & 0xffffffffn);
+    this.originHigh = Number(origin >> 32n);
+  }
 
   address(value: number | bigint): this {
     this.addressSites.push(this.length);
-    return this.u64(typeof value === 'bigint' || this.origin === 0n ? value : this.origin + BigInt(value));
+    if (typeof value === 'bigint') return this.u64(value);
+    const low = this.originLow + value;
+    return this.u32(low | 0).u32((this.originHigh + Math.floor(low / 2 ** 32)) | 0);
   }
 
   /** Appends `source[start, end)` with its addresses. */

@@ -57,7 +57,10 @@ export class JsonNode {
   }
 
   list<T>(readItem: (item: JsonNode, position: number) => T): T[] {
-    return Array.from(this.items(), (item, position) => readItem(new JsonNode(item, this, position), position));
+    const items = this.items();
+    const results: T[] = [];
+    for (let i = 0; i < items.length; i++) results.push(readItem(new JsonNode(items[i], this, i), i));
+    return results;
   }
 
   string(): string {
@@ -79,6 +82,12 @@ export class JsonNode {
   /** An index, an offset or a size. */
   natural(): number {
     return isNatural(this.value) ? this.value : this.expected('an integer from 0 to 2^31 - 1');
+  }
+
+  /** The same for an optional member whose value the caller has read. It makes a node only to complain. */
+  naturalAt(key: string, value: unknown, fallback: number): number {
+    if (value === undefined) return fallback;
+    return isNatural(value) ? value | 0 : this.at(key).natural();
   }
 
   /** A bit pattern. A negative integer gives its 64-bit two's complement. */

@@ -1,6 +1,6 @@
-import { resized } from '../read/column.js';
-import { Cursor } from '../read/cursor.js';
-import { InputError } from '../read/errors.js';
+import { integers } from '../read/column.js';
+import { hex, InputError } from '../read/errors.js';
+import { END } from '../read/offsets.js';
 
 /** The Wasm offset of native code that belongs to no instruction. */
 export const NO_INSTRUCTION = -1;
@@ -8,10 +8,12 @@ export const NO_INSTRUCTION = -1;
 /** A function's `offsets` as two columns, with `NO_INSTRUCTION` for `null`. */
 export interface OffsetColumns {
   native: Int32Array;
+  /** Where each pair's bytes end: `native` from its second item on, then the function's size. */
+  ends: Int32Array;
   wasm: Int32Array;
 }
 
-const MAX_OFFSET = 2 ** 31 - 1;
+const MAX_SCALE = 128 ** 6;
 const MAX_PAIR_BYTES = 10;
 /** Keeps `String.fromCharCode` within the limit on arguments. */
 const CHUNK = 0x2000;
@@ -48,24 +50,66 @@ function decodeBase64(text: string): string {
   }
 }
 
+/** Reads LEB128 numbers from a binary string. This runs for every instruction of a module, so it copies nothing. */
+class NumberReader {
+  at = 0;
+
+  constructor(private readonly binary: string) {}
+
+  next(signed: boolean): number {
+    let value = 0;
+    for (let scale = 1; scale <= MAX_SCALE && this.at < this.binary.length; scale *= 128) {
+      const byte = this.binary.charCodeAt(this.at++);
+      value += (byte & 0x7f) * scale;
+      if (byte < 0x80) return signed && byte & 0x40 ? value - scale * 128 : value;
+    }
+    throw new InputError(`packed pairs at ${hex(this.at)}: a number does not end`, 'map');
+  }
+}
+
+/** Both columns, until their length is known. */
+let scratch = new Int32Array(1024);
+
 export function unpackColumns(packed: string): OffsetColumns {
   const binary = decodeBase64(packed);
-  const bytes = new Uint8Array(binary.length);
-  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
-  const cursor = new Cursor(bytes, 'packed pairs', 0, bytes.length, 'map');
-  let native: Int32Array = new Int32Array(bytes.length >> 1);
-  let wasm: Int32Array = new Int32Array(bytes.length >> 1);
+  const { length } = binary;
+  if (scratch.length < 2 * length) scratch = new Int32Array(4 * length);
+  const pairs = scratch;
+  const reader = new NumberReader(binary);
   let count = 0;
-  for (let lastNative = 0, lastWasm = 0; !cursor.done; count++) {
-    if (count === native.length) [native, wasm] = [resized(native, bytes.length), resized(wasm, bytes.length)];
-    const step = cursor.uleb();
-    lastNative += Math.floor(step / 2);
-    if ((step & 1) === 0) lastWasm += cursor.sleb();
-    if (lastNative > MAX_OFFSET || lastWasm < 0 || lastWasm > MAX_OFFSET) cursor.fail(`pair ${count} is out of range`);
-    native[count] = lastNative;
-    wasm[count] = step & 1 ? NO_INSTRUCTION : lastWasm;
+  for (let at = 0, native = 0, wasm = 0; at < length; count++) {
+    let step = binary.charCodeAt(at);
+    const short = at + 1 < length ? binary.charCodeAt(at + 1) : 0x80;
+    if ((step & 0x81) === 0 && short < 0x80) {
+      at += 2;
+      native += step >> 1;
+      wasm += (short << 25) >> 25;
+    } else {
+      reader.at = at;
+      const long = reader.next(false);
+      step = long & 1;
+      native = offset(native + Math.floor(long / 2), count);
+      if (step === 0) wasm = offset(wasm + reader.next(true), count);
+      at = reader.at;
+    }
+    if ((native | wasm) < 0) offset(-1, count);
+    pairs[count] = native;
+    pairs[length + count] = step & 1 ? NO_INSTRUCTION : wasm;
   }
-  return { native: native.subarray(0, count), wasm: wasm.subarray(0, count) };
+  const columns = allocateColumns(count);
+  columns.native.set(pairs.subarray(0, count));
+  columns.wasm.set(pairs.subarray(length, length + count));
+  return columns;
+}
+
+function offset(value: number, pair: number): number {
+  if (value < 0 || value > END) throw new InputError(`packed pair ${pair} is out of range`, 'map');
+  return value | 0;
+}
+
+export function allocateColumns(count: number): OffsetColumns {
+  const bounds = integers(count + 1);
+  return { native: bounds.subarray(0, count), ends: bounds.subarray(1), wasm: integers(count) };
 }
 
 /** The base64 form of a function's `offsets`. */

@@ -1,11 +1,13 @@
 import { tolerate } from '../read/errors.js';
+import { END } from '../read/offsets.js';
 import { isExtension, isNatural, JsonNode } from './json-node.js';
-import { NO_INSTRUCTION, type OffsetColumns, unpackColumns } from './packed.js';
+import { allocateColumns, NO_INSTRUCTION, type OffsetColumns, unpackColumns } from './packed.js';
 import { PlaceParser } from './parse-place.js';
 import {
   type FrameRow,
   type Inline,
   type NativeCode,
+  type Offsets,
   OUTERMOST,
   type ParsedFunction,
   type ParsedMap,
@@ -25,7 +27,6 @@ const KEYS = {
   inline: ['function', 'call', 'ranges', 'parent'],
   stub: ['name', 'address', 'size', 'frame', 'forwards'],
 } as const;
-const SUBJECTS = ['local', 'stack', 'context'] as const;
 const RESULT_TYPES = ['i32', 'i64', 'f32', 'f64'] as const;
 const SLOT_TYPES = [...RESULT_TYPES, 'v128'] as const;
 const MAX_INLINE_DEPTH = 200;
@@ -36,7 +37,7 @@ function pair(node: JsonNode, meaning: string): JsonNode {
 
 function parsePairs(node: JsonNode): OffsetColumns {
   const pairs = Array.isArray(node.value) ? node.value : node.expected('a list of pairs or a base64 string');
-  const columns = { native: new Int32Array(pairs.length), wasm: new Int32Array(pairs.length) };
+  const columns = allocateColumns(pairs.length);
   for (let i = 0; i < pairs.length; i++) {
     const item = pairs[i];
     const sound =
@@ -48,7 +49,7 @@ function parsePairs(node: JsonNode): OffsetColumns {
   return columns;
 }
 
-function parseOffsets(node: JsonNode, size: number): OffsetColumns {
+function parseOffsets(node: JsonNode, size: number): Offsets {
   const { value } = node;
   const unpack = (text: string): OffsetColumns | undefined =>
     tolerate(
@@ -56,12 +57,22 @@ function parseOffsets(node: JsonNode, size: number): OffsetColumns {
       (error) => node.fail(error.message),
     );
   const columns = (typeof value === 'string' && unpack(value)) || parsePairs(node);
-  const { native } = columns;
+  const { native, ends, wasm } = columns;
+  let isTight = native[0] === 0;
+  let lowest = END;
+  let highest = 0;
+  if (native.length > 0) ends[native.length - 1] = size;
   for (let i = 0; i < native.length; i++) {
-    if (native[i] >= size) node.at(i).fail(`native offset ${native[i]} is not below the size, ${size}`);
-    if (i > 0 && native[i] < native[i - 1]) node.at(i).fail(`native offset ${native[i]} is below the one before it`);
+    if (ends[i] <= native[i]) {
+      if (native[i] >= size) node.at(i).fail(`native offset ${native[i]} is not below the size, ${size}`);
+      if (ends[i] < native[i]) node.at(i + 1).fail(`native offset ${ends[i]} is below the one before it`);
+      isTight = false;
+    }
+    const offset = wasm[i];
+    if (offset > highest) highest = offset;
+    if (offset < lowest && offset !== NO_INSTRUCTION) lowest = offset;
   }
-  return columns;
+  return { native, ends, wasm, isTight, lowest, highest };
 }
 
 function parseInlines(node: JsonNode): Inline[] {
@@ -144,19 +155,20 @@ class MapParser {
 
   private value(node: JsonNode, size: number, inlineCount: number): ValueRange {
     const fields = node.object(KEYS.value).value as Record<string, unknown>;
-    const subjects = SUBJECTS.filter((key) => fields[key] !== undefined);
-    if (subjects.length !== 1) node.fail(`expected exactly one of ${SUBJECTS.join(', ')}`);
-    const [kind] = subjects;
+    const { local, stack, context } = fields;
+    const subjects = Number(local !== undefined) + Number(stack !== undefined) + Number(context !== undefined);
+    if (subjects !== 1) node.fail('expected exactly one of local, stack, context');
+    const kind = local !== undefined ? 'local' : stack !== undefined ? 'stack' : 'context';
     if (kind === 'context') node.at(kind).oneOf([true]);
-    const inline = node.optional('inline')?.natural() ?? OUTERMOST;
+    const inline = node.naturalAt('inline', fields.inline, OUTERMOST);
     if (inline >= inlineCount) node.at('inline').fail(`there is no entry ${inline} in inlines`);
     return {
       kind,
-      index: kind === 'context' ? 0 : node.at(kind).natural(),
+      index: kind === 'context' ? 0 : node.naturalAt(kind, local ?? stack ?? null, 0),
       inline,
-      type: node.optional('type')?.oneOf(SLOT_TYPES),
-      from: node.optional('from')?.natural() ?? 0,
-      to: Math.min(node.optional('to')?.natural() ?? size, size),
+      type: fields.type === undefined ? undefined : node.at('type').oneOf(SLOT_TYPES),
+      from: node.naturalAt('from', fields.from, 0),
+      to: Math.min(node.naturalAt('to', fields.to, size), size),
       place: kind === 'context' ? this.context(node.at('at')) : this.places.place(node.at('at')),
     };
   }

@@ -34,6 +34,14 @@ export interface Inline {
   parent: number;
 }
 
+export interface Offsets extends OffsetColumns {
+  /** Whether the pairs start at 0 and each owns some bytes. */
+  isTight: boolean;
+  /** Of the Wasm offsets. With none, `lowest` is above `highest`. */
+  lowest: CodeOffset;
+  highest: CodeOffset;
+}
+
 export interface NativeCode {
   /** Its JSON path. */
   path: string;
@@ -45,7 +53,7 @@ export interface NativeCode {
 export interface ParsedFunction extends NativeCode {
   index: number;
   partOf: bigint | undefined;
-  offsets: OffsetColumns;
+  offsets: Offsets;
   values: ValueRange[];
   clobbered: number[];
   inlines: Inline[];

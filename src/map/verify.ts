@@ -20,8 +20,9 @@ function foreign(path: string, cause: string): never {
 
 function verifyFunction({ path, index, offsets, inlines }: ParsedFunction, module: WasmModule): void {
   const { start, end } = module.body(index) ?? foreign(`${path}.index`, `function ${index} has no body`);
-  const { wasm } = offsets;
-  for (let i = 0; i < wasm.length; i++) {
+  const { wasm, lowest, highest } = offsets;
+  const strays = lowest < start || highest >= end;
+  for (let i = 0; strays && i < wasm.length; i++) {
     const offset = wasm[i];
     if ((offset >= start && offset < end) || offset === NO_INSTRUCTION || module.bodyAt(offset)) continue;
     const hint = module.bodyAt(offset - module.codeStart)?.index === index ? ' (is it a file offset?)' : '';

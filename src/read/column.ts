@@ -6,3 +6,18 @@ export function resized<T extends NumberArray>(array: T, length: number): T {
   copy.set(length < array.length ? array.subarray(0, length) : array);
   return copy;
 }
+
+const SLAB_LENGTH = 1 << 16;
+let slab = new Int32Array();
+let slabUsed = 0;
+
+/** A zeroed array. Small ones share a buffer, because a buffer of its own costs more than filling it does. */
+export function integers(length: number): Int32Array {
+  if (length > SLAB_LENGTH / 8) return new Int32Array(length);
+  if (slabUsed + length > slab.length) {
+    slab = new Int32Array(SLAB_LENGTH);
+    slabUsed = 0;
+  }
+  slabUsed += length;
+  return new Int32Array(slab.buffer, 4 * (slabUsed - length), length);
+}

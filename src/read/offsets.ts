@@ -11,3 +11,6 @@ export type NativeOffset = Space<'native'>;
 export type HostAddress = Space<'host'>;
 /** Bytes from the base of a linear memory. */
 export type GuestAddress = Space<'guest'>;
+
+/** Above every code and native offset. Unlike `Infinity` it is a small integer, which keeps hot arithmetic off the heap. */
+export const END = 0x7fffffff;

@@ -41,7 +41,7 @@ describe('a mistake is named by its JSON path', () => {
     [(_, f) => (f.values[0].at = { load: 'context' }), 'the context cannot be defined by "context"'],
     [(_, f) => f.offsets.push([0, null]), 'is below the one before it'],
     [(_, f) => f.offsets.push([f.size, null]), 'is not below the size'],
-    [(_, f) => (f.offsets = 'gA=='), 'offsets: packed pairs at 0x1: the data ends too early'],
+    [(_, f) => (f.offsets = 'gA=='), 'offsets: packed pairs at 0x1: a number does not end'],
     [(_, f) => (f.partOf = 8), 'functions[0].partOf: no function is entered at 0x8'],
     [(map, f) => (map.functions[1].address = f.address + 1), 'overlaps functions[0]'],
     [(_, f) => (f.inlines = [{ function: f.index, call: 9, ranges: [], parent: 0 }]), 'the parents form a cycle'],

@@ -1,7 +1,7 @@
 import { DW_AT, DW_CC, DW_FORM, DW_OP, DW_TAG } from '../../src/read/dwarf/constants.js';
 import type { Entry } from '../../src/read/dwarf/entry.js';
 import { tolerate } from '../../src/read/errors.js';
-import { EntryBuilder } from '../../writer/entry-builder.js';
+import { Shape } from '../../writer/abbreviations.js';
 import { Frame } from '../frame.js';
 import { InstanceLines } from '../lines.js';
 import type { Instance } from '../machine/instance.js';
@@ -16,6 +16,14 @@ import type { SourceView } from './source-view.js';
 import type { UnitWriter } from './unit-writer.js';
 
 const FRAME_BASE = [1, DW_OP.call_frame_cfa];
+const NAMED = [
+  ...[DW_AT.name, DW_FORM.string, DW_AT.external, DW_FORM.flag_present],
+  ...[DW_AT.calling_convention, DW_FORM.data1, DW_AT.frame_base, DW_FORM.exprloc],
+];
+const UNDESCRIBED = {
+  whole: new Shape(DW_TAG.subprogram, true, [...NAMED, DW_AT.low_pc, DW_FORM.addr, DW_AT.high_pc, DW_FORM.udata]),
+  split: new Shape(DW_TAG.subprogram, true, [...NAMED, DW_AT.ranges, DW_FORM.sec_offset]),
+};
 
 /** Writes a unit's native functions, each as a subprogram with its lines. */
 export class FunctionWriter {
@@ -96,11 +104,8 @@ export class FunctionWriter {
 
   private writeUndescribed(instance: Instance, source: SourceFunction): void {
     const { code, job } = this.writer;
-    const entry = new EntryBuilder(job.output, DW_TAG.subprogram).string(DW_AT.name, source.name);
-    entry.flag(DW_AT.external).number(DW_AT.calling_convention, DW_CC.nocall);
-    entry.add(DW_AT.frame_base, DW_FORM.exprloc).bytes(FRAME_BASE);
-    code.declare(entry, instance.ranges);
-    entry.write(true);
+    const out = job.output.entry(instance.ranges.length === 2 ? UNDESCRIBED.whole : UNDESCRIBED.split);
+    out.cString(source.name).u8(DW_CC.nocall).bytes(FRAME_BASE);
     code.write(instance.base, instance.ranges, instance.entry);
   }
 

@@ -1,6 +1,7 @@
 import type { ParsedStub } from '../../src/map/parsed.js';
 import { DW_AT, DW_ATE, DW_CC, DW_FORM, DW_TAG } from '../../src/read/dwarf/constants.js';
 import { initialTable } from '../../src/read/wasm/table.js';
+import { Shape } from '../../writer/abbreviations.js';
 import { EntryBuilder } from '../../writer/entry-builder.js';
 import { LINE_FLAG } from '../../writer/lines.js';
 import { writeCountedExpression } from '../../writer/lists.js';
@@ -8,6 +9,8 @@ import type { Job } from '../job.js';
 import type { Instance } from '../machine/instance.js';
 import { symbolName } from '../source/names.js';
 import { UnitWriter } from './unit-writer.js';
+
+const ENUMERATOR = new Shape(DW_TAG.enumerator, false, [DW_AT.name, DW_FORM.string, DW_AT.const_value, DW_FORM.udata]);
 
 function writeStub(unit: UnitWriter, { name, size, forwards }: ParsedStub, address: number): void {
   const entry = new EntryBuilder(unit.job.output, DW_TAG.subprogram).string(DW_AT.name, name);
@@ -54,12 +57,7 @@ function writeEnumeration(unit: UnitWriter, name: string, values: [name: string,
   const type = writeBaseType(unit, 'unsigned int', 4, DW_ATE.unsigned);
   const enumeration = new EntryBuilder(output, DW_TAG.enumeration_type).string(DW_AT.name, name);
   enumeration.reference(DW_AT.type, type).number(DW_AT.byte_size, 4).write(true);
-  for (const [label, value] of values) {
-    new EntryBuilder(output, DW_TAG.enumerator)
-      .string(DW_AT.name, `wasm.${label}`)
-      .number(DW_AT.const_value, value)
-      .write();
-  }
+  for (const [label, value] of values) output.entry(ENUMERATOR).cString(`wasm.${label}`).uleb(value);
   output.info.u8(0);
 }
 

@@ -2,7 +2,7 @@ import { NO_INSTRUCTION } from '../../src/map/packed.js';
 import { DW_AT, DW_FORM, DW_TAG } from '../../src/read/dwarf/constants.js';
 import type { Entry } from '../../src/read/dwarf/entry.js';
 import { InputError } from '../../src/read/errors.js';
-import type { CodeOffset, NativeOffset } from '../../src/read/offsets.js';
+import { type CodeOffset, END, type NativeOffset } from '../../src/read/offsets.js';
 import { OP } from '../../src/read/wasm/instructions.js';
 import { EntryBuilder } from '../../writer/entry-builder.js';
 import { writeCountedExpression } from '../../writer/lists.js';
@@ -11,7 +11,7 @@ import type { Extent } from '../locations.js';
 import type { Activation } from '../machine/layout.js';
 import { intersect, normalize, type Ranges, take } from '../ranges.js';
 import type { LossReason } from '../report.js';
-import { isVariableTag } from '../source/function.js';
+import { asCodeOffset, isVariableTag } from '../source/function.js';
 import { EXTRA } from './plan.js';
 import { type SourceView, VARIANT } from './source-view.js';
 import { needsFrame } from './tree.js';
@@ -89,7 +89,7 @@ export class ScopeWriter {
     const { code } = this.frame.activation;
     const { tags, ends } = view.unit.entries;
     const entry = view.unit.entry(index);
-    const wasm = entry.ranges();
+    const wasm = entry.ranges().map(asCodeOffset);
     let native = wasm.length > 0 ? code.nativeRanges(wasm[0], wasm[1]) : [];
     const start = native[0];
     if (wasm.length > 2) {
@@ -147,7 +147,7 @@ export class ScopeWriter {
         job.ledger.loseVariable('damaged', view.unit.entry(index), source.name);
       copier.write(extras, tree.typeVariant());
     } else if (
-      locations[0].to === Infinity &&
+      locations[0].to === END &&
       locations[0].expression.staticAddress !== undefined &&
       !needsFrame(locations[0].expression)
     ) {
@@ -185,7 +185,7 @@ export class ScopeWriter {
     const isStandard = site.tag === DW_TAG.call_site;
     const isTailCall = site.has(isStandard ? DW_AT.call_tail_call : DW_AT.GNU_tail_call);
     const after = site.address(isStandard ? DW_AT.call_return_pc : DW_AT.low_pc);
-    const code = after === undefined || isTailCall || scope.isInlined ? [] : this.callCode(after);
+    const code = after === undefined || isTailCall || scope.isInlined ? [] : this.callCode(asCodeOffset(after));
     if (code.length === 0 || view.unit.entries.ends[index] > index + 1) {
       job.ledger.lose('call-site-detail', this.frame.source.name);
     }

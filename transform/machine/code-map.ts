@@ -1,16 +1,13 @@
 import { NO_INSTRUCTION } from '../../src/map/packed.js';
-import type { CodeOffset } from '../../src/read/offsets.js';
-import { lowerBound } from '../../src/read/search.js';
+import { type CodeOffset, END } from '../../src/read/offsets.js';
 import { append, type Ranges } from '../ranges.js';
 
 /** Pieces of native code in address order, each owned by one Wasm offset. */
 export interface Pieces {
-  starts: ArrayLike<number>;
-  ends: ArrayLike<number>;
-  wasm: ArrayLike<number>;
+  starts: Int32Array;
+  ends: Int32Array;
+  wasm: Int32Array;
 }
-
-const NOTHING = 2 ** 31 - 1;
 
 /**
  * Finds the native code of a Wasm range. The pieces are cut into runs in which both sides ascend, and a tree over the
@@ -21,9 +18,9 @@ export class CodeMap {
   /** The code that some instruction owns, if that is not all of it. */
   readonly owned: Ranges | undefined;
   /** Code with no instruction counts as part of the one before it, so that it does not break scopes apart. */
-  private readonly wasm: ArrayLike<number>;
-  private readonly starts: ArrayLike<number>;
-  private readonly ends: ArrayLike<number>;
+  private readonly wasm: Int32Array;
+  private readonly starts: Int32Array;
+  private readonly ends: Int32Array;
   /** The first piece of each run, then the piece count. */
   private readonly runs: number[] = [];
   private readonly leaves: number;
@@ -47,9 +44,9 @@ export class CodeMap {
     }
     this.wasm = filled ?? wasm;
     this.owned = filled && ownedCode(starts, ends, wasm);
-    this.leaves = 2 ** Math.ceil(Math.log2(Math.max(this.runs.length, 1)));
+    this.leaves = 1 << (32 - Math.clz32(Math.max(this.runs.length, 1) - 1));
     this.runs.push(wasm.length);
-    this.lowest = new Array(2 * this.leaves).fill(NOTHING);
+    this.lowest = new Array(2 * this.leaves).fill(END);
     this.highest = new Array(2 * this.leaves).fill(NO_INSTRUCTION);
     this.solid = new Array(2 * this.leaves).fill(true);
     this.build(1, 0, this.leaves);
@@ -58,7 +55,7 @@ export class CodeMap {
   /** The native code of the instructions in `[from, to)`. */
   nativeRanges(from: CodeOffset, to: CodeOffset): Ranges {
     const out: Ranges = [];
-    this.collect(1, 0, this.leaves, from, Math.min(to, NOTHING), out);
+    this.collect(1, 0, this.leaves, from, to, out);
     return out;
   }
 
@@ -67,8 +64,8 @@ export class CodeMap {
     if (this.highest[node] < offset) return undefined;
     if (this.lowest[node] >= offset) return this.lowest[node];
     const { runs, wasm, leaves } = this;
-    if (node >= leaves) return wasm[lowerBound(wasm, offset, runs[node - leaves], runs[node - leaves + 1])];
-    return Math.min(this.firstMapped(offset, 2 * node) ?? NOTHING, this.firstMapped(offset, 2 * node + 1) ?? NOTHING);
+    if (node >= leaves) return wasm[firstFrom(wasm, offset, runs[node - leaves], runs[node - leaves + 1])];
+    return Math.min(this.firstMapped(offset, 2 * node) ?? END, this.firstMapped(offset, 2 * node + 1) ?? END);
   }
 
   private build(node: number, firstRun: number, span: number): void {
@@ -79,9 +76,9 @@ export class CodeMap {
       highest[node] = this.wasm[runs[firstRun + 1] - 1];
       return;
     }
-    const middle = firstRun + span / 2;
-    this.build(2 * node, firstRun, span / 2);
-    this.build(2 * node + 1, middle, span / 2);
+    const middle = firstRun + (span >> 1);
+    this.build(2 * node, firstRun, span >> 1);
+    this.build(2 * node + 1, middle, span >> 1);
     lowest[node] = Math.min(lowest[2 * node], lowest[2 * node + 1]);
     highest[node] = Math.max(highest[2 * node], highest[2 * node + 1]);
     const joined = middle >= runs.length - 1 || this.starts[runs[middle]] === this.ends[runs[middle] - 1];
@@ -101,13 +98,23 @@ export class CodeMap {
     }
     let first = this.runs[firstRun];
     let end = this.runs[Math.min(firstRun + span, this.runs.length - 1)];
-    if (lowest < from) first = lowerBound(this.wasm, from, first, end);
-    if (highest >= to) end = lowerBound(this.wasm, to, first, end);
+    if (lowest < from) first = firstFrom(this.wasm, from, first, end);
+    if (highest >= to) end = firstFrom(this.wasm, to, first, end);
     if (first < end) append(out, this.starts[first], this.ends[end - 1]);
   }
 }
 
-function ownedCode(starts: ArrayLike<number>, ends: ArrayLike<number>, wasm: ArrayLike<number>): Ranges {
+/** `lowerBound` for this one kind of array: the shared one meets too many kinds to be compiled well. */
+function firstFrom(sorted: Int32Array, value: number, low: number, high: number): number {
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (sorted[middle] < value) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+function ownedCode(starts: Int32Array, ends: Int32Array, wasm: Int32Array): Ranges {
   const owned: Ranges = [];
   for (let i = 0; i < wasm.length; i++) if (wasm[i] !== NO_INSTRUCTION) append(owned, starts[i], ends[i]);
   return owned;

@@ -4,6 +4,10 @@ import { hex, InputError } from '../../src/read/errors.js';
 import type { NativeOffset } from '../../src/read/offsets.js';
 import { append, type Ranges } from '../ranges.js';
 
+const MAX_SPAN = 2n ** 52n;
+/** A function's offsets are small integers, so a cold part further off than this stands by itself. */
+const MAX_PART_DISTANCE = 2n ** 29n;
+
 export interface Part {
   offset: NativeOffset;
   source: ParsedFunction;
@@ -32,13 +36,11 @@ export class Instance {
   }
 }
 
-/** What to take off every code address to bring it below 2^53: nothing, unless the code lies above that. */
-export function originOf(map: ParsedMap): bigint {
-  const code = [...map.functions, ...map.stubs];
-  const isBeyond = (origin: bigint) => (piece: (typeof code)[number]) => (piece.address - origin) >> 52n > 0n;
-  if (!code.some(isBeyond(0n))) return 0n;
-  const origin = code.sort(byAddress)[0].address;
-  const far = code.find(isBeyond(origin));
+/** The lowest code address. Counting from it keeps addresses exact above 2^53, and mostly small integers. */
+export function originOf({ functions, stubs }: ParsedMap): bigint {
+  const code = [...functions, ...stubs];
+  const origin = code.reduce((lowest, { address }) => (address < lowest ? address : lowest), code[0]?.address ?? 0n);
+  const far = code.find(({ address }) => address - origin > MAX_SPAN);
   if (far) throw new InputError(`${far.path}.address: more than 2^52 bytes from the lowest address in the map`, 'map');
   return origin;
 }
@@ -46,14 +48,16 @@ export function originOf(map: ParsedMap): bigint {
 /** The map's functions, with cold parts joined to their entries, in address order. */
 export function instancesOf(map: ParsedMap, origin: bigint): Instance[] {
   const functions = map.functions.filter(({ size }) => size > 0);
-  const entries = functions.filter(({ partOf }) => partOf === undefined).sort(byAddress);
+  const entries = functions.filter(({ partOf }) => partOf === undefined);
   const coldParts = new Map<bigint | undefined, ParsedFunction[]>();
   if (entries.length < functions.length) for (const { address } of entries) coldParts.set(address, []);
   for (const part of functions) {
     if (part.partOf === undefined) continue;
     const siblings = coldParts.get(part.partOf);
     if (!siblings) throw new InputError(`${part.path}.partOf: no function is entered at ${hex(part.partOf)}`, 'map');
-    siblings.push(part);
+    const distance = part.address > part.partOf ? part.address - part.partOf : part.partOf - part.address;
+    const isNear = distance + BigInt(part.size) < MAX_PART_DISTANCE;
+    (isNear ? siblings : entries).push(part);
   }
-  return entries.map((entry) => new Instance(entry, coldParts.get(entry.address) ?? [], origin));
+  return entries.sort(byAddress).map((entry) => new Instance(entry, coldParts.get(entry.address) ?? [], origin));
 }

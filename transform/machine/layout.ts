@@ -1,10 +1,11 @@
 import { NO_INSTRUCTION } from '../../src/map/packed.js';
 import { OUTERMOST } from '../../src/map/parsed.js';
+import { integers } from '../../src/read/column.js';
 import type { CodeOffset } from '../../src/read/offsets.js';
 import { lowerBound } from '../../src/read/search.js';
 import type { Body, WasmModule } from '../../src/read/wasm/module.js';
 import { append, type Ranges } from '../ranges.js';
-import { CodeMap } from './code-map.js';
+import { CodeMap, type Pieces } from './code-map.js';
 import type { Instance, Part } from './instance.js';
 
 /** One run of a Wasm function within a native one: the outermost, or a copy that the compiler inlined. */
@@ -12,9 +13,10 @@ export class Activation {
   readonly children: Activation[] = [];
   /** Its native code, with that of the functions inlined in it. */
   ranges: Ranges = [];
-  /** In it, inlined code belongs to the call. */
-  code!: CodeMap;
+  /** In these, inlined code belongs to the call. */
+  pieces!: Pieces;
   readonly depth: number;
+  private cachedCode?: CodeMap;
 
   constructor(
     readonly body: Body,
@@ -23,6 +25,11 @@ export class Activation {
     readonly call: CodeOffset = NO_INSTRUCTION,
   ) {
     this.depth = parent ? parent.depth + 1 : 0;
+  }
+
+  get code(): CodeMap {
+    this.cachedCode ??= new CodeMap(this.pieces);
+    return this.cachedCode;
   }
 
   holds(offset: CodeOffset): boolean {
@@ -40,14 +47,13 @@ interface PieceLists {
 export class Layout {
   readonly outermost: Activation;
   /** The pieces, in address order. None is empty. */
-  readonly starts: Float64Array;
-  readonly ends: Float64Array;
+  readonly starts: Int32Array;
+  readonly ends: Int32Array;
   readonly wasm: Int32Array;
   /** For each piece; absent when nothing is inlined. */
   readonly owners?: Activation[];
   /** The activations of each part's `inlines`. */
   private readonly inlines = new Map<Part, Activation[]>();
-  private count = 0;
 
   constructor(
     readonly instance: Instance,
@@ -55,23 +61,24 @@ export class Layout {
   ) {
     const { parts, main } = instance;
     this.outermost = new Activation(module.body(main.index) as Body);
+    const { offsets, inlines } = main;
     const cuts = parts.map(({ source }) => source.inlines.flatMap(({ ranges }) => ranges).sort((a, b) => a - b));
-    const capacity = parts.reduce((sum, { source }, i) => sum + source.offsets.wasm.length + cuts[i].length + 1, 0);
-    const bounds = new Float64Array(2 * capacity);
-    this.starts = bounds.subarray(0, capacity);
-    this.ends = bounds.subarray(capacity);
-    this.wasm = new Int32Array(capacity);
-    let plain = cuts.every((offsets) => offsets.length === 0);
-    for (const [i, part] of parts.entries()) plain = this.addPieces(part, cuts[i]) && plain;
-    this.starts = this.starts.subarray(0, this.count);
-    this.ends = this.ends.subarray(0, this.count);
-    this.wasm = this.wasm.subarray(0, this.count);
+    const asGiven = parts.length === 1 && inlines.length === 0 && offsets.isTight;
+    const pieces = asGiven
+      ? { starts: offsets.native, ends: offsets.ends, wasm: offsets.wasm }
+      : splitPieces(parts, cuts);
+    this.starts = pieces.starts;
+    this.ends = pieces.ends;
+    this.wasm = pieces.wasm;
 
-    if (plain) {
+    const { start, end } = this.outermost.body;
+    const isOwn = ({ source }: Part): boolean =>
+      source.inlines.length === 0 && source.offsets.lowest >= start && source.offsets.highest < end;
+    if (parts.every(isOwn)) {
       this.outermost.ranges = instance.ranges;
-      this.outermost.code = new CodeMap(this);
+      this.outermost.pieces = pieces;
     } else {
-      this.owners = new Array(this.count).fill(this.outermost);
+      this.owners = new Array(this.wasm.length).fill(this.outermost);
       for (const part of parts) this.paintInlines(part, this.owners);
       this.adoptStrays(this.owners);
       this.distribute(this.owners);
@@ -85,28 +92,6 @@ export class Layout {
   /** The activation that a value's `inline` names. */
   activation(part: Part, inline: number): Activation | undefined {
     return inline === OUTERMOST ? this.outermost : this.inlines.get(part)?.[inline];
-  }
-
-  /** Adds a part's pairs, split again at `cuts`. Returns whether they all lie in the function's own body. */
-  private addPieces({ offset, source }: Part, cuts: number[]): boolean {
-    const { native, wasm } = source.offsets;
-    const { start: bodyStart, end: bodyEnd } = this.outermost.body;
-    let own = true;
-    let count = this.count;
-    for (let pair = -1, cut = 0, from = 0; pair < native.length; pair++) {
-      const to = pair + 1 < native.length ? native[pair + 1] : source.size;
-      const instruction = pair < 0 ? NO_INSTRUCTION : wasm[pair];
-      if (instruction >= bodyEnd || (instruction < bodyStart && instruction !== NO_INSTRUCTION)) own = false;
-      while (from < to) {
-        while (cut < cuts.length && cuts[cut] <= from) cut++;
-        this.starts[count] = offset + from;
-        from = cut < cuts.length ? Math.min(to, cuts[cut]) : to;
-        this.ends[count] = offset + from;
-        this.wasm[count++] = instruction;
-      }
-    }
-    this.count = count;
-    return own;
   }
 
   private paintInlines(part: Part, owners: Activation[]): void {
@@ -166,11 +151,30 @@ export class Layout {
       }
     });
     for (const [owner, { starts, ends, wasm }] of pieces) {
-      owner.code = new CodeMap({
-        starts: new Float64Array(starts),
-        ends: new Float64Array(ends),
-        wasm: new Int32Array(wasm),
-      });
+      owner.pieces = { starts: new Int32Array(starts), ends: new Int32Array(ends), wasm: new Int32Array(wasm) };
     }
   }
+}
+
+/** The parts' pairs that own some bytes, split again at each part's `cuts`. */
+function splitPieces(parts: Part[], cuts: number[][]): Pieces {
+  const capacity = parts.reduce((sum, { source }, i) => sum + source.offsets.wasm.length + cuts[i].length + 1, 0);
+  const [starts, ends, wasm] = [integers(capacity), integers(capacity), integers(capacity)];
+  let count = 0;
+  for (let i = 0; i < parts.length; i++) {
+    const { offset, source } = parts[i];
+    const { native, wasm: instructions } = source.offsets;
+    const partCuts = cuts[i];
+    for (let pair = -1, cut = 0, from = 0; pair < native.length; pair++) {
+      const to = pair + 1 < native.length ? native[pair + 1] : source.size;
+      while (from < to) {
+        while (cut < partCuts.length && partCuts[cut] <= from) cut++;
+        starts[count] = offset + from;
+        from = cut < partCuts.length ? Math.min(to, partCuts[cut]) : to;
+        ends[count] = offset + from;
+        wasm[count++] = pair < 0 ? NO_INSTRUCTION : instructions[pair];
+      }
+    }
+  }
+  return { starts: starts.subarray(0, count), ends: ends.subarray(0, count), wasm: wasm.subarray(0, count) };
 }

@@ -1,5 +1,5 @@
 import type { Place } from '../../src/map/place.js';
-import type { NativeOffset } from '../../src/read/offsets.js';
+import { END, type NativeOffset } from '../../src/read/offsets.js';
 import { firstEndingAfter, type Ranges, take } from '../ranges.js';
 
 export interface Span {
@@ -34,7 +34,7 @@ export class Timeline {
     const { bounds } = this;
     const i = firstEndingAfter(bounds, offset);
     const covered = i < bounds.length && bounds[i] <= offset;
-    this.until = i === bounds.length ? Infinity : bounds[covered ? i + 1 : i];
+    this.until = i === bounds.length ? END : bounds[covered ? i + 1 : i];
     return covered ? this.places[i >> 1] : undefined;
   }
 }
@@ -42,7 +42,7 @@ export class Timeline {
 export const NOWHERE: Timeline = new Timeline([]);
 
 function withoutOverlaps(spans: Span[]): Span[] {
-  const free: Ranges = [0, Number.MAX_SAFE_INTEGER];
+  const free: Ranges = [0, END];
   const disjoint: Span[] = [];
   for (const { from, to, place } of spans) {
     const taken = take(free, [from, to]);

@@ -2,7 +2,7 @@ import { DW_AT, DW_TAG } from '../../src/read/dwarf/constants.js';
 import type { Entry } from '../../src/read/dwarf/entry.js';
 import { type LineTable, ROW } from '../../src/read/dwarf/lines.js';
 import { tolerate } from '../../src/read/errors.js';
-import type { CodeOffset } from '../../src/read/offsets.js';
+import { type CodeOffset, END } from '../../src/read/offsets.js';
 import { lowerBound } from '../../src/read/search.js';
 import { InstructionReader, OP } from '../../src/read/wasm/instructions.js';
 import type { Body } from '../../src/read/wasm/module.js';
@@ -13,7 +13,7 @@ import type { Description, Program } from './program.js';
 import { StackUse } from './stack-use.js';
 import { LocalWrites, wasRewritten } from './stale-locals.js';
 
-/** Where a variable is over `[from, to)` of the Wasm code; `to` is `Infinity` for the whole of its scope. */
+/** Where a variable is over `[from, to)` of the Wasm code; `to` is `END` for the whole of its scope. */
 export interface WasmLocation {
   from: CodeOffset;
   to: CodeOffset;
@@ -22,6 +22,9 @@ export interface WasmLocation {
 
 const MAX_SIZE_FIELD = 5;
 const NUMERIC: (ValueType | undefined)[] = ['i32', 'i64'];
+
+/** DWARF's addresses may be any 64-bit number. */
+export const asCodeOffset = (address: number): CodeOffset => (address < END ? address | 0 : END);
 
 export const isVariableTag = (tag: number): boolean => tag === DW_TAG.variable || tag === DW_TAG.formal_parameter;
 
@@ -91,7 +94,7 @@ export class SourceFunction {
 
   /** A parameter that nothing writes to keeps its number and its value through any rewrite. */
   trustsLocal(index: number): boolean {
-    return !this.isStale || (index < this.parameterCount && this.writes?.written.has(index) === false);
+    return !this.isStale || (index < this.parameterCount && this.writes?.isUntouched(index) === true);
   }
 
   private checkLocals(): void {
@@ -156,7 +159,7 @@ export class SourceFunction {
       const expression = this.program.expressions.parse(source, variable.unit);
       if (expression.pieces.every(({ kind }) => kind === 'empty')) continue;
       if (expression.highestLocal >= this.locals.length) this.isStale = true;
-      locations.push({ from: source.from, to: source.to, expression });
+      locations.push({ from: asCodeOffset(source.from), to: asCodeOffset(source.to), expression });
     }
     return locations;
   }

@@ -4,11 +4,15 @@ import { DW_FORM } from './constants.js';
 import { LAYOUT, layoutOf, readValue } from './forms.js';
 import type { Unit } from './unit.js';
 
+/** Past the end of any section, so that it fails as an offset. */
+const WIDE = 0x3fffffff;
+
 /** One entry's attributes, decoded by slot into arrays that are reused: the hot path's way to read entries. */
 export class Attributes {
   abbreviation!: Abbreviation;
-  /** See `readValue`. */
-  readonly values = new Float64Array(MAX_ATTRIBUTES);
+  /** See `readValue`. Small integers stay small integers here; any other number is `WIDE`, and `value` has it. */
+  readonly values = new Int32Array(MAX_ATTRIBUTES);
+  private readonly wideValues = new Float64Array(MAX_ATTRIBUTES);
   /** Where each attribute's encoding starts and ends in the unit's section. */
   readonly starts = new Uint32Array(MAX_ATTRIBUTES);
   readonly ends = new Uint32Array(MAX_ATTRIBUTES);
@@ -25,6 +29,16 @@ export class Attributes {
     return this;
   }
 
+  value(slot: number): number {
+    return this.values[slot] === WIDE ? this.wideValues[slot] : this.values[slot];
+  }
+
+  private store(slot: number, value: number): void {
+    const isSmall = value >= 0 && value < WIDE;
+    this.values[slot] = isSmall ? value : WIDE;
+    if (!isSmall) this.wideValues[slot] = value;
+  }
+
   forget(): void {
     this.unit = undefined;
   }
@@ -35,11 +49,11 @@ export class Attributes {
     const abbreviation = unit.abbreviations[cursor.uleb()] ?? cursor.fail('unknown abbreviation code', offset);
     if (abbreviation.hasIndirect) return this.readIndirect(unit, cursor, abbreviation);
     const { layouts, specs } = abbreviation;
-    const { values, starts, ends } = this;
+    const { starts, ends } = this;
     for (let slot = 0; slot < layouts.length; slot++) {
       const layout = layouts[slot];
       starts[slot] = cursor.pos;
-      values[slot] = layout === 0 ? specs[slot].implicit : readValue(cursor, layout);
+      this.store(slot, layout === 0 ? specs[slot].implicit : readValue(cursor, layout));
       ends[slot] = cursor.pos;
     }
     this.abbreviation = abbreviation;
@@ -54,7 +68,7 @@ export class Attributes {
       if (layout === LAYOUT.indirect) cursor.fail('an indirect form names another');
       const implicit = form === DW_FORM.flag_present ? 1 : spec.implicit;
       this.starts[slot] = cursor.pos;
-      this.values[slot] = layout === 0 ? implicit : readValue(cursor, layout);
+      this.store(slot, layout === 0 ? implicit : readValue(cursor, layout));
       this.ends[slot] = cursor.pos;
       return { name: spec.name, form, implicit };
     });

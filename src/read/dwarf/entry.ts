@@ -139,8 +139,8 @@ export class Entry {
   }
 
   private attributeAt(slot: number): Attribute {
-    const { abbreviation, values, starts, ends } = this.decoded();
-    const { name, form } = abbreviation.specs[slot];
-    return { name, form, value: values[slot], start: starts[slot], end: ends[slot] };
+    const decoded = this.decoded();
+    const { name, form } = decoded.abbreviation.specs[slot];
+    return { name, form, value: decoded.value(slot), start: decoded.starts[slot], end: decoded.ends[slot] };
   }
 }

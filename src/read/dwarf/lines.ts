@@ -10,7 +10,7 @@ const TYPICAL_ROW_SIZE = 4;
 /** The live rows of one line program, as columns sorted by address. */
 export class LineTable {
   count = 0;
-  addresses: Float64Array;
+  addresses: Float64Array | Uint32Array;
   files: Uint32Array;
   lines: Uint32Array;
   columns: Uint32Array;
@@ -24,7 +24,7 @@ export class LineTable {
 
   constructor(readonly header: LineHeader) {
     const capacity = Math.ceil((header.programEnd - header.programStart) / TYPICAL_ROW_SIZE) + 1;
-    this.addresses = new Float64Array(capacity);
+    this.addresses = new (header.unit.input === 'module' ? Uint32Array : Float64Array)(capacity);
     this.files = new Uint32Array(capacity);
     this.lines = new Uint32Array(capacity);
     this.columns = new Uint32Array(capacity);
@@ -92,7 +92,7 @@ export class LineTable {
         continue;
       }
 
-      if (live) {
+      if (live && unit.dwarf.isLive(address)) {
         if (flags === ROW.endSequence && started) this.dropEmptyRows(address);
         if (this.count === this.flags.length) this.grow();
         const row = this.count++;
