@@ -39,7 +39,8 @@ export class Instance {
 /** The lowest code address. Counting from it keeps addresses exact above 2^53, and mostly small integers. */
 export function originOf({ functions, stubs }: ParsedMap): bigint {
   const code = [...functions, ...stubs];
-  const origin = code.reduce((lowest, { address }) => (address < lowest ? address : lowest), code[0]?.address ?? 0n);
+  let origin = code[0]?.address ?? 0n;
+  for (const { address } of code) if (address < origin) origin = address;
   const far = code.find(({ address }) => address - origin > MAX_SPAN);
   if (far) throw new InputError(`${far.path}.address: more than 2^52 bytes from the lowest address in the map`, 'map');
   return origin;
