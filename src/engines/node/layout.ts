@@ -21,7 +21,13 @@ export interface Layout {
 
 const MEMORY64 = '--experimental-wasm-memory64';
 const EXNREF = '--experimental-wasm-exnref';
-const SINCE_13 = ['--no-wasm-inlining', '--no-flush-liftoff-code', '--no-wasm-generic-wrapper'];
+/** V8 derives flags from others only at its start, so each that follows from another is named. */
+const SINCE_13 = [
+  '--no-wasm-inlining',
+  '--no-wasm-inlining-call-indirect',
+  '--no-flush-liftoff-code',
+  '--no-wasm-generic-wrapper',
+];
 
 /** Node 20, 22, 24 and 26. Each row was read from `--print-wasm-code` and then tried in the debuggers. */
 const LAYOUTS: Record<string, Layout | undefined> = {
@@ -47,6 +53,9 @@ const v8Version = process.versions.v8.split('.', 2).join('.');
 
 /** Absent on a V8 that has not been checked. */
 export const layout: Layout | undefined = LAYOUTS[v8Version];
+
+/** Before, there are no 64-bit tables, and the JavaScript interface differs. */
+export const HAS_FINAL_MEMORY64 = Number.parseInt(v8Version, 10) >= 13;
 
 export const UNCHECKED_V8 =
   `the frames of V8 ${v8Version} (Node ${process.versions.node}) have not been checked, so there are lines and ` +

@@ -7,11 +7,13 @@ import type { Body, WasmModule } from '../../read/wasm/module.js';
 import { OperandStack } from '../../read/wasm/operand-stack.js';
 import type { ValueType } from '../../read/wasm/types.js';
 import type { Demand } from './demand.js';
+import { needsNarrowTable } from './narrow-table.js';
 import { type NumberType, Shadows } from './shadows.js';
 
 const TYPE_CODE: Record<NumberType, number> = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c, v128: 0x7b };
 /** Liftoff stores every local in its frame slot before a loop, and reads it from there until it is next set. */
 const STORE_LOCALS = [OP.loop, 0x40, OP.end];
+const I32_WRAP_I64 = 0xa7;
 /** A branch can arrive after these, past a marker that V8 dropped as dead code. */
 const JOINS = new Set<number>([OP.end, OP.else, OP.catch, OP.catchAll, OP.delegate]);
 
@@ -84,6 +86,7 @@ export class MarkedBody {
     const kept = new Set(this.kept);
     const readsStack = demand !== undefined && demand.of(this.body).slots.length > 0;
     const returnsFloat = /^f(32|64)$/.test(module.signature(this.body.index).results.join());
+    const narrowsTable = needsNarrowTable(module);
     let [due, unstored, shift] = [true, kept.size > 0, Number.NaN];
 
     while (stack.next()) {
@@ -92,17 +95,15 @@ export class MarkedBody {
         if (readsStack && shadows.capture(markers.length)) unstored = true;
         if (unstored) out.bytes(STORE_LOCALS);
         if (unstored || due || demand?.boundaries[offset]) {
-          out
-            .u8(OP.i64Const)
-            .sleb(this.firstConstant + markers.length)
-            .u8(OP.drop);
+          out.u8(OP.i64Const).sleb(this.firstConstant + markers.length);
+          out.u8(OP.drop);
           markers.push(offset);
         }
         due = unstored = false;
       }
       if (readsStack && shadows.consume(markers.length)) due = true;
-
       if (returnsFloat && stack.reachable) this.returnThroughXmm0(stack, out);
+      if (narrowsTable && (opcode === OP.callIndirect || opcode === OP.returnCallIndirect)) out.u8(I32_WRAP_I64);
 
       if (out.length - offset !== shift) {
         shift = out.length - offset;

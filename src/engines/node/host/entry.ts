@@ -4,6 +4,7 @@ import type { WasmModule } from '../../../read/wasm/module.js';
 import { SECTION } from '../../../read/wasm/sections.js';
 import { type SectionEdits, writeSized } from '../../edit-module.js';
 
+import { narrowTable, needsNarrowTable } from '../narrow-table.js';
 import { place, WASM_PAGE_SIZE } from './placement.js';
 
 /** Exports that the host adds. */
@@ -43,7 +44,12 @@ export function hostEdits(module: WasmModule): SectionEdits {
   const out = new ByteWriter().uleb((old?.uleb() ?? 0) + added.length);
   if (old) out.copy(old.bytes, old.pos, old.end);
   for (const [name, kind, index] of added) writeSized(out, Buffer.from(name)).u8(kind).uleb(index);
-  return new Map([[SECTION.export, out.view()], [SECTION.start, null], ...roomForPlacement(module)]);
+  return new Map([
+    [SECTION.export, out.view()],
+    [SECTION.start, null],
+    ...roomForPlacement(module),
+    ...(needsNarrowTable(module) ? narrowTable(module) : []),
+  ]);
 }
 
 export function callIfExported(exports: WebAssembly.Exports, name: string, ...args: unknown[]): unknown {

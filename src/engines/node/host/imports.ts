@@ -1,4 +1,5 @@
 import type { Import, Limits, WasmModule } from '../../../read/wasm/module.js';
+import { HAS_FINAL_MEMORY64 } from '../layout.js';
 import { callIfExported } from './entry.js';
 import { type Placement, place } from './placement.js';
 
@@ -9,7 +10,7 @@ export class MissingImport extends Error {}
 
 /** V8 has changed how it spells the limits of a 64-bit memory: `index` with numbers, then `address` with BigInts. */
 function descriptor({ min, max, shared, is64 }: Limits, needed: number): WebAssembly.MemoryDescriptor {
-  const count = is64 && Number.parseInt(process.versions.v8, 10) >= 13 ? BigInt : Number;
+  const count = is64 && HAS_FINAL_MEMORY64 ? BigInt : Number;
   const limits = { initial: count(Math.max(min, needed)), maximum: max === undefined ? undefined : count(max), shared };
   return { ...limits, ...(is64 && { index: 'i64', address: 'i64' }) } as WebAssembly.MemoryDescriptor;
 }
