@@ -1,13 +1,16 @@
 // GDB sessions whose output can be compared between a guest and its native build.
+
+import { readFileSync } from 'node:fs';
 import { cached, fixture, gdb, output } from '../support/index.js';
 import { HOST, LIBRARY } from './build.js';
-import { readFileSync } from 'node:fs';
 
 /** library.c and its host, compiled directly. */
 export function nativeProgram() {
   const sources = [LIBRARY, HOST];
-  return cached('native-bank', sources.map((path) => readFileSync(fixture(path))), (path) =>
-    output('clang', ['-g', '-DNATIVE', ...sources, '-o', path]),
+  return cached(
+    'native-bank',
+    sources.map((path) => readFileSync(fixture(path))),
+    (path) => output('clang', ['-g', '-DNATIVE', ...sources, '-o', path]),
   );
 }
 

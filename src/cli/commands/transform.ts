@@ -27,7 +27,7 @@ export const transformCommand: CommandModule<object, Arguments> = {
       .example('$0 transform app.wasm --map map.json -o app.elf', 'Write native DWARF for the code in map.json'),
   async handler(argv) {
     const [{ transform }, { summarize }, { readMapFile, writeOutputs }, { readModule }] = await Promise.all([
-      import('../../../transform/index.js'),
+      import('../../../transform/transform.js'),
       import('../../../transform/report.js'),
       import('../files.js'),
       import('../module-input.js'),

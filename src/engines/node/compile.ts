@@ -1,7 +1,7 @@
 import { describeModule } from '../../../transform/describe.js';
-import { translateImage } from '../../../transform/index.js';
 import type { TransformOptions } from '../../../transform/options.js';
 import type { LossReason } from '../../../transform/report.js';
+import { translateImage } from '../../../transform/transform.js';
 import { Translator } from '../../../transform/translator.js';
 import { registerGuardedImage } from '../../jit/register.js';
 import { parseMap } from '../../map/parse.js';

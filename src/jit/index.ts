@@ -1,2 +1,0 @@
-export { EnvironmentError } from '../errors.js';
-export { type RegisteredImage, registerImage } from './register.js';
