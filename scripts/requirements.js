@@ -22,6 +22,7 @@ export const DEBIAN_PACKAGES = [
   'llvm-19',
   'python3-venv',
   'qemu-user',
+  'time',
   'wabt',
   'wasi-libc',
 ];
