@@ -6,7 +6,11 @@ import type { ModuleInput } from './module-input.js';
 import type { Output } from './outputs.js';
 
 /** Applies `--listing` for a command that writes `output`: sets the option, and returns `OUTPUT.wat` to write too. */
-export async function addListing({ bytes, options }: ModuleInput, output: string, wanted?: boolean): Promise<Output[]> {
+export async function addListing(
+  { bytes, options }: Pick<ModuleInput, 'bytes' | 'options'>,
+  output: string,
+  wanted?: boolean,
+): Promise<Output[]> {
   if (output === '-' || output.startsWith('/dev/')) {
     if (wanted) throw new UsageError('--listing writes OUTPUT.wat, so the output has to be a file');
     return [];

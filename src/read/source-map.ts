@@ -1,4 +1,9 @@
-import { decodedMappings, FlattenMap, type SectionedSourceMapInput } from '@jridgewell/trace-mapping';
+import {
+  decodedMappings,
+  FlattenMap,
+  type SectionedSourceMap,
+  type SectionedSourceMapInput,
+} from '@jridgewell/trace-mapping';
 import { InputError } from './errors.js';
 import { parseJson } from './json.js';
 
@@ -17,17 +22,28 @@ export interface SourceMap {
 
 /** Decoding takes about 100 bytes for each segment or line, and one character can be either. */
 const MAX_BYTES = 2 ** 27;
+const SEVERAL_LINES = 'it maps several lines, as one for JavaScript does';
 
 function pathOf(url: string): string {
   return url.replace(/^file:\/\/(\/(?=\w:))?/, '').replace(/(%[\da-f]{2})+/gi, decodeURIComponent);
 }
 
+/** The library makes room for each line before a section's, however many. It also takes a nested map as JSON text. */
+function checkSections(map: unknown): void {
+  if (typeof map !== 'object') throw new Error('a section holds no map');
+  for (const section of (map as Partial<SectionedSourceMap>).sections ?? []) {
+    if (section.offset.line !== 0) throw new Error(SEVERAL_LINES);
+    checkSections(section.map);
+  }
+}
+
 function decode(json: unknown, path?: string): SourceMap {
+  checkSections(json);
   const map = new FlattenMap(json as SectionedSourceMapInput, path?.replace(/[%?#]/g, encodeURIComponent));
   const sources = map.resolvedSources.map(pathOf);
   const contents = sources.map((_, index) => map.sourcesContent?.[index]);
   const [segments = [], ...laterLines] = decodedMappings(map);
-  if (laterLines.some((line) => line.length > 0)) throw new Error('it maps several lines, as one for JavaScript does');
+  if (laterLines.some((line) => line.length > 0)) throw new Error(SEVERAL_LINES);
   for (const segment of segments) {
     const valid = segment.every((field) => Number.isInteger(field) && field >= 0);
     if (!valid || (segment.length > 1 && !(segment.length >= 4 && sources[segment[1] as number] !== undefined))) {

@@ -33,6 +33,7 @@ export const EXTRA = {
   linkageName: 1 << 13,
   /** Children follow, although the input's entry has none. */
   children: 1 << 14,
+  macros: 1 << 15,
 } as const;
 
 const { strp, sec_offset: offset } = DW_FORM;
@@ -50,6 +51,7 @@ const EXTRA_SPECS: [number, number[]][] = [
   [EXTRA.locationList, [DW_AT.location, offset]],
   [EXTRA.byteSize, [DW_AT.byte_size, DW_FORM.data1]],
   [EXTRA.linkageName, [DW_AT.linkage_name, strp]],
+  [EXTRA.macros, [DW_AT.macros, offset]],
 ];
 
 function named(...names: (keyof typeof DW_AT)[]): Set<number> {

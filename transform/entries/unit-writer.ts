@@ -16,6 +16,7 @@ import { Containers } from './containers.js';
 import { Copier } from './copier.js';
 import { compilationDirectory, rootString, sourceFile, unitName } from './files.js';
 import { FunctionWriter } from './functions.js';
+import { writeMacros } from './macros.js';
 import { EXTRA } from './plan.js';
 import { References } from './references.js';
 import { SourceView } from './source-view.js';
@@ -114,9 +115,11 @@ export class UnitWriter {
     const { source, ranges } = this;
     const { output } = this.job;
     const hasCode = ranges.length > 0;
+    const macros = source && writeMacros(source, this);
     if (source) {
+      const extras = (hasCode ? EXTRA.lowPc | EXTRA.ranges : 0) | (macros === undefined ? 0 : EXTRA.macros);
       this.copier.read(this.view(source), source.firstEntry);
-      this.copier.writeCopy(EXTRA.root | (hasCode ? EXTRA.lowPc | EXTRA.ranges : 0));
+      this.copier.writeCopy(EXTRA.root | extras);
     } else {
       const root = new EntryBuilder(output, DW_TAG.compile_unit).number(DW_AT.language, DW_LANG.C99);
       for (const text of [DW_AT.producer, DW_AT.name, DW_AT.comp_dir]) root.add(text, DW_FORM.strp);
@@ -129,5 +132,6 @@ export class UnitWriter {
     output.info.u32(output.line.length);
     if (hasCode)
       output.info.address(ranges[0]).u32(writeRangeList(output.lists('.debug_rnglists'), ranges, -ranges[0]));
+    if (macros !== undefined) output.info.u32(macros);
   }
 }

@@ -3,24 +3,32 @@ import { basename } from 'node:path';
 import type { CommandModule, InferredOptionTypes, Options } from 'yargs';
 import type { AttachResult } from '../../engines/attach.js';
 import { naming, UsageError } from '../errors.js';
-import { pathFlag } from '../module-flags.js';
+import { listingFlag, pathFlag } from '../module-flags.js';
+import type { Output } from '../outputs.js';
 import { type ArtifactArguments, artifactArguments, readArtifactInputs } from './artifact-options.js';
 
 export const outputFlags = {
   output: { ...pathFlag('Where the result goes'), alias: 'o', demandOption: true },
   report: pathFlag('Write what was translated and what was lost, as JSON'),
+  ...listingFlag,
 } as const satisfies Record<string, Options>;
 
 type Destinations = InferredOptionTypes<typeof outputFlags> & { 'separate-debug'?: string };
 
 /** Writes all the files or none, then sums up the report. */
-export async function writeAttached(result: AttachResult, to: Destinations, mode?: number): Promise<void> {
+export async function writeAttached(
+  result: AttachResult,
+  to: Destinations,
+  listing: Output[],
+  mode?: number,
+): Promise<void> {
   const { writeOutputs } = await import('../files.js');
   const { summarize } = await import('../../../transform/report.js');
   const { artifact, debugFile, report } = result;
   const debugPath = to['separate-debug'];
   if (debugPath && !debugFile) throw new UsageError(`--separate-debug does not apply to ${result.engine}'s output`);
   await writeOutputs([
+    ...listing,
     ...(debugPath && debugFile ? [{ path: debugPath, data: debugFile }] : []),
     ...(to.report ? [{ path: to.report, data: `${JSON.stringify(report, null, 2)}\n` }] : []),
     { path: to.output, data: artifact, mode },
@@ -43,12 +51,19 @@ export const attachCommand: CommandModule<object, ArtifactArguments & Destinatio
   async handler(argv) {
     const { checkOutputs } = await import('../files.js');
     const { attach } = await import('../../engines/attach.js');
+    const { addListing } = await import('../listing.js');
     const { wasm, compiled, options, paths, names } = await readArtifactInputs(argv);
     const debugPath = argv['separate-debug'];
-    checkOutputs([argv.output, argv.report, debugPath], paths);
+    const listing = await naming(names, () => addListing({ bytes: wasm, options }, argv.output, argv.listing));
+    checkOutputs([argv.output, argv.report, debugPath, listing[0]?.path], paths);
     checkOutputs([argv.report, debugPath], [argv.compiled]);
     const separateDebug = debugPath && basename(debugPath);
     const result = await naming(names, () => attach(wasm, compiled, { ...options, separateDebug }));
-    await writeAttached(result, argv, argv.compiled === '-' ? undefined : statSync(argv.compiled).mode & 0o777);
+    await writeAttached(
+      result,
+      argv,
+      listing,
+      argv.compiled === '-' ? undefined : statSync(argv.compiled).mode & 0o777,
+    );
   },
 };

@@ -1,13 +1,14 @@
 import type { CommandModule } from 'yargs';
 import type { OffsetMap } from '../../map/types.js';
 import { naming } from '../errors.js';
-import { type ModuleFlags, moduleFlags, pathFlag } from '../module-flags.js';
+import { listingFlag, type ModuleFlags, moduleFlags, pathFlag } from '../module-flags.js';
 
 interface Arguments extends ModuleFlags {
   wasm: string;
   map: string;
   output: string;
   report?: string;
+  listing?: boolean;
 }
 
 export const transformCommand: CommandModule<object, Arguments> = {
@@ -24,6 +25,7 @@ export const transformCommand: CommandModule<object, Arguments> = {
       })
       .option('report', pathFlag('Where the JSON report goes'))
       .options(moduleFlags)
+      .options(listingFlag)
       .example('$0 transform app.wasm --map map.json -o app.elf', 'Write native DWARF for the code in map.json'),
   async handler(argv) {
     const [{ transform }, { summarize }, { readMapFile, writeOutputs }, { readModule }] = await Promise.all([
@@ -32,11 +34,15 @@ export const transformCommand: CommandModule<object, Arguments> = {
       import('../files.js'),
       import('../module-input.js'),
     ]);
-    const { bytes, options, paths } = await readModule(argv.wasm, argv);
+    const { addListing } = await import('../listing.js');
+    const input = await readModule(argv.wasm, argv);
+    const { bytes, options, paths } = input;
     const map = (await readMapFile(argv.map)) as OffsetMap;
-    const { elf, report } = await naming({ module: argv.wasm, map: argv.map }, () => transform(bytes, map, options));
+    const names = { module: argv.wasm, map: argv.map };
+    const listingFile = await naming(names, () => addListing(input, argv.output, argv.listing));
+    const { elf, report } = await naming(names, () => transform(bytes, map, options));
     const reportFile = argv.report ? [{ path: argv.report, data: `${JSON.stringify(report, null, 2)}\n` }] : [];
-    await writeOutputs([{ path: argv.output, data: elf }, ...reportFile], [...paths, argv.map]);
+    await writeOutputs([{ path: argv.output, data: elf }, ...listingFile, ...reportFile], [...paths, argv.map]);
     console.error(`redwarf: ${summarize(report)}`);
   },
 };

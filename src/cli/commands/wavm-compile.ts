@@ -27,12 +27,16 @@ export const wavmCompile: CommandModule<object, Arguments> = {
     const { checkOutputs } = await import('../files.js');
     const { compilePinned } = await import('../../engines/wavm/compile.js');
     const { attach } = await import('../../engines/attach.js');
+    const { addListing } = await import('../listing.js');
     const { bytes, options, paths } = await readModule(argv.wasm, argv);
-    checkOutputs([argv.output, argv.report], paths);
+    const listing = await naming({ module: argv.wasm }, () =>
+      addListing({ bytes, options }, argv.output, argv.listing),
+    );
+    checkOutputs([argv.output, argv.report, listing[0]?.path], paths);
     const build = { wavm: argv.wavm, llc: argv.llc, wavmArgs: argv['--'] ?? [] };
     const result = await naming({ module: argv.wasm }, async () =>
       attach(bytes, await compilePinned(bytes, build), options),
     );
-    await writeAttached(result, argv);
+    await writeAttached(result, argv, listing);
   },
 };
