@@ -30,6 +30,8 @@ const HARMFUL = {
 
 export type LossReason = keyof typeof HARMLESS | keyof typeof HARMFUL;
 
+export const LOSS_DESCRIPTIONS: Record<LossReason, string> = { ...HARMFUL, ...HARMLESS };
+
 export interface Loss {
   reason: LossReason;
   description: string;
@@ -93,11 +95,10 @@ export class Ledger {
   }
 
   report(): Report {
-    const descriptions: Record<LossReason, string> = { ...HARMFUL, ...HARMLESS };
-    const losses = (Object.keys(descriptions) as LossReason[]).flatMap((reason) => {
+    const losses = (Object.keys(LOSS_DESCRIPTIONS) as LossReason[]).flatMap((reason) => {
       const loss = this.losses.get(reason);
       if (!loss) return [];
-      const description = descriptions[reason];
+      const description = LOSS_DESCRIPTIONS[reason];
       return [{ reason, description, harmful: reason in HARMFUL, count: loss.count, names: [...loss.names] }];
     });
     return { functions: this.functions, lines: this.lines, variables: this.variables, losses, notes: this.notes };
