@@ -1,4 +1,5 @@
 import { InputError } from '../read/errors.js';
+import { withSegmentMemories } from './segment-memories.js';
 
 const FEATURES = {
   annotations: true,
@@ -31,7 +32,7 @@ export function assemble(text: string): Promise<Uint8Array> {
   return withWabt((wabt) => {
     const module = wabt.parseWat('', new TextEncoder().encode(text), FEATURES);
     (module.validate as (features: object) => void)(FEATURES);
-    return module.toBinary({ write_debug_names: true }).buffer;
+    return withSegmentMemories(module.toBinary({ write_debug_names: true }).buffer, () => module.toText({}));
   });
 }
 

@@ -1,14 +1,19 @@
 // Builds that `compileWasm` does not make: split DWARF, packages and AssemblyScript.
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { cached, compileWasm, fixture, output, root } from '../support/index.js';
+import { cached, compileWasm, fixture, output, root, tempFolder } from '../support/index.js';
 
-export const SHAPES = ['inputs/shapes.c', 'inputs/area.c'];
-export const FREESTANDING = ['-nostdlib', '-Wl,--export=walk'];
+/** Without a C library, so that the module imports nothing. */
+export const buildAlone = (sources, flags = [], { linkFlags = [], ...options } = {}) =>
+  compileWasm(
+    sources.map((name) => `inputs/${name}`),
+    { target: 'wasm32', flags, linkFlags: ['-nostdlib', ...linkFlags], ...options },
+  );
 
-/** `tiny.cpp`, without a C library. */
+export const buildShapes = (flags, options) => buildAlone(['shapes.c', 'area.c'], flags, options);
+
 export const buildTiny = (flags, options = {}) =>
-  compileWasm('inputs/tiny.cpp', { target: 'wasm32', flags, linkFlags: FREESTANDING, ...options });
+  buildAlone(['tiny.cpp'], flags, { linkFlags: ['-Wl,--export=walk'], ...options });
 
 /** The package of the `.dwo` files beside a module. */
 export const packageOf = (module) =>
@@ -24,4 +29,14 @@ export function buildAssemblyScript() {
   return cached('collatz.wasm', [readFileSync(source), flags], (path) => {
     output(process.execPath, [compiler, 'collatz.as.ts', ...flags, '-o', path], { cwd: dirname(source) });
   });
+}
+
+/** A new folder with these files, each given as bytes or as the path to copy. Returns the first one's path. */
+export function laidOut(files) {
+  const folder = tempFolder();
+  for (const [name, contents] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), typeof contents === 'string' ? readFileSync(contents) : contents);
+  }
+  return join(folder, Object.keys(files)[0]);
 }

@@ -2,16 +2,11 @@ import { InputError } from '../../src/read/errors.js';
 import type { SourceMap } from '../../src/read/source-map.js';
 import { InstructionReader, OP } from '../../src/read/wasm/instructions.js';
 import type { WasmModule } from '../../src/read/wasm/module.js';
-import { functionNames } from '../../src/read/wat/identifiers.js';
+import { functionNames, withoutFolders } from '../../src/read/wat/identifiers.js';
 import type { Row, SyntheticFunction, SyntheticUnit } from './model.js';
 
 /** Nothing else ties a source map to a module. In another build's map, about half the offsets miss an instruction. */
 const MAX_STRAY_SHARE = 0.1;
-
-/** AssemblyScript puts the file's path before each name; the frame shows the file anyway. */
-function withoutFolders(name: string): string {
-  return name.replace(/^[^<:#]*\/(?=[\w$])/, '');
-}
 
 function rowOf([, file, line, column]: SourceMap['segments'][number], offset: number): Row {
   if (file === undefined || line === undefined || column === undefined) return { offset, file: 0, line: 0, column: 0 };

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { EnvironmentError } from '../../errors.js';
 import { InputError } from '../../read/errors.js';
 import { selectModule } from '../../read/wasm/component.js';
 import { isComponent } from '../../read/wasm/sections.js';
@@ -15,7 +16,11 @@ export const launch: Engine = async (request) => {
   if (isComponent(bytes) && request.options.module === undefined) {
     throw new InputError('Node cannot run a component: use --engine wasmtime, or run one core module with --module');
   }
-  const entry = entryPoint(selectModule(bytes, request.options.module));
+  const module = selectModule(bytes, request.options.module);
+  if (module.memories.length > 1 && layout && !layout.memoryBases) {
+    throw new EnvironmentError('several memories need Node 22 or later, or --engine wasmtime or wasm2c');
+  }
+  const entry = entryPoint(module);
   if (entry === '_initialize') console.error(`redwarf: only _initialize will run: ${NOT_A_PROGRAM}`);
   if (!layout) console.error(`redwarf: ${UNCHECKED_V8}`);
   const requestPath = join(request.scratch, 'node-host.json');

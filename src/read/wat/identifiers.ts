@@ -10,6 +10,11 @@ function distinct(names: string[]): string[] {
   });
 }
 
+/** AssemblyScript puts the file's path before each name. */
+export function withoutFolders(name: string): string {
+  return name.replace(/^[^<:#]*\/(?=[\w$])/, '');
+}
+
 /** `$loop-count` becomes `loop_count`, which a debugger's expression can name. Slots of the stack keep their names. */
 function identifier(name: string): string {
   return name.replace(/\W/g, '_').replace(/^(?=\d|stack\d+$)/, '_');
@@ -32,7 +37,7 @@ export function functionNames(module: WasmModule): string[] {
 export function globalNames(module: WasmModule): string[] {
   const external = externalNames(module, 'global');
   const name = (index: number): string => module.names.globals.get(index) || external.get(index) || `g${index}`;
-  return distinct(module.globals.map((_, index) => identifier(name(index))));
+  return distinct(module.globals.map((_, index) => identifier(withoutFolders(name(index)))));
 }
 
 export function localNames(module: WasmModule, body: Body): string[] {
