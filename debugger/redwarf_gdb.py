@@ -8,6 +8,7 @@ import re
 import struct
 
 import gdb
+import gdb.xmethod
 
 STRUCT, POINTER = gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_PTR
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
@@ -98,6 +99,9 @@ class Text:
         units = value_at(self.address, self.unit.array(self.length - 1))
         return units.lazy_string(self.encoding or "", self.length)
 
+    def element(self, index):
+        return elements(self.address, self.unit)(index)
+
     def display_hint(self):
         return "string"
 
@@ -167,8 +171,15 @@ def cxx_vector(value, kind, memory):
     return Sequence(f"std::vector of length {length}, capacity {capacity}", length, elements(start, element_type))
 
 
+def rust_data(value):
+    """`Unique` and `NonNull` each call what they wrap `pointer`."""
+    while value.type.strip_typedefs().code != POINTER:
+        value = member(value, "data_ptr", "pointer")
+    return value
+
+
 def rust_text(value, _kind, memory):
-    data, length = member(value, "data_ptr", "pointer"), member(value, "length", "len")
+    data, length = rust_data(value), member(value, "length", "len")
     return Text(memory.locate(data), int(length), pointee_type(data.type), "utf-8")
 
 
@@ -178,7 +189,7 @@ def rust_slice(value, kind, memory):
 
 
 def rust_vec(value, kind, memory):
-    start, length = memory.locate(member(value, "pointer")), int(value["len"])
+    start, length = memory.locate(rust_data(value)), int(value["len"])
     return Sequence(f"Vec(size={length})", length, elements(start, kind.template_argument(0)))
 
 
@@ -204,6 +215,47 @@ def container_printer(name):
     return None
 
 
+class ContainerMethod(gdb.xmethod.XMethodWorker):
+    """GDB cannot call into the guest, so `v[2]` and `v.size()` are worked out from what the printer knows."""
+
+    ANSWERS = {
+        "size": lambda items: items.length,
+        "length": lambda items: items.length,
+        "empty": lambda items: items.length == 0,
+        "front": lambda items: element_at(items, 0),
+        "back": lambda items: element_at(items, items.length - 1),
+        "at": lambda items, index: element_at(items, int(index)),
+        "operator[]": lambda items, index: element_at(items, int(index)),
+    }
+
+    def __init__(self, name, kind):
+        self.answer, self.kind = self.ANSWERS[name], kind
+
+    def get_arg_types(self):
+        return gdb.lookup_type("long") if self.answer.__code__.co_argcount > 1 else None
+
+    def get_result_type(self, this, *args):
+        return gdb.Value(self(this, *args)).type
+
+    def __call__(self, this, *args):
+        items = container_printer(self.kind.name)(this.dereference(), self.kind, Memory(self.kind.objfile))
+        if not items:
+            raise gdb.GdbError("the container has not been constructed")
+        return self.answer(items, *args)
+
+
+def element_at(items, index):
+    if not 0 <= index < items.length:
+        raise gdb.GdbError(f"index {index} is out of range: the length is {items.length}")
+    return items.element(index)
+
+
+class ContainerMethods(gdb.xmethod.XMethodMatcher):
+    def match(self, kind, name):
+        is_container = name in ContainerMethod.ANSWERS and container_printer(kind.name or "?")
+        return ContainerMethod(name, kind) if is_container and memory_symbol(kind.objfile) else None
+
+
 # ---- Pointers
 
 
@@ -227,7 +279,7 @@ def demangled(symbol):
     if not re.fullmatch(r"_[ZR][\w$.]+", symbol):
         return symbol
     language = "rust" if re.search(r"^_R|17h[0-9a-f]{16}E$", symbol) else "c++"
-    return gdb.execute(f"demangle -l {language} {symbol}", to_string=True).strip()
+    return gdb.execute(f"demangle -l {language} {symbol}", to_string=True).splitlines()[-1]
 
 
 @functools.lru_cache(maxsize=None)
@@ -351,5 +403,6 @@ def locate_memory(_event=None):
 
 
 gdb.pretty_printers.append(find_printer)
+gdb.xmethod.register_xmethod_matcher(None, ContainerMethods("redwarf"), replace=True)
 gdb.events.stop.connect(locate_memory)
 Dynamic("dynamic")

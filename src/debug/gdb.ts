@@ -4,8 +4,13 @@ import { hostFiles, type Invocation, type Plan, scratchFile, shippedScript } fro
 import { startRelay } from './relay/start.js';
 import { shellWord } from './shell.js';
 
-/** The engine's libraries may have large separate debug files, here or on a server. */
-const SKIP_HOST_DEBUG_FILES = ['set debuginfod enabled off', 'set debug-file-directory'];
+const SKIP_HOST_DEBUG_FILES = [
+  // The engine's libraries may have large separate debug files, here or on a server.
+  'set debuginfod enabled off',
+  'set debug-file-directory',
+  // The script of the engine's libstdc++ would take the guest's libc++ containers for its own.
+  'set auto-load scripts-directory /dev/null',
+];
 
 const SETTINGS = [
   'set breakpoint pending on',
@@ -61,7 +66,7 @@ function batchArguments(plan: Plan): string[] {
     lines.length === 1 ? ['-ex', lines[0]] : ['-x', scratchFile(plan, `block-${index}.gdb`, lines)],
   );
   // GDB's exit code would tell whether the last command failed, and nothing of the others.
-  return ['-batch', ...commands, '-ex', 'echo'];
+  return ['-batch', '-ex', 'set confirm off', ...commands, '-ex', 'echo'];
 }
 
 export async function gdbInvocation(plan: Plan): Promise<Invocation> {

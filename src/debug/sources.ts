@@ -61,7 +61,8 @@ function stepOver({ path, bodies }: Listing, modules: WasmModule[]): Sources['co
     return own.map(({ index }) => names[index].replace(/\W/g, '.'));
   });
   return {
-    gdb: [`skip -file ${gdbWord(path)}`],
+    // The command reports itself even in a script.
+    gdb: [`pipe -d >>> skip -file ${gdbWord(path)} >>> cat >/dev/null`],
     lldb: [`settings set target.process.thread.step-avoid-regexp ^std::|^(${patterns.join('|')})$`],
   };
 }

@@ -7,7 +7,7 @@ const PT = { dynamic: 2, interp: 3, phdr: 6 };
 const DT_DEBUG = 21;
 const PHDR = { size: 56, address: 16, memorySize: 40 };
 const R_DEBUG = { first: 8, hook: 16 };
-const LINK_MAP = { name: 8, next: 24 };
+const LINK_MAP = { bias: 0, name: 8, dynamic: 16, next: 24 };
 const PATH_MAX = 4096;
 const MAX_LIBRARIES = 10_000;
 
@@ -24,6 +24,7 @@ export class Loader {
   readonly path?: string;
   /** The address of the program's `DT_DEBUG` value, which the loader points at its list. */
   private readonly root?: number;
+  private readonly pathAt: number = 0;
 
   constructor(
     pid: number,
@@ -41,7 +42,13 @@ export class Loader {
     const table = memory.read(addressOf(dynamic), Number(dynamic.readBigUInt64LE(PHDR.memorySize)));
     const offset = valueOffset(table, DT_DEBUG);
     this.root = offset && addressOf(dynamic) + offset;
-    this.path = this.text(addressOf(interp));
+    this.pathAt = addressOf(interp);
+    this.path = this.text(this.pathAt);
+  }
+
+  /** Whether this is one of the list's parts that lie in the program itself. */
+  isInProgram(address: number): boolean {
+    return address === this.root || (address >= this.pathAt && address <= this.pathAt + (this.path?.length ?? -1));
   }
 
   /** The function that the loader calls whenever the list changes. The debugger has a breakpoint there. */
@@ -50,12 +57,33 @@ export class Loader {
   }
 
   libraries(): string[] {
-    const paths: string[] = [];
+    return this.entries().map((entry) => this.pathOf(entry));
+  }
+
+  /** The list as GDB asks for it. Left to walk it, GDB would start from the program's data, at a guest's address. */
+  listForGdb(): Buffer {
+    const [program, ...libraries] = this.entries();
+    const hex = (address: number): string => `"0x${address.toString(16)}"`;
+    const elements = libraries.map((entry) => {
+      const name = this.pathOf(entry).replace(/[&<>"]/g, (char) => `&#${char.charCodeAt(0)};`);
+      const [bias, dynamic] = [LINK_MAP.bias, LINK_MAP.dynamic].map((at) => hex(this.memory.readPointer(entry + at)));
+      return `<library name="${name}" lm=${hex(entry)} l_addr=${bias} l_ld=${dynamic} lmid="0x0"/>`;
+    });
+    const main = program ? ` main-lm=${hex(program)}` : '';
+    return Buffer.from(`<library-list-svr4 version="1.0"${main}>${elements.join('')}</library-list-svr4>`);
+  }
+
+  private entries(): number[] {
+    const entries: number[] = [];
     let entry = this.field(R_DEBUG.first);
-    for (; entry && paths.length < MAX_LIBRARIES; entry = this.memory.readPointer(entry + LINK_MAP.next)) {
-      paths.push(this.text(this.memory.readPointer(entry + LINK_MAP.name)));
+    for (; entry && entries.length < MAX_LIBRARIES; entry = this.memory.readPointer(entry + LINK_MAP.next)) {
+      entries.push(entry);
     }
-    return paths;
+    return entries;
+  }
+
+  private pathOf(entry: number): string {
+    return this.text(this.memory.readPointer(entry + LINK_MAP.name));
   }
 
   private field(offset: number): number {

@@ -11,7 +11,7 @@ import { type Action, type Stop, signalInfo, type Tracee } from './tracee.js';
 
 const FEATURES = [
   ...['PacketSize=20000', 'multiprocess+', 'swbreak+', 'hwbreak+', 'exec-events+', 'QPassSignals+'],
-  ...['qXfer:auxv:read+', 'qXfer:siginfo:read+'],
+  ...['qXfer:auxv:read+', 'qXfer:siginfo:read+', 'qXfer:libraries-svr4:read+'],
 ];
 /** By the digit of a `Z` packet. The hardware cannot watch reads alone; GDB then watches all accesses. */
 const TRIGGERS: Record<string, Trigger['kind'] | undefined> = { 1: 'hwbreak', 2: 'watch', 4: 'awatch' };
@@ -68,7 +68,8 @@ export class PtraceStub implements Stub {
 
   isDebuggerData(address: bigint): boolean {
     const at = Number(address);
-    return this.inLoader || at === this.jitDescriptor || Math.abs(at - this.pc) < CODE_WINDOW;
+    const isInList = at === this.jitDescriptor || this.loader?.isInProgram(at);
+    return this.inLoader || isInList || Math.abs(at - this.pc) < CODE_WINDOW;
   }
 
   request(packet: string): string | Promise<string> {
@@ -144,9 +145,10 @@ export class PtraceStub implements Stub {
         return `QC${this.threadId(this.selected)}`;
       case 'qfThreadInfo':
         return `m${tracee.tids.filter((tid) => this.view.allThreads || this.shown.has(tid)).map(this.threadId)}`;
-      case 'qXfer':
-        if (!/^:(auxv|siginfo):read:/.test(rest)) return UNSUPPORTED;
-        return transferReply(rest, rest.startsWith(':auxv:') ? auxiliaryVector(tracee.pid) : signalInfo(this.selected));
+      case 'qXfer': {
+        const data = fields[2] === 'read' && this.transferred(fields[1], tracee);
+        return data ? transferReply(rest, data) : UNSUPPORTED;
+      }
       case 'vCont':
         return this.resume(rest.slice(1).split(';'), tracee);
       case 'D':
@@ -155,6 +157,12 @@ export class PtraceStub implements Stub {
         return OK;
     }
     return undefined;
+  }
+
+  private transferred(object: string, { pid }: Tracee): Buffer | undefined {
+    if (object === 'auxv') return auxiliaryVector(pid);
+    if (object === 'siginfo') return signalInfo(this.selected);
+    return object === 'libraries-svr4' ? this.loader?.listForGdb() : undefined;
   }
 
   private readonly threadId = (tid: number): string => `p${this.tracee?.pid.toString(16)}.${tid.toString(16)}`;

@@ -30,6 +30,8 @@ const getBuiltinsRange = bind('void _ZN2v87Isolate20GetEmbeddedCodeRangeEPPKvPm(
 
 /** Every function is compiled at once, by Liftoff, and never again. */
 const FLAGS = ['--liftoff', '--no-wasm-tier-up', '--no-wasm-dynamic-tiering', '--no-wasm-lazy-compilation'];
+/** In a fast call to `node:wasi`, a collection can free the WASI object, and no frame on the way is described. */
+const NO_FAST_CALLS = '--no-turbo-fast-api-calls';
 const EVENT = { codeAdded: 0, position: 3, positionsStart: 4 };
 const RECORD_SIZE = 24;
 /** The log starts with where the next record goes and where records must end. */
@@ -45,7 +47,7 @@ export function requireSupportedSystem(): void {
 }
 
 export function configureV8(more: string[] = []): void {
-  setFlagsFromString([...FLAGS, ...(layout?.flags ?? []), ...more].join(' '));
+  setFlagsFromString([...FLAGS, NO_FAST_CALLS, ...(layout?.flags ?? []), ...more].join(' '));
 }
 
 /** V8 calls it inside its logger, where JavaScript may not run. */
