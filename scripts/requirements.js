@@ -40,6 +40,8 @@ export const ENVIRONMENTS = {
   rust: { conda: ['rust=1.96', 'rust-std-wasm32-unknown-unknown=1.96'] },
   wabt: { conda: ['wabt=1.0.40'] },
   'wasmtime-29': { pip: ['wasmtime==29.0.0'] },
+  // The first whose Python package has Winch. It still has the older address map.
+  'wasmtime-45': { pip: ['wasmtime==45.0.0'] },
   'wasmtime-51': { pip: ['wasmtime==51.0.0'] },
   'wasmtime-aarch64': { aarch64Wheel: ['wasmtime==51.0.0'] },
   'wasmtime-cli': { cargo: ['wasmtime-cli@48.0.8'], extra: true },

@@ -1,23 +1,10 @@
 import type { ElfFile } from '../../native/elf.js';
-import { readConstant } from '../../read/wasm/constant.js';
+import { dataSegments } from '../../read/wasm/data.js';
 import type { WasmModule } from '../../read/wasm/module.js';
-import { SECTION } from '../../read/wasm/sections.js';
 import type { GeneratedC } from './generated-c.js';
 import { Mismatch } from './statements.js';
 
 const ARRAY = 'const u8 data_segment_data_';
-const SEGMENT = { passive: 1, namesMemory: 2 } as const;
-
-function moduleSegments(module: WasmModule): Uint8Array[] {
-  const cursor = module.open(SECTION.data);
-  const segments = cursor?.vector(() => {
-    const kind = cursor.uleb();
-    if (kind === SEGMENT.namesMemory) cursor.uleb();
-    if (kind !== SEGMENT.passive) readConstant(cursor);
-    return cursor.take(cursor.uleb());
-  });
-  return segments?.filter((segment) => segment.length > 0) ?? [];
-}
 
 function arraysIn({ bytes }: GeneratedC): { name: string; contents: Buffer }[] {
   const arrays = [];
@@ -37,7 +24,7 @@ function linkedCopies(elf: ElfFile, name: string): Uint8Array[] {
 
 /** Modules with the same code may still differ in their data, and then in where their variables are. */
 export function matchData(module: WasmModule, sources: GeneratedC[], elf: ElfFile): void {
-  const segments = moduleSegments(module);
+  const segments = dataSegments(module).flatMap(({ bytes }) => (bytes.length > 0 ? [bytes] : []));
   const arrays = sources.flatMap(arraysIn);
   if (arrays.length !== segments.length) {
     throw new Mismatch(`the C has ${arrays.length} data segments, and the module has ${segments.length}`);

@@ -3,6 +3,7 @@
 import { NO_INSTRUCTION } from '../../map/packed.js';
 import { artifactError, type ElfFile } from '../../native/elf.js';
 import type { FileOffset } from '../../read/offsets.js';
+import { type DataSegment, dataSegments } from '../../read/wasm/data.js';
 import type { Body, WasmModule } from '../../read/wasm/module.js';
 import { type AddressMap, rowsWithin } from './address-map.js';
 import { asBuffer } from './bytes.js';
@@ -10,6 +11,7 @@ import type { Outline } from './outline.js';
 import type { WasmRoutine } from './symbols.js';
 
 const EMBEDDED_MODULES = '.wasmtime.wasm_bytecode';
+const DATA_SECTION = '.rodata.wasm';
 /** Names that Wasmtime puts in a symbol as they are: not mangled, and too short to be cut. */
 const PLAIN_NAME = /^(?!_*[ZR])\w{1,90}$/;
 
@@ -34,6 +36,32 @@ function checkEmbeddedCode(elf: ElfFile, { code }: WasmModule): void {
   const embedded = elf.section(EMBEDDED_MODULES)?.data;
   if (embedded && !asBuffer(embedded).includes(asBuffer(code))) {
     throw anotherModule('the copy of the code that it holds is different');
+  }
+}
+
+/** Wasmtime may build an image of a memory, in which a later segment overwrites an earlier one. */
+function mayOverlap(segments: DataSegment[]): boolean {
+  const ends = new Map<number, number>();
+  return segments.some(({ memory, address, bytes }) => {
+    if (address?.kind !== 'integer') return false;
+    const end = ends.get(memory) ?? 0;
+    ends.set(memory, Number(address.value) + bytes.length);
+    return address.value < end;
+  });
+}
+
+/** A longer string moves the variables behind it, and yet leaves every instruction of a linked module in its place. */
+function checkData(elf: ElfFile, module: WasmModule): void {
+  const segments = dataSegments(module).filter(({ address }) => address);
+  if (mayOverlap(segments)) return;
+  const data = asBuffer(elf.section(DATA_SECTION)?.data ?? new Uint8Array());
+  let last = 0;
+  for (const { bytes } of segments) {
+    // An image leaves out the zeros at both of its ends.
+    const core = asBuffer(bytes.subarray(bytes.findIndex(Boolean), bytes.findLastIndex(Boolean) + 1));
+    const onwards = data.indexOf(core, last);
+    last = onwards < 0 ? data.indexOf(core) : onwards;
+    if (last < 0) throw anotherModule('its data is different');
   }
 }
 
@@ -74,6 +102,7 @@ export interface Compiled {
 export function locateCode({ module, marks }: Outline, routines: WasmRoutine[], compiled: Compiled): FileOffset {
   checkFunctions(module, routines);
   checkEmbeddedCode(compiled.elf, module);
+  checkData(compiled.elf, module);
   const evidence = routines.map((routine) => ({
     body: module.body(routine.index) as Body,
     positions: rowsWithin(compiled.addressMap, routine).positions,

@@ -1,4 +1,4 @@
-import type { ElfFile } from '../../native/elf.js';
+import { artifactError, type ElfFile } from '../../native/elf.js';
 import { FRAMES_SECTION, FrameTable, POINT_PER_INSTRUCTION_SINCE } from './frame-table.js';
 import type { ValueSource } from './function.js';
 import { guestDebugSlots } from './guest-debug.js';
@@ -49,6 +49,11 @@ export function chooseRoute(elf: ElfFile, settings: Settings): Route {
   if (frames) return frameTableRoute(frames.data, settings);
   if (winch) return { valuesOf: () => winchSlots(elf.arch, version), codeMoves: false, notes: () => [] };
   if (hasValueLabels(elf)) return valueLabelRoute(elf, settings);
+  if (settings.debugInfo && elf.section('.debug_info')) {
+    throw artifactError(
+      'attach has already replaced the DWARF that says where its values are: use it as it is, or compile it again',
+    );
+  }
   const note =
     `lines only, since the artifact does not say where values are: for variables, compile with ${betterFlags(version)}` +
     ', or compile a copy of the module without its DWARF with -D debug-info';

@@ -11,6 +11,8 @@ export interface Settings {
   /** The major version. */
   version: number;
   winch: boolean;
+  /** Wasmtime wrote DWARF of its own. */
+  debugInfo: boolean;
   /** Cranelift's optimizer ran, so code may have left its place. */
   optimized: boolean;
   /** Cranelift may have inlined one Wasm function into another. */
@@ -45,11 +47,12 @@ function readFlags(cursor: Cursor): Map<string, string | number> {
 }
 
 /** Walks Wasmtime's `Tunables` as far as `winch_callable` and `inlining`. */
-function readTunables(cursor: Cursor, version: number): Pick<Settings, 'winch' | 'inlining'> {
+function readTunables(cursor: Cursor, version: number): Pick<Settings, 'debugInfo' | 'winch' | 'inlining'> {
   const hasCollector = cursor.u8() === 1;
   if (hasCollector) cursor.uleb();
   for (let memorySizes = 3; memorySizes > 0; memorySizes--) cursor.uleb();
-  const switchesUpToFuel = 3 + Number(version >= 39) + Number(version >= 47);
+  const debugInfo = cursor.u8() === 1;
+  const switchesUpToFuel = 2 + Number(version >= 39) + Number(version >= 47);
   cursor.skip(switchesUpToFuel);
   if (version >= 43 && cursor.u8() !== DEFAULT_FUEL_COSTS) {
     throw artifactError('it was compiled with a table of fuel costs, whose layout is not known: use the default costs');
@@ -58,7 +61,7 @@ function readTunables(cursor: Cursor, version: number): Pick<Settings, 'winch' |
   const winch = cursor.u8() === 1;
   cursor.skip(2);
   const off = version >= INLINING_MODES_SINCE ? NO_INLINING : 0;
-  return { winch, inlining: version >= INLINING_SINCE && cursor.u8() !== off };
+  return { debugInfo, winch, inlining: version >= INLINING_SINCE && cursor.u8() !== off };
 }
 
 /** Reads the engine record: a format byte, the version text, and then a postcard encoding of the settings. */
@@ -73,6 +76,6 @@ export function readSettings(elf: ElfFile): Settings {
   if (target.includes('windows')) throw artifactError(`the target ${target} is not supported: compile for Linux`);
   const optimization = readFlags(cursor).get('opt_level');
   readFlags(cursor);
-  const { winch, inlining } = readTunables(cursor, version);
-  return { version, winch, inlining, optimized: !winch && optimization !== 'none' };
+  const tunables = readTunables(cursor, version);
+  return { version, ...tunables, optimized: !tunables.winch && optimization !== 'none' };
 }
