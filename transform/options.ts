@@ -31,6 +31,11 @@ export interface TransformOptions {
    */
   addresses?: 'host' | 'guest';
   /**
+   * Asked at each translation: which names other modules in the process may use too, if there are such modules.
+   * @internal
+   */
+  sharedNames?: () => ((name: string) => boolean) | undefined;
+  /**
    * Hears each decision about a variable: its native expression over a range of addresses, or why it has none.
    * @internal
    */

@@ -36,6 +36,8 @@ const byStart = (a: Environment, b: Environment): number => a.from - b.from;
 export class Statics {
   /** Whether the memory's base depends on the frame. */
   readonly memoryNeedsFrame: boolean;
+  /** Picks the names that other modules use too. Such a variable shows only in this image's own code. */
+  readonly isShared: ((name: string) => boolean) | undefined;
   private readonly contextNeedsFrame: boolean;
   /** What holds in any frame, a host's too. */
   private readonly anywhere: Inputs;
@@ -50,6 +52,7 @@ export class Statics {
     private readonly instances: Instance[],
   ) {
     const { context, functions, memories } = job.map;
+    this.isShared = job.options.sharedNames?.();
     const ownContexts = functions.some(({ values }) => values.some(({ kind }) => kind === 'context'));
     this.contextNeedsFrame = ownContexts || !context || context.usesFrame;
     this.memoryNeedsFrame = this.needsFrame(memories[0]);
@@ -84,6 +87,13 @@ export class Statics {
     if (found) ledger.variables.kept++;
     else if (reason) ledger.loseVariable(reason, variable);
     if (!found) return undefined;
+    if (this.isShared?.(ledger.tolerate(() => variable.name) ?? ''))
+      return this.writeList(
+        expression,
+        target,
+        this.environments,
+        this.inputs(undefined, undefined, () => undefined),
+      );
     if (!isList) return this.scratch;
     if (this.isSmall) return this.writeList(expression, target, this.environments, this.anywhere);
     home.environments ??= home.instances.flatMap((instance) => this.byInstance.get(instance) ?? []).sort(byStart);

@@ -4,7 +4,7 @@ import type { OffsetMap } from '../src/map/types.js';
 import { verifyDisjoint, verifyMap } from '../src/map/verify.js';
 import type { DebugInfo } from '../src/read/dwarf/load.js';
 import type { Unit } from '../src/read/dwarf/unit.js';
-import type { WasmModule } from '../src/read/wasm/module.js';
+import type { Body, WasmModule } from '../src/read/wasm/module.js';
 import type { DebugOutput } from '../writer/debug-output.js';
 import { writeDebugFrame } from '../writer/frames.js';
 import { describeModule } from './describe.js';
@@ -15,7 +15,7 @@ import { Job } from './job.js';
 import { type Instance, instancesOf, originOf } from './machine/instance.js';
 import type { TransformOptions } from './options.js';
 import { type Report, refuseLosses } from './report.js';
-import { AmbiguousStatics } from './source/ambiguous-statics.js';
+import { Globals } from './source/globals.js';
 import { symbolName } from './source/names.js';
 import { Program } from './source/program.js';
 import { callConvention, unwoundCode } from './unwind.js';
@@ -29,7 +29,7 @@ export type Coverage = 'whole' | 'module' | 'functions';
 /** An open module, which any number of maps can be translated against. */
 export class Translator {
   readonly program: Program;
-  private ambiguousStatics?: AmbiguousStatics;
+  private cachedGlobals?: Globals;
 
   constructor(
     module: WasmModule,
@@ -37,6 +37,11 @@ export class Translator {
     debugInfo: DebugInfo = describeModule(module, options),
   ) {
     this.program = new Program(module, debugInfo);
+  }
+
+  get globals(): Globals {
+    this.cachedGlobals ??= new Globals(this.program);
+    return this.cachedGlobals;
   }
 
   translate(map: OffsetMap, output: DebugOutput): Report {
@@ -80,14 +85,13 @@ export class Translator {
 
   private writeUnit(job: Job, unit: Unit, instances: Instance[], coverage: Coverage): void {
     const writer = new UnitWriter(job, unit, instances);
-    const view = writer.view(unit);
-    if (coverage !== 'functions') writer.tree.writeRoots(view);
-    // The module's image cannot know later frames, so where globals are found through the frame, they come along.
-    else if (job.statics.memoryNeedsFrame) writer.tree.writeRoots(view, () => true);
-    else {
-      this.ambiguousStatics ??= new AmbiguousStatics(this.program.units);
-      for (const index of this.ambiguousStatics.of(unit)) writer.tree.writeGroup(view, index);
-    }
+    if (coverage === 'functions') {
+      const bodies = instances.map(({ main }) => this.program.module.body(main.index) as Body);
+      const { memoryNeedsFrame, isShared } = job.statics;
+      // They go into the function's own unit: in any other, GDB would prefer an older image's variable.
+      for (const global of this.globals.forImage(unit, bodies, memoryNeedsFrame ? () => true : isShared))
+        writer.tree.writeGroup(writer.view(global.unit), global.index);
+    } else writer.tree.writeRoots(writer.view(unit));
     writer.functions.writeAll();
     writer.finish();
   }

@@ -1,6 +1,6 @@
 import { ByteWriter } from './bytes.js';
 
-const MACHINES = { x86_64: 62, aarch64: 183, riscv64: 243 } as const;
+export const ELF_MACHINES = { x86_64: 62, aarch64: 183, riscv64: 243 } as const;
 /** Compressed instructions and hardware doubles: the ABI of RISC-V Linux. */
 const RISCV_FLAGS = 5;
 const HEADER_SIZE = 64;
@@ -28,7 +28,7 @@ export interface ElfRegion {
 }
 
 export interface ElfImage {
-  arch: keyof typeof MACHINES;
+  arch: keyof typeof ELF_MACHINES;
   regions: ElfRegion[];
   sections: { name: string; bytes: Uint8Array }[];
 }
@@ -91,7 +91,7 @@ export function writeElf(image: ElfImage): Uint8Array {
   const tableOffset = headers.reduce((end, { bytes }) => end + padded(bytes?.length ?? 0), HEADER_SIZE);
   const file = new ByteWriter(tableOffset + (headers.length + 1) * HEADER_SIZE);
   file.bytes([0x7f, 0x45, 0x4c, 0x46, 2, 1, 1]).align(16);
-  file.u16(ET_EXEC).u16(MACHINES[image.arch]).u32(1).u64(0).u64(0).u64(tableOffset);
+  file.u16(ET_EXEC).u16(ELF_MACHINES[image.arch]).u32(1).u64(0).u64(0).u64(tableOffset);
   file
     .u32(image.arch === 'riscv64' ? RISCV_FLAGS : 0)
     .u16(HEADER_SIZE)

@@ -81,8 +81,8 @@ export function allocateCode(code: Uint8Array): Address {
   return address;
 }
 
-export function mapFile(fd: number, size: number): Address {
-  return checked(mmap(0, size, PROT.read, MAP.private, fd, 0), 'mmap');
+export function mapFile(fd: number, size: number, { executable = false } = {}): Address {
+  return checked(mmap(0, size, PROT.read | (executable ? PROT.execute : 0), MAP.private, fd, 0), 'mmap');
 }
 
 export function release(address: Address, size: number): void {
@@ -148,4 +148,9 @@ export interface Mapping {
 export function mappings(): Mapping[] {
   const lines = readFileSync('/proc/self/maps', 'utf8').matchAll(/^(\w+)-(\w+)(?: \S+){4} *(.*)$/gm);
   return Array.from(lines, ([, start, end, path]) => ({ start: Number(`0x${start}`), end: Number(`0x${end}`), path }));
+}
+
+/** Whether a debugger is attached to this process. */
+export function isTraced(): boolean {
+  return !/^TracerPid:\s*0$/m.test(readFileSync('/proc/self/status', 'latin1'));
 }

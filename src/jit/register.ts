@@ -13,11 +13,17 @@ import {
   writeBytes,
   writeWord,
 } from './native.js';
+import { announceToPerf, type PerfFormat } from './perf.js';
 
 /** An image that debuggers can see. It stays registered until it is unregistered, whether or not this is kept. */
 export interface RegisteredImage extends Disposable {
   /** Removes the image from debuggers and frees it. Later calls do nothing. */
   unregister(): void;
+}
+
+export interface RegisterOptions {
+  /** Also tells `perf` about the code, which must be in place: with source lines in a jitdump, or names in a map. */
+  perf?: PerfFormat;
 }
 
 const DESCRIPTOR = { action: 4, relevant: 8, first: 16 };
@@ -69,7 +75,8 @@ function add(elf: Uint8Array, guard: Address): Address {
  * Shows an ELF image to GDB and LLDB through the JIT interface, now or whenever one attaches. The bytes are copied.
  * Any thread may call it. It needs Linux and the optional package `koffi`.
  */
-export function registerImage(elf: Uint8Array): RegisteredImage {
+export function registerImage(elf: Uint8Array, { perf }: RegisterOptions = {}): RegisteredImage {
+  if (perf) announceToPerf(elf, perf);
   let entry = add(elf, 0);
   const unregister = (): void => {
     if (entry) withInterface((jit) => remove(jit, entry));

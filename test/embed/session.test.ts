@@ -1,42 +1,96 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { openModule } from '../../src/index.js';
 import { compileWasm, gdb, lldb, output, run, tempFolder } from '../support/index.js';
 import { denseMap } from '../support/maps.js';
 
-const linkFlags = ['-nostdlib', '-Wl,--no-entry,--export=bump,--export=other'];
-const wasm = compileWasm(['embed/tally.c', 'embed/other.c'], { opt: 'O1', linkFlags });
-const jit = (scenario) => [process.execPath, '--expose-gc', join(import.meta.dirname, 'jit.js'), scenario, wasm];
+const library = (...names) =>
+  compileWasm(
+    names.map((name) => `embed/${name}.c`),
+    { opt: 'O1', linkFlags: ['-nostdlib', '-Wl,--no-entry,--export-all'] },
+  );
+const [small, large, rival] = [library('tally', 'other'), library('tally', 'other', 'crowd'), library('rival')];
+const script = join(import.meta.dirname, 'jit.js');
+const jit = (scenario, wasm = small) => [process.execPath, '--expose-gc', script, scenario, wasm, rival];
 const play = (scenario) => JSON.parse(output(process.execPath, jit(scenario).slice(1)));
 
-test('in GDB a breakpoint follows a function through its tiers, and globals and types appear once', () => {
-  const stop = ['p calls', 'continue'];
-  const once = ['p tally.self->total', 'info variables ^tally$', 'info types ^tally$'];
-  const { stdout } = gdb(
-    ['break bump', 'break other', 'run', ...stop, ...stop, ...stop, ...once, ...stop],
-    jit('tiers'),
-  );
-  const stops = [...stdout.matchAll(/(\w+) \(amount=(\d)\)[\s\S]*?\$\d = (\d+)/g)].map((match) =>
-    match.slice(1).join(),
-  );
-  expect(stops).toEqual(['bump,1,1', 'bump,3,1', 'other,4,2', 'bump,5,100']);
-  expect(stdout.match(/^\d+:\tstruct tally tally;$/gm)).toHaveLength(1);
-  expect(stdout.match(/^\d+:\tstruct tally;$/gm)).toHaveLength(1);
-  expect(stdout).toContain('images left: 0');
+const DEBUGGERS = {
+  'GDB 13': (commands, program) => gdb(commands, program),
+  'GDB 18': (commands, program) => gdb(commands, program, { debugger: 'gdb18' }),
+  LLDB: (commands, program) => lldb(['settings set target.preload-symbols false', ...commands], program),
+};
+
+/** Each command's answer, where `p` commands alternate with others: a number, or `none`. */
+function debug(name, commands, program) {
+  const isLldb = name === 'LLDB';
+  const mark = (text) => (isLldb ? `script print("\\n@" + "${text}")` : `echo \\n@${text}\\n`);
+  const marked = commands.flatMap((command) => (command.startsWith('p ') ? [mark('('), command, mark(')')] : command));
+  const { stdout } = DEBUGGERS[name](marked, program);
+  const answers = [...stdout.matchAll(/^@\($([\s\S]*?)^@\)$/gm)].map(([, text]) => {
+    const [, value = 'none'] = /^(?:\$\d+ =|\((?:volatile )?int\)) (-?\d+)$/m.exec(text) ?? [];
+    return value;
+  });
+  return { stdout, answers: answers.join(' ') };
+}
+
+describe.each(Object.keys(DEBUGGERS))('%s', (name) => {
+  test('a breakpoint follows a function through tiers and discards, and leaves freed code clean', () => {
+    const stops = Array(5).fill(['c', 'p amount', 'p calls']).flat();
+    const { stdout, answers } = debug(name, ['run', 'p tally.total', 'b bump', 'b other', ...stops, 'c'], jit('tiers'));
+    expect(answers).toBe('100 1 1 2 1 3 2 4 1 5 1');
+    expect(stdout).toContain('{"clean":[true,true,true,true],"images":0}');
+  });
+
+  test('instances that share code each read their own memory', () => {
+    const inBump = ['p tally.total', 'c'];
+    const inCrowd = ['p unrelated', 'p pair[1]', 'p tally.total', 'c'];
+    const commands = ['b bump', 'b crowd', 'run', ...inBump, ...inBump, ...inCrowd, 'p tally.total'];
+    // In a module with many globals, crowd's frame has only those that it uses.
+    expect(debug(name, commands, jit('sharedCode', large)).answers).toBe('101 102 3 6 none none');
+  });
+
+  test('with several instances a host frame has no globals, and with one it has them again', () => {
+    const stop = ['p tally.total', 'p unrelated', 'c'];
+    const { answers } = debug(name, ['b bump', 'run', ...stop, ...stop, ...stop, ...stop], jit('ownCode'));
+    expect(answers).toBe('101 3 102 3 none none 101 3');
+  });
+
+  test('two modules keep their namesakes apart', () => {
+    const inHost = ['p tally', 'p tally.total', 'p rivalry', 'p unrelated'];
+    const commands = ['b bump', 'b rival', 'run', 'p tally.total', 'c', 'p tally', 'c', ...inHost];
+    expect(debug(name, commands, jit('modules')).answers).toBe('100 -1 none none 9 3');
+  });
+
+  test("a worker's session and the main thread's keep their instances apart", () => {
+    const { answers } = debug(name, ['b bump', 'run', 'p tally.total', 'c', 'p tally.total'], jit('threads'));
+    expect(answers).toBe('102 101');
+  });
 });
 
-test('in LLDB too', () => {
-  const commands = ['settings set target.preload-symbols false', 'b bump', 'run', 'p tally.total', 'c', 'c', 'c'];
-  const { stdout } = lldb(commands, jit('tiers'));
-  expect([...stdout.matchAll(/`bump\(amount=(\d)\)/g)].map((match) => match[1])).toEqual(['1', '3', '5']);
-  expect(stdout).toContain('(int) 100');
+test('globals and types appear once, however many images there are', () => {
+  const { stdout } = gdb(
+    ['run', 'b bump', 'c', 'c', 'p tally.self->total', 'info variables ^tally$', 'info types ^tally$'],
+    jit('tiers'),
+  );
+  expect(stdout).toContain('$1 = 100');
+  expect(stdout.match(/^\d+:\tstruct tally tally;$/gm)).toHaveLength(1);
+  expect(stdout.match(/^\d+:\tstruct tally;$/gm)).toHaveLength(1);
+});
+
+test('removing one function of a large batch leaves the others', () => {
+  const stop = ['p amount', 'c'];
+  expect(debug('GDB 13', ['b bump', 'run', ...stop, ...stop, ...stop], jit('batch')).answers).toBe('69 71 199');
+});
+
+test('new code displaces whatever lay in its place', () => {
+  expect(play('reuse')).toEqual({ images: 2 });
 });
 
 test('10,000 rounds of adding and removing leak nothing', () => {
   const { growth, images } = play('rounds');
   expect(images).toBe(1);
-  // Even one forgotten address in each round would take more.
+  // Even one forgotten entry of a Map in each round would take more.
   expect(growth).toBeLessThan(400_000);
 });
 

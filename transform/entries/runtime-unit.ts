@@ -63,9 +63,9 @@ function writeEnumeration(unit: UnitWriter, name: string, values: [name: string,
 
 /** The unit for what has no source: stubs, functions that the module does not describe, and facts about the module. */
 export function writeRuntimeUnit(job: Job, instances: Instance[], origin: bigint, withModuleFacts: boolean): void {
-  const { map, program, ledger, statics } = job;
+  const { map, program, ledger } = job;
   const stubs = map.stubs.filter(({ size }) => size > 0);
-  const withMemory = map.memories[0] !== undefined && (withModuleFacts || statics.memoryNeedsFrame);
+  const withMemory = map.memories[0] !== undefined;
   const table = withModuleFacts ? (ledger.tolerate(() => initialTable(program.module)) ?? []) : [];
   const names = [...table].map(([slot, index]): [string, number] => [symbolName(program, index), slot]);
   const results = withModuleFacts ? map.abiResults.map((type, i): [string, number] => [type, i]) : [];

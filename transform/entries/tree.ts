@@ -1,4 +1,4 @@
-import { DW_AT, DW_TAG } from '../../src/read/dwarf/constants.js';
+import { DW_AT, DW_OP, DW_TAG } from '../../src/read/dwarf/constants.js';
 import type { Entry } from '../../src/read/dwarf/entry.js';
 import type { Unit } from '../../src/read/dwarf/unit.js';
 import { writeCountedExpression } from '../../writer/lists.js';
@@ -32,8 +32,8 @@ export class TreeWriter {
     return index;
   }
 
-  /** Copies what stands by itself in a unit, or only the variables that `wanted` picks. */
-  writeRoots(view: SourceView, wanted?: (variable: Entry) => boolean): void {
+  /** Copies what stands by itself in a unit. */
+  writeRoots(view: SourceView): void {
     const { unit } = view;
     const { tags, ends, count, offsets } = unit.entries;
     const { guestAddresses, ledger } = this.writer.job;
@@ -42,11 +42,8 @@ export class TreeWriter {
       if (tag === DW_TAG.subprogram || isNamespaceTag(tag) || ON_DEMAND.has(tag)) continue;
       // A cast to `T *` gets its size from the unit's own `T *`, so for the relay they all stay.
       if (isPointerTag(tag) && !guestAddresses) continue;
-      if (tag === DW_TAG.variable) {
-        // String literals have no name, and nothing can ask for them.
-        const variable = unit.entry(index);
-        if (!ledger.tolerate(() => variable.holderOf(DW_AT.name) && (wanted?.(variable) ?? true))) continue;
-      } else if (wanted) continue;
+      // String literals have no name, and nothing can ask for them.
+      if (tag === DW_TAG.variable && !ledger.tolerate(() => unit.entry(index).holderOf(DW_AT.name))) continue;
       if (view.find(offsets[index], VARIANT.plain) < 0) this.writeGroup(view, index);
     }
   }
@@ -122,12 +119,17 @@ export class TreeWriter {
     // With no location at all, GDB would look for a host symbol of that name. An empty one means optimized out.
     if (location === undefined && hasLocation) copier.write(extras | EXTRA.locationExpression, variant).uleb(0);
     else if (location === undefined) copier.write(extras, variant);
-    else if (typeof location === 'number') {
-      // LLDB takes a variable with a list for a local, and hides it in host frames, unless it has a linkage name.
-      const name = job.ledger.tolerate(() => (variable.holderOf(DW_AT.linkage_name) ? undefined : variable.name));
-      const out = copier.write(extras | EXTRA.locationList | (name ? EXTRA.linkageName : 0), variant).u32(location);
+    else {
+      const isList = typeof location === 'number';
+      // LLDB takes a variable without `DW_OP_addr` for a local, and hides it in host frames, unless it has a linkage name.
+      const seemsLocal = isList || (!job.guestAddresses && location.buffer[0] !== DW_OP.addr);
+      const name = seemsLocal && job.ledger.tolerate(() => !variable.holderOf(DW_AT.linkage_name) && variable.name);
+      const form = isList ? EXTRA.locationList : EXTRA.locationExpression;
+      const out = copier.write(extras | form | (name ? EXTRA.linkageName : 0), variant);
+      if (isList) out.u32(location);
+      else writeCountedExpression(out, location);
       if (name) out.u32(job.output.string(name));
-    } else writeCountedExpression(copier.write(extras | EXTRA.locationExpression, variant), location);
+    }
     return true;
   }
 

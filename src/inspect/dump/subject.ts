@@ -1,17 +1,16 @@
 import { describeModule } from '../../../transform/describe.js';
 import { DW_FORM } from '../../read/dwarf/constants.js';
-import { Dwarf } from '../../read/dwarf/dwarf.js';
 import { dwarfOf } from '../../read/dwarf/load.js';
 import type { Unit } from '../../read/dwarf/unit.js';
 import { isElf } from '../../read/elf.js';
 import { InputError } from '../../read/errors.js';
+import { NativeImage } from '../../read/native-image.js';
 import { coreModules, selectModule } from '../../read/wasm/component.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { isComponent, isWasm } from '../../read/wasm/sections.js';
 import { quietly } from '../entries.js';
 import type { SourceOptions } from '../options.js';
 import type { CodeSymbol } from './addresses.js';
-import { NativeImage } from './elf.js';
 import type { Dump, DumpModule } from './types.js';
 
 /** What there is to dump in a file, whichever kind it is. */
@@ -25,9 +24,8 @@ export interface Subject {
 
 function elfSubject(bytes: Uint8Array): Subject {
   const image = new NativeImage(bytes);
-  const names = image.headers.map(({ name }) => name).filter((name) => name.startsWith('.debug_'));
-  const dwarf = new Dwarf(new Map(names.map((name) => [name, image.contents(name) as Uint8Array])), 'artifact');
-  const symbols = image.symbols.filter(({ isFunction, size }) => isFunction && size > 0);
+  const dwarf = image.readDwarf();
+  const symbols = image.functions;
   return { heading: { format: 'elf', arch: image.arch }, symbols, units: dwarf.units, damage: dwarf.damage, image };
 }
 

@@ -1,7 +1,7 @@
-import type { Architecture } from '../../map/types.js';
-import { Cursor } from '../../read/cursor.js';
-import { ABSOLUTE_RELOCATIONS, ELF_ARCHITECTURES, ELF_SIZE, SHF_COMPRESSED, STT } from '../../read/elf.js';
-import { InputError } from '../../read/errors.js';
+import { Cursor } from './cursor.js';
+import { Dwarf } from './dwarf/dwarf.js';
+import { ABSOLUTE_RELOCATIONS, ELF_ARCHITECTURES, ELF_SIZE, SHF_COMPRESSED, STT } from './elf.js';
+import { InputError } from './errors.js';
 
 interface SectionHeader {
   name: string;
@@ -24,9 +24,9 @@ const CLASS_64_LITTLE_ENDIAN = 0x0102;
 const ET_REL = 1;
 const SHT_SYMTAB = 2;
 
-/** The little that a dump needs of an ELF64 file. `src/native` reads the rest, but only under Node. */
+/** The little that the core needs of an ELF64 file. `src/native` reads the rest, but only under Node. */
 export class NativeImage {
-  readonly arch: Architecture;
+  readonly arch: keyof typeof ABSOLUTE_RELOCATIONS;
   readonly headers: SectionHeader[];
   readonly symbols: NativeSymbol[];
   private readonly relocatable: boolean;
@@ -51,6 +51,16 @@ export class NativeImage {
 
   header(name: string): SectionHeader | undefined {
     return this.headers.find((header) => header.name === name);
+  }
+
+  readDwarf(): Dwarf {
+    const names = this.headers.map(({ name }) => name).filter((name) => name.startsWith('.debug_'));
+    return new Dwarf(new Map(names.map((name) => [name, this.contents(name) as Uint8Array])), 'artifact');
+  }
+
+  /** The symbols that cover code. */
+  get functions(): NativeSymbol[] {
+    return this.symbols.filter(({ isFunction, size }) => isFunction && size > 0);
   }
 
   /** A section's bytes, with its absolute relocations applied. */
