@@ -43,6 +43,11 @@ export function clip(set: Ranges, from: number, to: number, out: Ranges): void {
 
 /** Quickest when `small` is the smaller set. */
 export function intersect(small: Ranges, large: Ranges): Ranges {
+  if (small.length === 2 && large.length === 2) {
+    const from = Math.max(small[0], large[0]);
+    const to = Math.min(small[1], large[1]);
+    return from < to ? [from, to] : [];
+  }
   const out: Ranges = [];
   for (let i = 0; i < small.length; i += 2) clip(large, small[i], small[i + 1], out);
   return out;

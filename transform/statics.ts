@@ -42,9 +42,9 @@ export class Statics {
   /** What holds in any frame, a host's too. */
   private readonly anywhere: Inputs;
   private readonly byInstance = new Map<Instance, Environment[]>();
-  private cachedEnvironments?: Environment[];
-  private cachedSample?: Inputs;
-  private sharedMemoryList?: number;
+  private cachedEnvironments: Environment[] | undefined = undefined;
+  private cachedSample: Inputs | undefined = undefined;
+  private sharedMemoryList: number | undefined = undefined;
   private readonly scratch = new SectionWriter();
 
   constructor(
@@ -53,7 +53,7 @@ export class Statics {
   ) {
     const { context, functions, memories } = job.map;
     this.isShared = job.options.sharedNames?.();
-    const ownContexts = functions.some(({ values }) => values.some(({ kind }) => kind === 'context'));
+    const ownContexts = functions.some(({ contexts }) => contexts.length > 0);
     this.contextNeedsFrame = ownContexts || !context || context.usesFrame;
     this.memoryNeedsFrame = this.needsFrame(memories[0]);
     const frameless = (place: Place | undefined): Place | undefined => (place?.usesFrame ? undefined : place);

@@ -17,8 +17,13 @@ export function callConvention(arch: Architecture): CallConvention {
 
 /** The functions and stubs that have `frame` rows, in address order. */
 export function unwoundCode({ functions, stubs }: ParsedMap, bias: bigint = 0n): UnwoundCode[] {
-  return [...functions, ...stubs.map((stub) => ({ ...stub, clobbered: [] }))]
+  return [...functions, ...stubs]
     .filter(({ frame, size }) => frame.length > 0 && size > 0)
     .sort(byAddress)
-    .map(({ address, size, frame, clobbered }) => ({ address: address + bias, size, rows: frame, clobbered }));
+    .map((code) => ({
+      address: code.address + bias,
+      size: code.size,
+      rows: code.frame,
+      clobbered: 'clobbered' in code ? code.clobbered : [],
+    }));
 }

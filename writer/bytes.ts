@@ -1,6 +1,7 @@
 const utf8 = new TextEncoder();
 /** Below this many bytes a loop is faster than `set` on a new view. */
 const SHORT_COPY = 48;
+const wide = new DataView(new ArrayBuffer(8));
 
 /** A growing buffer of little-endian bytes. */
 export class ByteWriter {
@@ -13,14 +14,17 @@ export class ByteWriter {
 
   /** Makes room for `count` more bytes. */
   reserve(count: number): void {
-    if (this.length + count <= this.buffer.length) return;
+    if (this.length + count > this.buffer.length) this.grow(count);
+  }
+
+  private grow(count: number): void {
     const larger = new Uint8Array(Math.max(this.buffer.length * 2, this.length + count));
     larger.set(this.buffer.subarray(0, this.length));
     this.buffer = larger;
   }
 
   u8(value: number): this {
-    if (this.length === this.buffer.length) this.reserve(1);
+    if (this.length === this.buffer.length) this.grow(1);
     this.buffer[this.length++] = value;
     return this;
   }
@@ -39,10 +43,15 @@ export class ByteWriter {
   /** A negative value is written in two's complement. */
   u64(value: number | bigint): this {
     if (typeof value === 'number') return this.u32(value).u32(Math.floor(value / 2 ** 32));
-    return this.u32(Number(BigInt.asUintN(32, value))).u32(Number(BigInt.asUintN(32, value >> 32n)));
+    wide.setBigUint64(0, value, true);
+    return this.u32(wide.getInt32(0, true)).u32(wide.getInt32(4, true));
   }
 
   uleb(value: number): this {
+    return value < 0x80 ? this.u8(value) : this.longUleb(value);
+  }
+
+  private longUleb(value: number): this {
     for (; value >= 2 ** 31; value = Math.floor(value / 128)) this.u8(value | 0x80);
     for (; value >= 0x80; value >>= 7) this.u8(value | 0x80);
     return this.u8(value);

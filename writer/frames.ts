@@ -73,14 +73,14 @@ export function writeRows(out: ByteWriter, { rows, clobbered }: UnwoundCode, con
     if (row.cfaRegister !== before.cfaRegister || row.cfaOffset !== before.cfaOffset) {
       writeCfa(out, row.cfaRegister, row.cfaOffset);
     }
-    for (const [register] of before.saved) {
-      if (row.saved.some(([kept]) => kept === register)) continue;
+    for (const { 0: register } of before.saved) {
+      if (row.saved.some((kept) => kept[0] === register)) continue;
       if (clobbered.includes(register)) out.u8(DW_CFA.undefined).uleb(register);
       else if (register === convention.returnAddress) writeReturnAddress(out, convention);
       // GDB complains of a `restore` to a register that the CIE does not mention.
       else out.u8(convention.scratch.includes(register) ? DW_CFA.undefined : DW_CFA.same_value).uleb(register);
     }
-    for (const [register, offset] of row.saved) {
+    for (const { 0: register, 1: offset } of row.saved) {
       if (!before.saved.some((old) => old[0] === register && old[1] === offset)) writeSaved(out, register, offset);
     }
     before = row;

@@ -95,7 +95,9 @@ export class LineWriter {
   endSequence(offset: number): void {
     this.program.u8(DW_LNS.advance_pc).uleb(offset - this.offset);
     this.program.u8(0).u8(1).u8(DW_LNE.end_sequence);
-    [this.offset, this.file, this.line, this.column, this.isStatement] = [0, 1, 1, 0, true];
+    this.offset = this.column = 0;
+    this.file = this.line = 1;
+    this.isStatement = true;
   }
 
   /** Writes the table at the section's end. */

@@ -26,6 +26,8 @@ const REFERS_ELSEWHERE =
 /** Reads the values of one map, giving equal ones the same `Place`. */
 export class PlaceParser {
   private readonly leaves = new Map<number | string, Place>();
+  private readonly cfa = new Place('cfa');
+  private readonly context = new Place('context');
 
   constructor(private readonly arch: Architecture) {}
 
@@ -46,7 +48,9 @@ export class PlaceParser {
 
   place(node: JsonNode, depth: number = 0): Place {
     const { value } = node;
-    if (value === 'cfa' || value === 'context') return this.leaf(value, () => new Place(value));
+    const common = depth === 0 && this.frameSlot(value);
+    if (common) return common;
+    if (value === 'cfa' || value === 'context') return value === 'cfa' ? this.cfa : this.context;
     if (depth === MAX_NESTING) node.fail(`values are nested more than ${MAX_NESTING} deep`);
     const form = typeof value === 'object' && value !== null ? FORMS.find((key) => key in value) : undefined;
     if (!form) return node.expected(`"cfa", "context" or an object with one of ${FORMS.join(', ')}`);
@@ -63,6 +67,14 @@ export class PlaceParser {
       return this.leaf(`=${operand.string()}`, () => new Place(form, 0, undefined, 0, 0n, parseRaw(operand)));
     const bits = form === 'address' ? operand.address() : operand.bits();
     return this.leaf(`${form} ${bits}`, () => new Place(form, 0, undefined, 0, bits));
+  }
+
+  /** Maps hold this form by the hundred thousand, so it is recognized without making a node for each of its parts. */
+  private frameSlot(value: unknown): Place | undefined {
+    const { load, offset } = (value ?? {}) as Record<string, unknown>;
+    if (load !== 'cfa' || !Number.isSafeInteger(offset)) return undefined;
+    for (const key in value as object) if (key !== 'load' && key !== 'offset') return undefined;
+    return this.cfa.derive('load', offset as number);
   }
 
   private leaf(key: number | string, make: () => Place): Place {

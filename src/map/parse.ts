@@ -97,6 +97,7 @@ function parseInlines(node: JsonNode): Inline[] {
 
 class MapParser {
   readonly places: PlaceParser;
+  private readonly lastRows: FrameRow[] = [];
 
   constructor(arch: Architecture) {
     this.places = new PlaceParser(arch);
@@ -110,6 +111,7 @@ class MapParser {
   function(node: JsonNode): ParsedFunction {
     const { path, address, size, frame } = this.code(node.object(KEYS.function));
     const inlines = node.optional('inlines') ? parseInlines(node.at('inlines')) : [];
+    const values = node.optional('values')?.list((item) => this.value(item, size, inlines.length)) ?? [];
     return {
       path,
       address,
@@ -119,7 +121,8 @@ class MapParser {
       index: node.at('index').natural(),
       partOf: node.optional('partOf')?.address(),
       offsets: parseOffsets(node.at('offsets'), size),
-      values: node.optional('values')?.list((item) => this.value(item, size, inlines.length)) ?? [],
+      values,
+      contexts: values.filter(({ kind }) => kind === 'context'),
       clobbered: node.optional('clobbered')?.list((item) => this.places.register(item)) ?? [],
     };
   }
@@ -133,12 +136,25 @@ class MapParser {
     const address = node.at('address').address();
     const size = node.at('size').natural();
     if ((address + BigInt(size)) >> 64n) node.at('size').fail('the code runs past the end of the address space');
-    const frame = node.optional('frame')?.list((item) => this.row(item)) ?? [];
+    const frame = node.optional('frame')?.list((item, i) => this.sharedRow(this.row(item), i)) ?? [];
     frame.forEach(({ from }, i) => {
       if (from > size || from < frame[i - 1]?.from)
         node.at('frame').at(i).at('from').fail('rows must ascend, within the size');
     });
     return { path: node.path, address, size, frame };
+  }
+
+  /** Most functions have the same prologue, so a row that equals the last one in its position is that one. */
+  private sharedRow(row: FrameRow, position: number): FrameRow {
+    const last = this.lastRows[position];
+    const isSame =
+      last?.from === row.from &&
+      last.cfaRegister === row.cfaRegister &&
+      last.cfaOffset === row.cfaOffset &&
+      last.saved.length === row.saved.length &&
+      last.saved.every((old, i) => old[0] === row.saved[i][0] && old[1] === row.saved[i][1]);
+    if (!isSame) this.lastRows[position] = row;
+    return this.lastRows[position];
   }
 
   private row(node: JsonNode): FrameRow {

@@ -55,6 +55,8 @@ export interface ParsedFunction extends NativeCode {
   partOf: bigint | undefined;
   offsets: Offsets;
   values: ValueRange[];
+  /** Those of the `values` that place the context. */
+  contexts: ValueRange[];
   clobbered: number[];
   inlines: Inline[];
 }

@@ -74,11 +74,20 @@ export class Cursor {
   }
 
   uleb(): number {
-    let byte = this.u8();
-    if (byte < 0x80) return byte;
+    const byte = this.u8();
+    return byte < 0x80 ? byte : this.longUleb(byte);
+  }
+
+  /** Apart from `uleb`, which is then small enough to be inlined everywhere. */
+  private longUleb(byte: number): number {
     const start = this.pos - 1;
     let value = byte & 0x7f;
-    for (let scale = 128; byte >= 0x80; scale *= 128) {
+    for (let shift = 7; shift < 28; shift += 7) {
+      byte = this.u8();
+      value |= (byte & 0x7f) << shift;
+      if (byte < 0x80) return value;
+    }
+    for (let scale = 2 ** 28; byte >= 0x80; scale *= 128) {
       if (this.pos - start === MAX_LEB_BYTES) this.fail('a LEB128 number is longer than 64 bits', start);
       byte = this.u8();
       value += (byte & 0x7f) * scale;
@@ -87,12 +96,15 @@ export class Cursor {
   }
 
   sleb(): number {
-    const start = this.pos;
-    const first = this.u8();
-    if (first < 0x80) return (first << 25) >> 25;
-    this.pos = start;
-    const unsigned = this.uleb();
+    const byte = this.u8();
+    return byte < 0x80 ? (byte << 25) >> 25 : this.longSleb(byte);
+  }
+
+  private longSleb(first: number): number {
+    const start = this.pos - 1;
+    const unsigned = this.longUleb(first);
     const length = this.pos - start;
+    if (length <= 4) return (unsigned << (32 - 7 * length)) >> (32 - 7 * length);
     if ((this.bytes[this.pos - 1] & 0x40) === 0) return unsigned;
     if (length <= 7) return unsigned - 2 ** (7 * length);
     this.pos = start;

@@ -10,7 +10,7 @@ export const isNamespaceTag = (tag: number): boolean => tag === DW_TAG.namespace
 
 /** Keeps the right namespaces open around what is written next. Namespaces may be reopened, so any order works. */
 export class Containers {
-  private view?: SourceView;
+  private view: SourceView | undefined = undefined;
   /** The entry indices of the open namespaces, outermost first. */
   private readonly open: number[] = [];
   private isHidden = false;

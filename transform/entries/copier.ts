@@ -39,11 +39,11 @@ export class Copier {
     const slot = plan.typeSlot >= 0 ? plan.typeSlot : plan.originSlot;
     if (slot < 0) return UNKNOWN_TYPE;
     const { form } = attributes.abbreviation.specs[slot];
-    const value = attributes.values[slot];
+    const value = attributes.index(slot);
     const known = form === DW_FORM.ref4 && view.knownFacts(view.unit.offset + value);
     if (known) return known;
     const read = () =>
-      classOf(form) === 'reference' ? view.unit.reference(form, value, attributes.starts[slot]) : undefined;
+      classOf(form) === 'reference' ? view.unit.reference(form, value, attributes.start(slot)) : undefined;
     const entry = tolerate(read, Boolean);
     return entry ? this.writer.view(entry.unit).factsAbout(entry, plan.typeSlot < 0) : UNKNOWN_TYPE;
   }
@@ -61,18 +61,22 @@ export class Copier {
     const { job } = writer;
     const { info, abbreviations } = job.output;
     const { unit } = view;
-    const { values, starts, ends, abbreviation } = attributes;
+    const { abbreviation } = attributes;
     const { steps } = plan;
     info.uleb(plan.codeIn(abbreviations, extras));
     for (let i = 0; i < steps.length; i += 3) {
       const action = steps[i];
       const slot = steps[i + 1];
-      if (action === ACTION.bytes) info.copy(unit.cursor.bytes, starts[slot], ends[steps[i + 2]]);
+      if (action === ACTION.bytes) info.copy(unit.cursor.bytes, attributes.start(slot), attributes.end(steps[i + 2]));
       else if (action === ACTION.localReference) {
-        writer.references.write(view, unit.offset + values[slot], slot === plan.typeSlot ? typeVariant : VARIANT.plain);
+        writer.references.write(
+          view,
+          unit.offset + attributes.index(slot),
+          slot === plan.typeSlot ? typeVariant : VARIANT.plain,
+        );
       } else if (action === ACTION.string)
-        info.u32(job.strings.copy(unit, abbreviation.specs[slot].form, values[slot]));
-      else if (action === ACTION.file) info.uleb(view.files.indexOf(values[slot]));
+        info.u32(job.strings.copy(unit, abbreviation.specs[slot].form, attributes.index(slot)));
+      else if (action === ACTION.file) info.uleb(view.files.indexOf(attributes.index(slot)));
       else this.writeRare(action, slot, slot === plan.typeSlot ? typeVariant : VARIANT.plain);
     }
     return info;
@@ -83,14 +87,14 @@ export class Copier {
     const { unit } = this.view;
     const { ledger, output } = writer.job;
     const { name, form } = attributes.abbreviation.specs[slot];
-    const value = attributes.values[slot];
+    const value = attributes.index(slot);
     if (action === ACTION.reference) {
       writer.references.writeTo(
-        ledger.tolerate(() => unit.reference(form, value, attributes.starts[slot])),
+        ledger.tolerate(() => unit.reference(form, value, attributes.start(slot))),
         variant,
       );
     } else if (action === ACTION.expression) {
-      const source = { from: 0, to: Infinity, bytes: unit.cursor.bytes, start: value, end: attributes.ends[slot] };
+      const source = { from: 0, to: Infinity, bytes: unit.cursor.bytes, start: value, end: attributes.end(slot) };
       writeCountedExpression(output.info, translateProperty(name, source, unit, writer));
     } else
       ledger.lose(

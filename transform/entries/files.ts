@@ -41,7 +41,7 @@ export function sourceFile(
 /** Renumbers one input unit's files into an output unit's table, as they are used. */
 export class SourceFiles {
   private readonly indices: number[] = [];
-  private header?: LineHeader | null;
+  private header: LineHeader | null | undefined = undefined;
 
   constructor(
     private readonly unit: Unit,

@@ -8,8 +8,8 @@ import type { Ledger } from '../report.js';
 export class StringCopier {
   private readonly copiedBySection = new Map<Uint8Array, IntMap>();
   /** The last `.debug_str` asked about, to spare the look-up above. */
-  private lastUnit?: Unit;
-  private lastCopied?: IntMap;
+  private lastUnit: Unit | undefined = undefined;
+  private lastCopied: IntMap | undefined = undefined;
 
   constructor(
     private readonly output: DebugOutput,

@@ -54,6 +54,11 @@ export class CodeMap {
 
   /** The native code of the instructions in `[from, to)`. */
   nativeRanges(from: CodeOffset, to: CodeOffset): Ranges {
+    if (this.runs.length === 2) {
+      const first = firstFrom(this.wasm, from, 0, this.wasm.length);
+      const end = firstFrom(this.wasm, to, first, this.wasm.length);
+      return first < end ? [this.starts[first], this.ends[end - 1]] : [];
+    }
     const out: Ranges = [];
     this.collect(1, 0, this.leaves, from, to, out);
     return out;

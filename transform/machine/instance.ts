@@ -27,7 +27,7 @@ export class Instance {
     coldParts: ParsedFunction[],
     origin: bigint,
   ) {
-    const sources = [main, ...coldParts].sort(byAddress);
+    const sources = coldParts.length > 0 ? [main, ...coldParts].sort(byAddress) : [main];
     const lowest = sources[0].address;
     this.base = Number(lowest - origin);
     this.entry = Number(main.address - lowest);

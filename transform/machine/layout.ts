@@ -16,7 +16,7 @@ export class Activation {
   /** In these, inlined code belongs to the call. */
   pieces!: Pieces;
   readonly depth: number;
-  private cachedCode?: CodeMap;
+  private cachedCode: CodeMap | undefined = undefined;
 
   constructor(
     readonly body: Body,
@@ -51,9 +51,9 @@ export class Layout {
   readonly ends: Int32Array;
   readonly wasm: Int32Array;
   /** For each piece; absent when nothing is inlined. */
-  readonly owners?: Activation[];
+  readonly owners: Activation[] | undefined = undefined;
   /** The activations of each part's `inlines`. */
-  private readonly inlines = new Map<Part, Activation[]>();
+  private inlines: Map<Part, Activation[]> | undefined = undefined;
 
   constructor(
     readonly instance: Instance,
@@ -62,11 +62,8 @@ export class Layout {
     const { parts, main } = instance;
     this.outermost = new Activation(module.body(main.index) as Body);
     const { offsets, inlines } = main;
-    const cuts = parts.map(({ source }) => source.inlines.flatMap(({ ranges }) => ranges).sort((a, b) => a - b));
     const asGiven = parts.length === 1 && inlines.length === 0 && offsets.isTight;
-    const pieces = asGiven
-      ? { starts: offsets.native, ends: offsets.ends, wasm: offsets.wasm }
-      : splitPieces(parts, cuts);
+    const pieces = asGiven ? { starts: offsets.native, ends: offsets.ends, wasm: offsets.wasm } : splitPieces(parts);
     this.starts = pieces.starts;
     this.ends = pieces.ends;
     this.wasm = pieces.wasm;
@@ -91,7 +88,7 @@ export class Layout {
 
   /** The activation that a value's `inline` names. */
   activation(part: Part, inline: number): Activation | undefined {
-    return inline === OUTERMOST ? this.outermost : this.inlines.get(part)?.[inline];
+    return inline === OUTERMOST ? this.outermost : this.inlines?.get(part)?.[inline];
   }
 
   private paintInlines(part: Part, owners: Activation[]): void {
@@ -112,6 +109,7 @@ export class Layout {
         }
       }
     });
+    this.inlines ??= new Map();
     this.inlines.set(part, activations);
   }
 
@@ -156,8 +154,9 @@ export class Layout {
   }
 }
 
-/** The parts' pairs that own some bytes, split again at each part's `cuts`. */
-function splitPieces(parts: Part[], cuts: number[][]): Pieces {
+/** The parts' pairs that own some bytes, split again where an inlined call starts or ends. */
+function splitPieces(parts: Part[]): Pieces {
+  const cuts = parts.map(({ source }) => source.inlines.flatMap(({ ranges }) => ranges).sort((a, b) => a - b));
   const capacity = parts.reduce((sum, { source }, i) => sum + source.offsets.wasm.length + cuts[i].length + 1, 0);
   const [starts, ends, wasm] = [integers(capacity), integers(capacity), integers(capacity)];
   let count = 0;

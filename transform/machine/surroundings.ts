@@ -33,10 +33,10 @@ export function inInstance(value: ValueRange, { offset }: Part): ValueRange {
 /** Where an instance finds its context, memory and globals, leaving out whatever a call would spoil. */
 export class Surroundings {
   readonly context: Timeline;
-  private readonly globals = new Map<number, Timeline>();
-  private cachedLayout?: Layout;
-  private cachedMemory?: Timeline;
-  private cachedCallFree?: Ranges;
+  private globals: Map<number, Timeline> | undefined = undefined;
+  private cachedLayout: Layout | undefined = undefined;
+  private cachedMemory: Timeline | undefined = undefined;
+  private cachedCallFree: Ranges | undefined = undefined;
 
   constructor(
     readonly instance: Instance,
@@ -44,14 +44,14 @@ export class Surroundings {
   ) {
     const contexts: Span[] = [];
     for (const part of instance.parts) {
-      for (const value of part.source.values) {
-        if (value.kind === 'context' && value.from < value.to) contexts.push(inInstance(value, part));
-      }
+      for (const value of part.source.contexts) if (value.from < value.to) contexts.push(inInstance(value, part));
     }
+    const given = new Timeline(job.map.context ? contexts.concat(this.everywhere(job.map.context)) : contexts);
+    this.context = given;
+    if (!given.places.some((place) => job.isClobbered(place))) return;
     // The document's context may be another instance's, so it does not stand in for one that a call has clobbered.
-    const given = new Timeline([...contexts, ...this.everywhere(job.map.context)]);
     const spans = given.places.map((place, i) => ({ from: given.bounds[2 * i], to: given.bounds[2 * i + 1], place }));
-    this.context = this.timeline([...contexts, ...spans]);
+    this.context = this.timeline(contexts.concat(spans));
   }
 
   get layout(): Layout {
@@ -69,6 +69,7 @@ export class Surroundings {
   global(index: number, changes: boolean): Timeline {
     const key = changes ? -1 - index : index;
     const { map, program } = this.job;
+    this.globals ??= new Map();
     const timeline =
       this.globals.get(key) ?? this.timeline(this.everywhere(globalPlace(index, map, program.module)), () => changes);
     this.globals.set(key, timeline);
@@ -82,6 +83,10 @@ export class Surroundings {
 
   /** Spells the context out, and cuts what calls overwrite. */
   protected timeline(spans: Span[], alsoSpoiled?: (place: Place) => boolean): Timeline {
+    if (spans.length === 1) {
+      const { place } = spans[0];
+      if (!place.usesContext && !this.job.isClobbered(place) && !alsoSpoiled?.(place)) return new Timeline(spans);
+    }
     const valid: Span[] = [];
     const add = (span: Span): void => {
       const { place } = span;

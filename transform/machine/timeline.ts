@@ -11,13 +11,20 @@ export interface Span {
 /** Where one value is at each native offset. */
 export class Timeline {
   /** Flat `[from, to)` pairs that ascend; neighbours may touch. */
-  readonly bounds: number[] = [];
-  readonly places: Place[] = [];
+  readonly bounds: number[];
+  readonly places: Place[];
   /** After `at`: the offset up to which its answer holds. */
   until = 0;
 
   /** Where spans overlap, the earlier in the list wins. */
   constructor(spans: Span[]) {
+    // A literal is made at its size, where `push` would take room for 17.
+    this.bounds = spans.length === 1 ? [spans[0].from, spans[0].to] : [];
+    this.places = spans.length === 1 ? [spans[0].place] : [];
+    if (spans.length > 1) this.merge(spans);
+  }
+
+  private merge(spans: Span[]): void {
     const ordered = spans.every((span, i) => i === 0 || spans[i - 1].to <= span.from);
     for (const { from, to, place } of ordered ? spans : withoutOverlaps(spans)) {
       const last = this.places.length - 1;

@@ -9,18 +9,33 @@ import { NOWHERE, type Timeline } from './timeline.js';
 
 const isRegister = ({ kind }: Place): boolean => kind === 'register';
 
-/** One activation's locals, or its stack slots, by index. A timeline is made when it is first wanted. */
-type Slots = ({ spans: ValueRange[]; type: ValueType | undefined; timeline: Timeline | undefined } | undefined)[];
+/** A timeline is made when it is first wanted. */
+interface Slot {
+  spans: ValueRange[];
+  type: ValueType | undefined;
+  timeline: Timeline | undefined;
+}
+
+/** One activation's locals and stack slots, by index. */
+interface Slots {
+  local: (Slot | undefined)[];
+  stack: (Slot | undefined)[];
+}
 
 /** Where an instance keeps its locals and operands. */
 export class Values extends Surroundings {
-  private readonly slots = new Map<Activation, { local: Slots; stack: Slots }>();
+  private readonly outermost: Slots;
+  private inlined: Map<Activation, Slots> | undefined = undefined;
 
   constructor(instance: Instance, job: Job) {
     super(instance, job);
+    const { layout } = this;
+    this.outermost = this.emptySlots(layout.outermost);
     for (const part of instance.parts) {
-      for (const value of part.source.values) {
-        const activation = this.layout.activation(part, value.inline);
+      const { values } = part.source;
+      for (let i = 0; i < values.length; i++) {
+        const value = values[i];
+        const activation = layout.activation(part, value.inline);
         if (value.from >= value.to) this.refuse(value);
         else if (activation && value.kind !== 'context') this.add(activation, inInstance(value, part));
       }
@@ -28,12 +43,12 @@ export class Values extends Surroundings {
   }
 
   has(activation: Activation, kind: 'local' | 'stack', index: number): boolean {
-    return this.slots.get(activation)?.[kind][index] !== undefined;
+    return this.find(activation, kind, index) !== undefined;
   }
 
   /** `type` is what the slot holds where it is wanted: the map may give a stack slot a place for each type. */
   slot(activation: Activation, kind: 'local' | 'stack', index: number, type: ValueType | undefined): Timeline {
-    const slot = this.slots.get(activation)?.[kind][index];
+    const slot = this.find(activation, kind, index);
     if (!slot) return NOWHERE;
     if (!slot.timeline || slot.type !== type) {
       const spans = kind === 'local' ? slot.spans : slot.spans.filter((span) => !span.type || span.type === type);
@@ -44,23 +59,34 @@ export class Values extends Surroundings {
     return slot.timeline;
   }
 
+  private find(activation: Activation, kind: 'local' | 'stack', index: number): Slot | undefined {
+    const slots = this.slotsOf(activation);
+    const list = kind === 'local' ? slots.local : slots.stack;
+    return index < list.length ? list[index] : undefined;
+  }
+
+  private emptySlots({ body }: Activation): Slots {
+    return { local: new Array(this.job.program.locals(body).length), stack: [] };
+  }
+
+  private slotsOf(activation: Activation): Slots {
+    if (!activation.parent) return this.outermost;
+    this.inlined ??= new Map();
+    const slots = this.inlined.get(activation) ?? this.emptySlots(activation);
+    this.inlined.set(activation, slots);
+    return slots;
+  }
+
   private add(activation: Activation, value: ValueRange): void {
     const { body } = activation;
-    // A body cannot push more slots than it has bytes, short of many-valued calls, which no compiler describes.
-    const limit = value.kind === 'local' ? this.job.program.locals(body).length : body.end - body.start;
-    if (value.index >= limit) {
-      this.refuse(value);
-      return;
-    }
-    let slots = this.slots.get(activation);
-    if (!slots) {
-      slots = { local: [], stack: [] };
-      this.slots.set(activation, slots);
-    }
+    const slots = this.slotsOf(activation);
     const list = value.kind === 'local' ? slots.local : slots.stack;
-    const slot = list[value.index];
+    // A body cannot push more slots than it has bytes, short of many-valued calls, which no compiler describes.
+    const limit = value.kind === 'local' ? list.length : body.end - body.start;
+    const slot = value.index < list.length ? list[value.index] : undefined;
     if (slot) slot.spans.push(value);
-    else list[value.index] = { spans: [value], type: undefined, timeline: undefined };
+    else if (value.index < limit) list[value.index] = { spans: [value], type: undefined, timeline: undefined };
+    else this.refuse(value);
   }
 
   private refuse({ kind, index }: ValueRange): void {

@@ -1,4 +1,4 @@
-import { DW_AT, DW_TAG } from '../../src/read/dwarf/constants.js';
+import { DW_TAG } from '../../src/read/dwarf/constants.js';
 import type { Entry } from '../../src/read/dwarf/entry.js';
 import { LineTable } from '../../src/read/dwarf/lines.js';
 import type { DebugInfo } from '../../src/read/dwarf/load.js';
@@ -24,7 +24,7 @@ export interface Description {
 const CACHED_LINE_ROWS = 500_000;
 
 export function hasCode(entry: Entry): boolean {
-  return entry.has(DW_AT.low_pc) || entry.has(DW_AT.ranges);
+  return entry.abbreviation.hasCode;
 }
 
 function hasDataAtZero(module: WasmModule): boolean {
@@ -46,7 +46,7 @@ export class Program {
   private readonly bodyEnds: Uint32Array;
   private readonly lineTables = new Map<Unit, LineTable | undefined>();
   private cachedRows = 0;
-  private readonly localTypes = new Map<Body, ValueType[]>();
+  private lastLocals: { body: Body; types: ValueType[] } | undefined = undefined;
 
   constructor(
     readonly module: WasmModule,
@@ -68,12 +68,10 @@ export class Program {
 
   /** The types of a body's locals; none if its declarations are damaged. */
   locals(body: Body): ValueType[] {
-    let types = this.localTypes.get(body);
-    if (!types) {
-      types = tolerate(() => this.module.locals(body).types, Boolean) ?? [];
-      this.localTypes.set(body, types);
+    if (this.lastLocals?.body !== body) {
+      this.lastLocals = { body, types: tolerate(() => this.module.locals(body).types, Boolean) ?? [] };
     }
-    return types;
+    return this.lastLocals.types;
   }
 
   /** Whether the linker removed a static's storage. Address 0 is the older mark, unless the module has data there. */

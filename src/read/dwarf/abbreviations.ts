@@ -1,6 +1,6 @@
 import type { Cursor } from '../cursor.js';
-import { DW_FORM } from './constants.js';
-import { type Encoding, LAYOUT, layoutOf } from './forms.js';
+import { DW_AT, DW_FORM } from './constants.js';
+import { classOf, type Encoding, type FormClass, LAYOUT, layoutOf } from './forms.js';
 
 /** Real producers stay under 30. */
 export const MAX_ATTRIBUTES = 256;
@@ -15,11 +15,18 @@ export interface AttributeSpec {
 /** The shape that a group of entries shares. */
 export class Abbreviation {
   readonly layouts: number[];
+  readonly classes: (FormClass | undefined)[];
   /** The size of all the attributes together, or -1 where it varies. */
   readonly fixedSize: number;
+  /** Where each attribute starts and ends after the entry's code, if the size is fixed. */
+  readonly starts: Int32Array<ArrayBuffer>;
+  readonly ends: Int32Array<ArrayBuffer>;
   readonly hasIndirect: boolean;
+  /** Whether it has a start address or a range list. */
+  readonly hasCode: boolean;
   /** Whatever a consumer has worked out for this shape, kept here to spare it a look-up for each entry. */
-  plan?: unknown;
+  plan: unknown = undefined;
+  private readonly names: number[];
 
   constructor(
     readonly tag: number,
@@ -27,16 +34,22 @@ export class Abbreviation {
     readonly specs: AttributeSpec[],
     encoding: Encoding,
   ) {
-    this.layouts = specs.map(({ form }) => layoutOf(form, encoding));
-    this.fixedSize = this.layouts.reduce((sum, layout) => (sum < 0 || layout < 0 ? -1 : sum + layout), 0);
+    // Arrays from `map` may have holes for all that V8 knows, which slows every read.
+    this.names = Array.from(specs, ({ name }) => name);
+    this.layouts = Array.from(specs, ({ form }) => layoutOf(form, encoding));
+    this.classes = Array.from(specs, ({ form }) => classOf(form));
+    let size = 0;
+    this.ends = Int32Array.from(this.layouts, (layout) => (size += layout));
+    this.starts = this.ends.map((end, slot) => end - this.layouts[slot]);
+    this.fixedSize = this.layouts.some((layout) => layout < 0) ? -1 : size;
     this.hasIndirect = this.layouts.includes(LAYOUT.indirect);
-    this.plan = undefined;
+    this.hasCode = this.names.includes(DW_AT.low_pc) || this.names.includes(DW_AT.ranges);
   }
 
   /** The attribute's position, or -1. */
   slotOf(name: number): number {
-    const specs = this.specs;
-    for (let slot = 0; slot < specs.length; slot++) if (specs[slot].name === name) return slot;
+    const { names } = this;
+    for (let slot = 0; slot < names.length; slot++) if (names[slot] === name) return slot;
     return -1;
   }
 }
@@ -44,18 +57,53 @@ export class Abbreviation {
 /** Indexed by abbreviation code; sparse. */
 export type AbbreviationTable = (Abbreviation | undefined)[];
 
-export function readAbbreviations(cursor: Cursor, encoding: Encoding): AbbreviationTable {
-  const table: AbbreviationTable = [undefined];
-  for (let code = cursor.uleb(); code !== 0; code = cursor.done ? 0 : cursor.uleb()) {
+function readSpecs(cursor: Cursor, specs?: AttributeSpec[]): void {
+  for (
+    let count = 0, name = cursor.uleb(), form = cursor.uleb();
+    name !== 0;
+    name = cursor.uleb(), form = cursor.uleb()
+  ) {
+    if (count++ === MAX_ATTRIBUTES) cursor.fail(`an entry has more than ${MAX_ATTRIBUTES} attributes`);
+    const implicit = form === DW_FORM.implicit_const ? cursor.sleb() : Number(form === DW_FORM.flag_present);
+    specs?.push({ name, form, implicit });
+  }
+}
+
+/** Reads the tables of one encoding. Units repeat each other's shapes, so equal ones become one object. */
+export class AbbreviationReader {
+  private readonly tables = new Map<number, AbbreviationTable>();
+  private readonly byBytes = new Map<string, Abbreviation>();
+
+  constructor(private readonly encoding: Encoding) {}
+
+  tableAt(cursor: Cursor): AbbreviationTable {
+    const offset = cursor.pos;
+    let table = this.tables.get(offset);
+    if (table) return table;
+    table = [undefined];
+    for (let code = cursor.uleb(); code !== 0; code = cursor.done ? 0 : cursor.uleb()) {
+      const abbreviation = this.read(cursor);
+      table[code] ??= abbreviation;
+    }
+    this.tables.set(offset, table);
+    return table;
+  }
+
+  private read(cursor: Cursor): Abbreviation {
+    const start = cursor.pos;
     const tag = cursor.uleb();
     const hasChildren = cursor.u8() !== 0;
-    const specs: AttributeSpec[] = [];
-    for (let name = cursor.uleb(), form = cursor.uleb(); name !== 0; name = cursor.uleb(), form = cursor.uleb()) {
-      if (specs.length === MAX_ATTRIBUTES) cursor.fail(`an entry has more than ${MAX_ATTRIBUTES} attributes`);
-      const implicit = form === DW_FORM.implicit_const ? cursor.sleb() : Number(form === DW_FORM.flag_present);
-      specs.push({ name, form, implicit });
+    const firstSpec = cursor.pos;
+    readSpecs(cursor);
+    const key: string = Reflect.apply(String.fromCharCode, undefined, cursor.bytes.subarray(start, cursor.pos));
+    let abbreviation = this.byBytes.get(key);
+    if (!abbreviation) {
+      const specs: AttributeSpec[] = [];
+      cursor.pos = firstSpec;
+      readSpecs(cursor, specs);
+      abbreviation = new Abbreviation(tag, hasChildren, specs, this.encoding);
+      this.byBytes.set(key, abbreviation);
     }
-    table[code] ??= new Abbreviation(tag, hasChildren, specs, encoding);
+    return abbreviation;
   }
-  return table;
 }

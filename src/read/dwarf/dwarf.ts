@@ -1,7 +1,7 @@
 import { Cursor } from '../cursor.js';
 import { type InputKind, tolerate } from '../errors.js';
 import { floorIndex } from '../search.js';
-import { type AbbreviationTable, readAbbreviations } from './abbreviations.js';
+import { AbbreviationReader, type AbbreviationTable } from './abbreviations.js';
 import { Attributes } from './attributes.js';
 import type { Encoding } from './forms.js';
 import { Unit } from './unit.js';
@@ -20,8 +20,10 @@ export class Dwarf {
   readonly typeUnits = new Map<bigint, Unit>();
   /** Spares `Entry` from decoding an entry once for each question about it. */
   readonly lastDecoded = new Attributes();
+  /** The texts of `.debug_str` that have been decoded, by offset. */
+  readonly strings = new Map<number, string>();
   private readonly infoOffsets: number[];
-  private readonly abbreviationTables = new Map<string, AbbreviationTable>();
+  private readonly abbreviationReaders = new Map<string, AbbreviationReader>();
 
   constructor(
     readonly sections: ReadonlyMap<string, Uint8Array>,
@@ -51,11 +53,10 @@ export class Dwarf {
   }
 
   abbreviationsAt(offset: number, encoding: Encoding & Pick<Unit, 'open'>): AbbreviationTable {
-    const key = `${offset} ${encoding.version} ${encoding.addressSize} ${encoding.offsetSize}`;
-    const table =
-      this.abbreviationTables.get(key) ?? readAbbreviations(encoding.open('.debug_abbrev', offset), encoding);
-    this.abbreviationTables.set(key, table);
-    return table;
+    const key = `${encoding.version} ${encoding.addressSize} ${encoding.offsetSize}`;
+    const reader = this.abbreviationReaders.get(key) ?? new AbbreviationReader(encoding);
+    this.abbreviationReaders.set(key, reader);
+    return reader.tableAt(encoding.open('.debug_abbrev', offset));
   }
 
   private readUnits(name: string): Unit[] {

@@ -1,8 +1,7 @@
 import { resized } from '../column.js';
 import { tolerate } from '../errors.js';
-import { lowerBound } from '../search.js';
 import { Attributes } from './attributes.js';
-import { readValue } from './forms.js';
+import { skipValues } from './forms.js';
 import type { Unit } from './unit.js';
 
 /** Real programs stay under 100; the limit keeps recursive consumers within the call stack. */
@@ -19,7 +18,7 @@ export class EntryTable {
   /** One past the entry's last descendant: its next sibling, if it has one. */
   ends: Uint32Array;
   /** Why the entries after the last one here could not be read. */
-  damage?: string;
+  damage: string | undefined = undefined;
 
   constructor(unit: Unit) {
     const capacity = Math.ceil((unit.end - unit.firstEntry) / TYPICAL_ENTRY_SIZE) + 1;
@@ -38,8 +37,14 @@ export class EntryTable {
 
   /** The entry that starts at a section offset, or -1. */
   indexAt(offset: number): number {
-    const index = lowerBound(this.offsets, offset, 0, this.count);
-    return index < this.count && this.offsets[index] === offset ? index : -1;
+    const { offsets } = this;
+    for (let low = 0, high = this.count; low < high; ) {
+      const middle = (low + high) >>> 1;
+      if (offsets[middle] === offset) return middle;
+      if (offsets[middle] < offset) low = middle + 1;
+      else high = middle;
+    }
+    return -1;
   }
 
   private scan(unit: Unit): void {
@@ -59,7 +64,7 @@ export class EntryTable {
       const abbreviation = abbreviations[code] ?? cursor.fail(`unknown abbreviation code ${code}`, offset);
       if (abbreviation.fixedSize >= 0) cursor.skip(abbreviation.fixedSize);
       else if (abbreviation.hasIndirect) new Attributes().read(unit, offset);
-      else for (const layout of abbreviation.layouts) readValue(cursor, layout);
+      else skipValues(cursor, abbreviation.layouts);
 
       if (depth === MAX_DEPTH) cursor.fail(`entries are nested more than ${MAX_DEPTH} deep`, offset);
       if (this.count === this.offsets.length) this.grow();

@@ -1,7 +1,7 @@
 import type { Abbreviation } from './abbreviations.js';
 import type { Attributes } from './attributes.js';
 import { DW_AT } from './constants.js';
-import { classOf, type FormClass } from './forms.js';
+import type { FormClass } from './forms.js';
 import { type LocationEntry, readLocationList, readRangeList } from './lists.js';
 import type { Unit } from './unit.js';
 
@@ -17,6 +17,11 @@ export interface Attribute {
 
 /** Longer chains of origins and specifications are cycles. */
 const MAX_ORIGINS = 8;
+
+function slotWith(abbreviation: Abbreviation, name: number, formClass: FormClass): number {
+  const slot = abbreviation.slotOf(name);
+  return slot >= 0 && abbreviation.classes[slot] === formClass ? slot : -1;
+}
 
 /** A light view of one debugging information entry. Its methods throw `InputError` on damage. */
 export class Entry {
@@ -66,27 +71,36 @@ export class Entry {
     const { abbreviation } = this;
     const slot = abbreviation.slotOf(name);
     if (slot < 0) return undefined;
-    const formClass = classes.length > 0 && classOf(abbreviation.specs[slot].form);
+    const formClass = classes.length > 0 && abbreviation.classes[slot];
     return !formClass || classes.includes(formClass) ? this.attributeAt(slot) : undefined;
   }
 
   number(name: number): number | undefined {
-    return this.attribute(name, 'constant', 'flag', 'sectionOffset')?.value;
+    const decoded = this.decoded();
+    const slot = decoded.abbreviation.slotOf(name);
+    if (slot < 0) return undefined;
+    const formClass = decoded.abbreviation.classes[slot];
+    const isNumber = formClass === 'constant' || formClass === 'flag' || formClass === 'sectionOffset';
+    return isNumber ? decoded.value(slot) : undefined;
   }
 
   string(name: number): string | undefined {
-    const attribute = this.attribute(name, 'string');
-    return attribute && this.unit.stringCursor(attribute.form, attribute.value).cString();
+    const decoded = this.decoded();
+    const slot = slotWith(decoded.abbreviation, name, 'string');
+    return slot < 0 ? undefined : this.unit.string(decoded.abbreviation.specs[slot].form, decoded.value(slot));
   }
 
   address(name: number): number | undefined {
-    const attribute = this.attribute(name, 'address');
-    return attribute && this.unit.address(attribute.form, attribute.value);
+    const decoded = this.decoded();
+    const slot = slotWith(decoded.abbreviation, name, 'address');
+    return slot < 0 ? undefined : this.unit.address(decoded.abbreviation.specs[slot].form, decoded.value(slot));
   }
 
   reference(name: number): Entry | undefined {
-    const attribute = this.attribute(name, 'reference');
-    return attribute && this.unit.reference(attribute.form, attribute.value, attribute.start);
+    const decoded = this.decoded();
+    const slot = slotWith(decoded.abbreviation, name, 'reference');
+    if (slot < 0) return undefined;
+    return this.unit.reference(decoded.abbreviation.specs[slot].form, decoded.index(slot), decoded.start(slot));
   }
 
   block(name: number): Uint8Array | undefined {
@@ -115,7 +129,7 @@ export class Entry {
   /** Its code, as flat `[from, to)` pairs in the order given, without what the linker dropped. */
   ranges(): number[] {
     const { unit } = this;
-    const list = this.attribute(DW_AT.ranges, 'sectionOffset', 'constant');
+    const list = this.has(DW_AT.ranges) && this.attribute(DW_AT.ranges, 'sectionOffset', 'constant');
     if (list) return readRangeList(unit, list.form, list.value);
     const low = this.address(DW_AT.low_pc);
     if (low === undefined) return unit.skeleton && this.offset === unit.firstEntry ? unit.skeleton.root.ranges() : [];
@@ -126,12 +140,16 @@ export class Entry {
 
   /** A location attribute as a list; a lone expression covers 0 to `Infinity`. */
   locations(name: number = DW_AT.location): LocationEntry[] {
-    const attribute = this.attribute(name, 'block', 'expression', 'sectionOffset', 'constant');
-    if (!attribute) return [];
-    const { form, value, end } = attribute;
-    const formClass = classOf(form);
-    if (formClass !== 'block' && formClass !== 'expression') return readLocationList(this.unit, form, value);
-    return [{ from: 0, to: Infinity, bytes: this.unit.cursor.bytes, start: value, end }];
+    const decoded = this.decoded();
+    const slot = decoded.abbreviation.slotOf(name);
+    if (slot < 0) return [];
+    const formClass = decoded.abbreviation.classes[slot];
+    const value = decoded.value(slot);
+    if (formClass === 'block' || formClass === 'expression') {
+      return [{ from: 0, to: Infinity, bytes: this.unit.cursor.bytes, start: value, end: decoded.end(slot) }];
+    }
+    const isList = formClass === 'sectionOffset' || formClass === 'constant';
+    return isList ? readLocationList(this.unit, decoded.abbreviation.specs[slot].form, value) : [];
   }
 
   private decoded(): Attributes {
@@ -141,6 +159,6 @@ export class Entry {
   private attributeAt(slot: number): Attribute {
     const decoded = this.decoded();
     const { name, form } = decoded.abbreviation.specs[slot];
-    return { name, form, value: decoded.value(slot), start: decoded.starts[slot], end: decoded.ends[slot] };
+    return { name, form, value: decoded.value(slot), start: decoded.start(slot), end: decoded.end(slot) };
   }
 }

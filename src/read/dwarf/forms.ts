@@ -85,6 +85,13 @@ export function readValue(cursor: Cursor, layout: number): number {
   return cursor.fail('a value has an unknown form');
 }
 
+export function skipValues(cursor: Cursor, layouts: number[]): void {
+  for (let slot = 0; slot < layouts.length; slot++) {
+    if (layouts[slot] >= 0) cursor.skip(layouts[slot]);
+    else readValue(cursor, layouts[slot]);
+  }
+}
+
 /** Reads the length that opens a unit or a table, and gives a cursor over what it covers. */
 export function readInitialLength(cursor: Cursor): { contents: Cursor; offsetSize: number } {
   const start = cursor.pos;

@@ -18,7 +18,7 @@ export class LineTable {
   /** `ROW` bits. */
   flags: Uint8Array;
   /** Why the rest of the program could not be read. */
-  damage?: string;
+  damage: string | undefined = undefined;
   /** How many times a sequence set its address anew. Compilers do it once; Binaryen does it for every row. */
   addressResets = 0;
 

@@ -30,18 +30,18 @@ export class Unit implements Encoding {
   /** A `DW_UT` value, also before DWARF 5. */
   readonly type: number;
   /** A type unit's signature, or the id that pairs a DWARF 5 skeleton with its split unit. */
-  readonly signature?: bigint;
+  readonly signature: bigint | undefined = undefined;
   /** The section offset of a type unit's type. */
-  readonly typeOffset?: number;
+  readonly typeOffset: number | undefined = undefined;
   /** Shared by the readers of this unit's entries; each sets its position first. */
   readonly cursor: Cursor;
   /** For a split unit: the unit in the module that holds its addresses and lines. Set it before any entry is read. */
-  skeleton?: Unit;
+  skeleton: Unit | undefined = undefined;
   private readonly abbreviationOffset: number;
-  private cachedAbbreviations?: AbbreviationTable;
-  private cachedEntries?: EntryTable;
-  private cachedBases?: Bases;
-  private cachedLineHeader?: LineHeader;
+  private cachedAbbreviations: AbbreviationTable | undefined = undefined;
+  private cachedEntries: EntryTable | undefined = undefined;
+  private cachedBases: Bases | undefined = undefined;
+  private cachedLineHeader: LineHeader | undefined = undefined;
 
   /** Reads the header at the cursor and leaves the cursor after the unit. */
   constructor(
@@ -143,6 +143,17 @@ export class Unit implements Encoding {
   /** The `.debug_str` offset of a string that is given by its index. */
   indexedString(index: number): number {
     return this.open('.debug_str_offsets', this.bases.strings + index * this.offsetSize).uint(this.offsetSize);
+  }
+
+  /** The text of a value of a string form. Names are asked for again and again, so the common form is kept. */
+  string(form: number, value: number): string {
+    if (form !== DW_FORM.strp) return this.stringCursor(form, value).cString();
+    let text = this.dwarf.strings.get(value);
+    if (text === undefined) {
+      text = this.stringCursor(form, value).cString();
+      this.dwarf.strings.set(value, text);
+    }
+    return text;
   }
 
   /** A cursor at the text of a value of a string form. */
