@@ -61,11 +61,23 @@ export function writeInitialInstructions(out: ByteWriter, convention: CallConven
   for (const register of convention.scratch) out.u8(DW_CFA.undefined).uleb(register);
 }
 
+function offsetOf(saved: UnwindRow['saved'], register: number): number | undefined {
+  for (let i = 0; i < saved.length; i++) if (saved[i][0] === register) return saved[i][1];
+  return undefined;
+}
+
+function writeUnsaved(out: ByteWriter, register: number, { clobbered }: UnwoundCode, convention: CallConvention): void {
+  if (clobbered.includes(register)) out.u8(DW_CFA.undefined).uleb(register);
+  else if (register === convention.returnAddress) writeReturnAddress(out, convention);
+  // GDB complains of a `restore` to a register that the CIE does not mention.
+  else out.u8(convention.scratch.includes(register) ? DW_CFA.undefined : DW_CFA.same_value).uleb(register);
+}
+
 /** An FDE's instructions: each row as its differences from the one before. */
-export function writeRows(out: ByteWriter, { rows, clobbered }: UnwoundCode, convention: CallConvention): void {
+export function writeRows(out: ByteWriter, code: UnwoundCode, convention: CallConvention): void {
   let before: UnwindRow = { from: 0, cfaRegister: convention.stackPointer, cfaOffset: convention.pushed, saved: [] };
-  for (const register of clobbered) out.u8(DW_CFA.undefined).uleb(register);
-  for (const row of rows) {
+  for (const register of code.clobbered) out.u8(DW_CFA.undefined).uleb(register);
+  for (const row of code.rows) {
     const step = row.from - before.from;
     if (step > 0xffff) out.u8(DW_CFA.advance_loc4).u32(step);
     else if (step > MAX_INLINE_OPERAND) out.u8(DW_CFA.advance_loc2).u16(step);
@@ -73,15 +85,11 @@ export function writeRows(out: ByteWriter, { rows, clobbered }: UnwoundCode, con
     if (row.cfaRegister !== before.cfaRegister || row.cfaOffset !== before.cfaOffset) {
       writeCfa(out, row.cfaRegister, row.cfaOffset);
     }
-    for (const { 0: register } of before.saved) {
-      if (row.saved.some((kept) => kept[0] === register)) continue;
-      if (clobbered.includes(register)) out.u8(DW_CFA.undefined).uleb(register);
-      else if (register === convention.returnAddress) writeReturnAddress(out, convention);
-      // GDB complains of a `restore` to a register that the CIE does not mention.
-      else out.u8(convention.scratch.includes(register) ? DW_CFA.undefined : DW_CFA.same_value).uleb(register);
-    }
-    for (const { 0: register, 1: offset } of row.saved) {
-      if (!before.saved.some((old) => old[0] === register && old[1] === offset)) writeSaved(out, register, offset);
+    if (row.saved !== before.saved) {
+      for (const old of before.saved) {
+        if (offsetOf(row.saved, old[0]) === undefined) writeUnsaved(out, old[0], code, convention);
+      }
+      for (const kept of row.saved) if (offsetOf(before.saved, kept[0]) !== kept[1]) writeSaved(out, kept[0], kept[1]);
     }
     before = row;
   }

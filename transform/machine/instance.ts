@@ -21,6 +21,8 @@ export class Instance {
   /** In address order. */
   readonly parts: Part[];
   readonly ranges: Ranges = [];
+  /** What `callFreeCode` found, once that was needed. */
+  callFree: Ranges | undefined = undefined;
 
   constructor(
     readonly main: ParsedFunction,

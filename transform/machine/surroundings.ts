@@ -36,7 +36,6 @@ export class Surroundings {
   private globals: Map<number, Timeline> | undefined = undefined;
   private cachedLayout: Layout | undefined = undefined;
   private cachedMemory: Timeline | undefined = undefined;
-  private cachedCallFree: Ranges | undefined = undefined;
 
   constructor(
     readonly instance: Instance,
@@ -94,9 +93,9 @@ export class Surroundings {
         valid.push(span);
         return;
       }
-      this.cachedCallFree ??= callFreeCode(this.layout, this.job.program.module, this.job.ledger);
+      this.instance.callFree ??= callFreeCode(this.layout, this.job.program.module, this.job.ledger);
       const safe: Ranges = [];
-      clip(this.cachedCallFree, span.from, span.to, safe);
+      clip(this.instance.callFree, span.from, span.to, safe);
       for (let i = 0; i < safe.length; i += 2) valid.push({ from: safe[i], to: safe[i + 1], place });
     };
     for (const span of spans) {

@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { shippedScript } from '../../debug/plan.js';
 import { fileResolver } from '../../files/resolver.js';
 import { WasmModule } from '../../read/wasm/module.js';
 import { isComponent } from '../../read/wasm/sections.js';
@@ -40,5 +41,6 @@ export const launch: Engine = async ({ modulePath, dirs, env, options, search, s
     ...dirs.map(({ host, guest }) => `--dir=${host}::${guest}`),
   ];
   // `--env` would add a second value to an inherited variable, so additions go through the process.
-  return { program: wasmtime.program, args: ['run', '--allow-precompiled', ...flags, ...guest, ...start], env };
+  const args = ['run', '--allow-precompiled', ...flags, ...guest, ...start];
+  return { program: wasmtime.program, args, env, commands: { gdb: [`source ${shippedScript('wasmtime_gdb.py')}`] } };
 };

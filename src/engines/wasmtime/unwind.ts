@@ -28,8 +28,8 @@ interface Convention {
   restore: Buffer;
   /** Given where `restore` was found, the end of the exit; nothing if the bytes only look like it. */
   exitEnd(code: Buffer, at: NativeOffset): NativeOffset | undefined;
-  /** The rows of an exit. */
-  leaving(from: NativeOffset): MapFrameRow[];
+  /** The rows of an exit, given the row of the routine's body. */
+  leaving(from: NativeOffset, body: MapFrameRow): MapFrameRow[];
 }
 
 const RISCV_SAVES = { ra: -8, s0: -16 };
@@ -54,7 +54,8 @@ const CONVENTIONS: Record<Architecture, Convention> = {
       const real = before(3) === X86.movRspRbp || before(7) === X86.addRsp[0] || before(4) === X86.addRsp[1];
       return real ? at + 2 : undefined;
     },
-    leaving: (from) => [row(from, 'rsp', 8)],
+    // The saved registers are still in the red zone.
+    leaving: (from, { saved }) => [row(from, 'rsp', 8, saved)],
   },
   aarch64: {
     framePointer: 'x29',
@@ -132,7 +133,7 @@ export class Unwinder {
     for (const exit of exits) {
       if (!body || exit[0] <= body.from) continue;
       if (rows.at(-1)?.from === exit[0]) rows.pop();
-      rows.push(...this.convention.leaving(exit[0]));
+      rows.push(...this.convention.leaving(exit[0], body));
       if (exit[1] < routine.size) rows.push({ from: exit[1], cfa: body.cfa, saved: body.saved });
     }
     return rows;

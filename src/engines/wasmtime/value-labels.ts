@@ -4,15 +4,16 @@ import { REGISTERS } from '../../map/registers.js';
 import type { Architecture, MapValue, MapValueRange } from '../../map/types.js';
 import { readDebugSections } from '../../native/debug-sections.js';
 import { artifactCursor, type ElfFile } from '../../native/elf.js';
+import type { Cursor } from '../../read/cursor.js';
 import { DW_AT, DW_OP, DW_TAG } from '../../read/dwarf/constants.js';
 import { Dwarf } from '../../read/dwarf/dwarf.js';
 import type { Entry } from '../../read/dwarf/entry.js';
-import type { LocationEntry } from '../../read/dwarf/lists.js';
 import { Assignments, type Place } from './assignments.js';
 import { asBuffer } from './bytes.js';
 import { type CompiledFunction, frameSlot, type ValueSource } from './function.js';
 import { FRAME_POINTER_TO_CFA } from './unwind.js';
 
+const LISTS = '.debug_loc';
 const CONTEXT = '__vmctx';
 /** The unit that Wasmtime makes up for functions with no DWARF. Its variables are the Wasm locals. */
 const SIMULATED_PRODUCER = 'wasmtime';
@@ -35,6 +36,7 @@ export class ValueLabels {
   translatedCount: number = 0;
   private readonly subprograms = new Map<number, Subprogram>();
   private readonly registers: MapValue[];
+  private readonly lists: Cursor;
   private readonly lateBy: number;
   private readonly usesNames: boolean;
 
@@ -42,7 +44,8 @@ export class ValueLabels {
     this.registers = REGISTERS[arch].names.map((register) => ({ register }));
     this.lateBy = Number(version < EXACT_RANGES_SINCE);
     this.usesNames = elf.section('.name.wasm') !== undefined;
-    for (const unit of new Dwarf(readDebugSections(elf, ['.debug_line', '.debug_frame']), 'artifact').units) {
+    this.lists = artifactCursor(elf.section(LISTS)?.data ?? new Uint8Array(), LISTS);
+    for (const unit of new Dwarf(readDebugSections(elf, ['.debug_line', '.debug_frame', LISTS]), 'artifact').units) {
       const simulated = unit.root.string(DW_AT.producer) === SIMULATED_PRODUCER;
       const visit = (entry: Entry): void => {
         if (entry.tag === DW_TAG.namespace) entry.children().forEach(visit);
@@ -80,25 +83,37 @@ export class ValueLabels {
     return (name) => named.get(name) ?? (name.startsWith('var') ? Number(name.slice(3)) : -1);
   }
 
+  /** Every address in a list is relocated against the function's own symbol, so the bytes in place are its offsets. */
   private places(variable: Entry, { routine }: CompiledFunction): Place[] {
     const places: Place[] = [];
-    for (const location of variable.locations()) {
-      const at = this.decode(location);
-      const from = Math.max(0, location.from - routine.address);
-      const to = Math.min(routine.size, location.to - routine.address - this.lateBy);
-      if (at && from < to) places.push({ from, to, at });
+    const { lists } = this;
+    const start = variable.attribute(DW_AT.location, 'sectionOffset')?.value;
+    if (start === undefined) return places;
+    let ascending = true;
+    for (lists.pos = start; ; ) {
+      const from = lists.u64();
+      const end = lists.u64();
+      if (from === 0 && end === 0) break;
+      const to = Math.min(routine.size, end - this.lateBy);
+      const at = this.readLocation();
+      if (!at || from >= to) continue;
+      ascending &&= places.length === 0 || places[places.length - 1].from <= from;
+      places.push({ from: from | 0, to: to | 0, at });
     }
-    return places.sort((a, b) => a.from - b.from);
+    return ascending ? places : places.sort((a, b) => a.from - b.from);
   }
 
   /** A register, or a spill slot, which `DW_OP_fbreg` counts from the CFA. */
-  private decode({ bytes, start, end }: LocationEntry): MapValue | undefined {
-    const operator = bytes[start];
-    if (end === start + 1) return operator <= DW_OP.reg31 ? this.registers[operator - DW_OP.reg0] : undefined;
-    const cursor = artifactCursor(bytes, '.debug_loc', start + 1);
+  private readLocation(): MapValue | undefined {
+    const { lists } = this;
+    const end = lists.u16() + lists.pos;
+    const operator = lists.u8();
     let at: MapValue | undefined;
-    if (operator === DW_OP.regx) at = this.registers[cursor.uleb()];
-    else if (operator === DW_OP.fbreg) at = frameSlot(cursor.sleb() + FRAME_POINTER_TO_CFA);
-    return cursor.pos === end ? at : undefined;
+    if (operator === DW_OP.regx) at = this.registers[lists.uleb()];
+    else if (operator === DW_OP.fbreg) at = frameSlot(lists.sleb() + FRAME_POINTER_TO_CFA);
+    else if (operator >= DW_OP.reg0 && operator <= DW_OP.reg31) at = this.registers[operator - DW_OP.reg0];
+    if (lists.pos !== end) at = undefined;
+    lists.pos = end;
+    return at;
   }
 }
