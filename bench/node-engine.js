@@ -1,11 +1,11 @@
-// How much slower a program runs under the Node engine, with no breakpoint, than on plain Liftoff.
+// The Node engine: the wait for the first breakpoint, and how much slower a program runs than on plain Liftoff.
 import { readFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { launch } from '../dist/src/engines/node/launch.js';
 import { createListing } from '../dist/src/text/listing.js';
-import { compileWasm, output, root, tempFolder } from '../test/support/index.js';
+import { cliPath, commandFile, compileWasm, output, root, tempFolder, tool } from '../test/support/index.js';
+import { medians, ROUNDS, timed } from './measure.js';
 
-const ROUNDS = 5;
 const LIFTOFF = [
   '--no-warnings',
   '--liftoff',
@@ -22,6 +22,7 @@ const BUILDS = {
   '-O2': { opt: 'O2' },
   '-O2, text listing': { opt: 'O2', linkFlags: ['-Wl,--strip-debug'] },
 };
+const MODES = { debug: 'Running under `redwarf debug`', register: 'Running under `redwarf/register`' };
 
 async function commandLines(modulePath) {
   const listing = await createListing(readFileSync(modulePath), 'listing.wat');
@@ -48,12 +49,56 @@ function bestTimes(commands) {
   return best;
 }
 
-const rows = [];
-for (const [build, options] of Object.entries(BUILDS)) {
-  const best = bestTimes(await commandLines(compileWasm('node/workload.c', options)));
-  for (const [kernel, { plain, debug, register }] of Object.entries(best)) {
-    const ratio = (time) => Number((time / plain).toFixed(2));
-    rows.push({ build, kernel, 'Liftoff ms': plain, debug: ratio(debug), register: ratio(register) });
+const geometricMean = (numbers) => Math.exp(numbers.reduce((sum, n) => sum + Math.log(n), 0) / numbers.length);
+
+/** For each build, the geometric mean of the kernels' CPU times, and the kernel that is slowed most. */
+async function runningRows() {
+  const rows = [];
+  for (const [build, options] of Object.entries(BUILDS)) {
+    const kernels = Object.entries(bestTimes(await commandLines(compileWasm('node/workload.c', options))));
+    for (const [mode, work] of Object.entries(MODES)) {
+      const ratios = kernels.map(([name, times]) => ({ name, ratio: times[mode] / times.plain }));
+      const [worst] = ratios.sort((a, b) => b.ratio - a.ratio);
+      rows.push({
+        work,
+        module: `C kernels, ${build}`,
+        beside: 'plain Liftoff',
+        ours: geometricMean(kernels.map(([, times]) => times[mode])),
+        peer: geometricMean(kernels.map(([, times]) => times.plain)),
+        unit: 'ms',
+        target: 2,
+        kept: `worst kernel: ${worst.name}, ${worst.ratio.toFixed(2)} times`,
+      });
+    }
   }
+  return rows;
 }
-console.table(rows);
+
+/** Each side's whole GDB session. Wasmtime compiles the module anew, as ours does, with its best setting for values. */
+function launchRow() {
+  const module = compileWasm('node/ledger.c');
+  const commands = commandFile(['set breakpoint pending on', 'break ledger.c:18', 'run']);
+  const stopping = (program, args) => () => {
+    const result = timed(program, args);
+    if (!/Breakpoint 1, post .*ledger\.c:18/.test(result.stdout)) throw new Error(`no stop:\n${result.stdout}`);
+    return result;
+  };
+  const wasmtime = [tool('wasmtime'), 'run', '-D', 'debug-info', '-O', 'opt-level=0', '-C', 'cache=n', module];
+  const { ours, peer } = medians({
+    ours: stopping(process.execPath, [cliPath, 'debug', module, '--batch', commands]),
+    peer: stopping('gdb', ['-batch', '-iex', 'set debuginfod enabled off', '-x', commands, '--args', ...wasmtime]),
+  });
+  return {
+    work: '`redwarf debug`, launch to first breakpoint',
+    module: 'small C program',
+    beside: 'GDB on `wasmtime -D debug-info`',
+    ours: ours.seconds,
+    peer: peer.seconds,
+    unit: 's',
+    target: 1.5,
+  };
+}
+
+export async function measure() {
+  return [launchRow(), ...(await runningRows())];
+}
