@@ -18,6 +18,8 @@ export class Job {
   readonly guestAddresses: boolean;
   /** Whether pointers are made followable by adding the memory's base. */
   readonly hostPointers: boolean;
+  /** Whether each pointer variable gets a twin, through which LLDB's script can change it. */
+  readonly pointerTwins: boolean;
   private readonly preserved: Set<number>;
 
   constructor(
@@ -29,6 +31,7 @@ export class Job {
   ) {
     this.guestAddresses = options.addresses === 'guest';
     this.hostPointers = !this.guestAddresses && map.memories[0] !== undefined;
+    this.pointerTwins = options.addresses === 'both';
     this.preserved = new Set(REGISTERS[map.arch].preserved);
     // Where there are unwind rows, they tell the debugger what a function clobbers. Without them, nobody may rely on it.
     for (const { frame, clobbered } of map.functions) {

@@ -27,9 +27,10 @@ export interface TransformOptions {
   strict?: boolean;
   /**
    * With `guest`, variables and pointers keep their linear-memory addresses, which only `redwarf debug` can serve.
+   * With `both`, a pointer variable is a constant host pointer, and a twin that LLDB hides gives the guest's own.
    * @internal
    */
-  addresses?: 'host' | 'guest';
+  addresses?: 'host' | 'guest' | 'both';
   /**
    * Asked at each translation: which names other modules in the process may use too, if there are such modules.
    * @internal

@@ -98,7 +98,8 @@ export async function runSession(session: Session): Promise<number> {
   try {
     const request = launchRequest(session, scratch);
     const { listing, commands } = await prepareSources(session.bytes, request, session.listing);
-    const options = { ...request.options, listing, addresses: relay ? 'guest' : 'host' } as const;
+    const addresses = relay ? 'guest' : found.kind === 'lldb' ? 'both' : 'host';
+    const options = { ...request.options, listing, addresses } as const;
     const plan: Plan = {
       launch: await engine({ ...request, arch, options }),
       sourceCommands: commands,

@@ -1,5 +1,5 @@
 import { Attributes } from '../../src/read/dwarf/attributes.js';
-import { constantName, DW_AT, DW_FORM } from '../../src/read/dwarf/constants.js';
+import { constantName, DW_AT, DW_FORM, DW_TAG } from '../../src/read/dwarf/constants.js';
 import { classOf } from '../../src/read/dwarf/forms.js';
 import { tolerate } from '../../src/read/errors.js';
 import { writeCountedExpression } from '../../writer/lists.js';
@@ -63,6 +63,7 @@ export class Copier {
     const { unit } = view;
     const { abbreviation } = attributes;
     const { steps } = plan;
+    if (abbreviation.tag === DW_TAG.subprogram && this.hasForeignResult()) typeVariant = VARIANT.concealed;
     info.uleb(plan.codeIn(abbreviations, extras));
     for (let i = 0; i < steps.length; i += 3) {
       const action = steps[i];
@@ -80,6 +81,14 @@ export class Copier {
       else this.writeRare(action, slot, slot === plan.typeSlot ? typeVariant : VARIANT.plain);
     }
     return info;
+  }
+
+  /** After `finish`, LLDB reads any result from where the native convention has it. */
+  private hasForeignResult(): boolean {
+    const { guestAddresses, map } = this.writer.job;
+    if (guestAddresses || this.plan.typeSlot < 0) return false;
+    const { result, size } = this.typeFacts();
+    return result === undefined ? size > 0 : !map.abiResults.includes(result);
   }
 
   private writeRare(action: number, slot: number, variant: Variant): void {

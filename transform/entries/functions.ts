@@ -9,7 +9,7 @@ import type { Activation } from '../machine/layout.js';
 import { Values } from '../machine/values.js';
 import { SourceFunction } from '../source/function.js';
 import { linkageName } from '../source/names.js';
-import { resultTypeOf } from '../source/types.js';
+import { factsOf } from '../source/types.js';
 import { EXTRA } from './plan.js';
 import { ScopeWriter } from './scopes.js';
 import type { SourceView } from './source-view.js';
@@ -118,7 +118,7 @@ export class FunctionWriter {
     const convention = subprogram.holderOf(DW_AT.calling_convention)?.number(DW_AT.calling_convention);
     if (!guestAddresses || !signature || convention === DW_CC.nocall) return false;
     const { type } = subprogram;
-    const result = type && resultTypeOf(type);
+    const result = factsOf(type).result;
     return !type || (result !== undefined && signature.results.join() === result && map.abiResults.includes(result));
   }
 }

@@ -2,7 +2,7 @@ import type { Abbreviation } from '../../src/read/dwarf/abbreviations.js';
 import { DW_AT, DW_FORM, DW_TAG } from '../../src/read/dwarf/constants.js';
 import { classOf } from '../../src/read/dwarf/forms.js';
 import type { AbbreviationWriter } from '../../writer/abbreviations.js';
-import { isPointerTag } from '../source/types.js';
+import { isAggregateTag, isPointerTag } from '../source/types.js';
 
 /** What the copier does with one attribute. */
 export const ACTION = {
@@ -34,6 +34,7 @@ export const EXTRA = {
   /** Children follow, although the input's entry has none. */
   children: 1 << 14,
   macros: 1 << 15,
+  specification: 1 << 16,
 } as const;
 
 const { strp, sec_offset: offset } = DW_FORM;
@@ -52,6 +53,7 @@ const EXTRA_SPECS: [number, number[]][] = [
   [EXTRA.byteSize, [DW_AT.byte_size, DW_FORM.data1]],
   [EXTRA.linkageName, [DW_AT.linkage_name, strp]],
   [EXTRA.macros, [DW_AT.macros, offset]],
+  [EXTRA.specification, [DW_AT.specification, DW_FORM.ref4]],
 ];
 
 function named(...names: (keyof typeof DW_AT)[]): Set<number> {
@@ -107,6 +109,8 @@ export class Plan {
   readonly hasCode: boolean;
   readonly hasLocation: boolean;
   readonly isDeclaration: boolean;
+  /** Whether it is a class with a virtual table, or a virtual base. */
+  readonly isVirtual: boolean;
   private readonly tag: number;
   private readonly hasChildren: boolean;
   private readonly specs: number[] = [];
@@ -128,6 +132,8 @@ export class Plan {
     this.hasCode = has(DW_AT.low_pc) || has(DW_AT.ranges);
     this.hasLocation = has(DW_AT.location);
     this.isDeclaration = has(DW_AT.declaration);
+    this.isVirtual =
+      tag === DW_TAG.inheritance ? has(DW_AT.virtuality) : isAggregateTag(tag) && has(DW_AT.containing_type);
     this.typeSlot = abbreviation.slotOf(DW_AT.type);
     this.originSlot = Math.max(abbreviation.slotOf(DW_AT.abstract_origin), abbreviation.slotOf(DW_AT.specification));
     this.table = undefined;
@@ -136,6 +142,8 @@ export class Plan {
         REPLACED.has(name) ||
         (isRoot && REPLACED_IN_ROOT.has(name)) ||
         (tag === DW_TAG.subprogram && this.hasCode && REPLACED_IN_FUNCTION.has(name)) ||
+        // LLDB would make room for an 8-byte virtual table pointer. GDB goes by `DW_AT_vtable_elem_location`.
+        (tag === DW_TAG.subprogram && name === DW_AT.virtuality) ||
         (isPointerTag(tag) && name === DW_AT.byte_size);
       if (replaced || abbreviation.slotOf(name) !== slot) return;
       const action = actionFor(name, form);

@@ -15,6 +15,7 @@ import { asCodeOffset, isVariableTag } from '../source/function.js';
 import { EXTRA } from './plan.js';
 import { type SourceView, VARIANT } from './source-view.js';
 import { needsFrame } from './tree.js';
+import { writeTwin } from './twins.js';
 import type { UnitWriter } from './unit-writer.js';
 
 interface Scope extends Extent {
@@ -161,6 +162,10 @@ export class ScopeWriter {
       if (location === undefined) copier.write(extras, variant);
       else if (typeof location === 'number') copier.write(extras | EXTRA.locationList, variant).u32(location);
       else writeCountedExpression(copier.write(extras | EXTRA.locationExpression, variant), location);
+      if (job.pointerTwins && target.isHostPointer && extras !== 0) {
+        const twin = { ...variable, target: { ...target, isHostPointer: false } };
+        writeTwin(this.writer, variable.entry, this.writer.locations.write(this.frame, twin, locations));
+      }
     }
     if (extras === 0) tree.writeChildren(view, index);
   }

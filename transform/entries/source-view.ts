@@ -15,7 +15,10 @@ export const VARIANT = {
   rebased: 2,
   /** A pointer type, or an alias of one, that holds a host address. */
   host: 3,
+  /** What only LLDB sees: of a result that it would misread, or of a virtual base. */
+  concealed: 4,
 } as const;
+const VARIANT_COUNT = 5;
 export type Variant = (typeof VARIANT)[keyof typeof VARIANT];
 
 /** What one output unit knows of one input unit. It copies what it needs from any, and so refers to no other. */
@@ -33,11 +36,11 @@ export class SourceView {
 
   /** Where an entry is in the output unit, or -1. */
   find(offset: number, variant: Variant): number {
-    return this.written.get((offset - this.unit.offset) * 4 + variant);
+    return this.written.get((offset - this.unit.offset) * VARIANT_COUNT + variant);
   }
 
   record(offset: number, variant: Variant, outputOffset: number): void {
-    this.written.set((offset - this.unit.offset) * 4 + variant, outputOffset);
+    this.written.set((offset - this.unit.offset) * VARIANT_COUNT + variant, outputOffset);
   }
 
   knownFacts(offset: number): TypeFacts | undefined {

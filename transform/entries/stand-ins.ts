@@ -8,6 +8,7 @@ import { factsOf, isAggregateTag, isPointerTag, typeLabel, underlying } from '..
 import { EXTRA } from './plan.js';
 import { type SourceView, VARIANT } from './source-view.js';
 import type { UnitWriter } from './unit-writer.js';
+import { virtualBaseOf } from './virtual.js';
 
 const { ref4, strp, data1, udata, exprloc } = DW_FORM;
 const TYPE = [DW_AT.type, ref4];
@@ -21,6 +22,15 @@ const SHAPES = {
   nothing: new Shape(DW_TAG.typedef, false, []),
   twoFaced: new Shape(DW_TAG.typedef, false, [...TYPE, DW_AT.specification, ref4, DW_AT.abstract_origin, ref4]),
   wrapper: new Shape(DW_TAG.structure_type, true, SIZE),
+  constant: new Shape(DW_TAG.const_type, false, TYPE),
+  method: new Shape(DW_TAG.subprogram, false, [...NAME, ...TYPE, DW_AT.declaration, DW_FORM.flag_present]),
+  plainBase: new Shape(DW_TAG.inheritance, false, [
+    ...TYPE,
+    DW_AT.data_member_location,
+    data1,
+    DW_AT.virtuality,
+    data1,
+  ]),
   member: new Shape(DW_TAG.member, false, [...NAME, ...TYPE, DW_AT.data_member_location, data1]),
   array: new Shape(DW_TAG.array_type, true, TYPE),
   rebasedArray: new Shape(DW_TAG.array_type, true, [...TYPE, ...REBASE]),
@@ -77,12 +87,36 @@ export class StandIns {
 
   /** An 8-byte pointer to the plain type, or an alias or qualifier of one. */
   writeHostPointer(view: SourceView, type: Entry): void {
-    const { copier, containers } = this.writer;
+    const { copier, containers, job } = this.writer;
     containers.enterHidden();
     copier.read(view, type.offset);
     view.record(type.offset, VARIANT.host, this.writer.position);
+    // LLDB would accept an assignment, and change only its own copy.
+    if (job.pointerTwins && type.tag === DW_TAG.pointer_type) this.constantOfNext();
     if (isPointerTag(type.tag)) copier.writeCopy(EXTRA.childless | EXTRA.byteSize).u8(HOST_POINTER_SIZE);
     else copier.writeCopy(EXTRA.childless, VARIANT.host);
+  }
+
+  /** To LLDB a result that it would misread is `void`, and a virtual base is an empty one. */
+  writeConcealed(view: SourceView, entry: Entry): void {
+    const { containers, references, job } = this.writer;
+    const base = entry.tag === DW_TAG.inheritance ? virtualBaseOf(entry) : undefined;
+    const label = base ? `__virtual_${base.slot}` : typeLabel(entry, false);
+    const name = job.output.string(label);
+    containers.enterHidden();
+    let offset: number;
+    if (base) {
+      // A method takes no room. It tells LLDB's script the base's type, and where the virtual table has its offset.
+      const empty = this.entry(SHAPES.wrapper, (out) => out.u8(1));
+      job.output.entry(SHAPES.method).u32(name);
+      references.writeTo(base.type);
+      job.output.info.u8(0);
+      offset = this.entry(SHAPES.plainBase, (out) => out.u32(empty).u8(0).u8(0));
+    } else {
+      const named = this.entry(SHAPES.voidAlias, (out) => out.u32(name));
+      offset = this.withFaces(() => references.writeTo(entry), named);
+    }
+    view.record(entry.offset, VARIANT.concealed, offset);
   }
 
   /** A nameless copy of a structure's data members. It stands in the open, as GDB reads members nowhere else. */
@@ -170,8 +204,19 @@ export class StandIns {
     // The prefix keeps LLDB's own formatters, which go by name, off the wrapper.
     const name = this.writer.job.output.string(`__guest ${label}`);
     const named = this.entry(SHAPES.alias, (out) => out.u32(name).u32(forLldb));
+    return this.withFaces((out) => out.u32(forGdb), named);
+  }
+
+  private withFaces(writeForGdb: (out: SectionWriter) => void, forLldb: number): number {
     const nothing = this.once('', () => this.entry(SHAPES.nothing, () => {}));
-    return this.entry(SHAPES.twoFaced, (out) => out.u32(forGdb).u32(named).u32(nothing));
+    return this.entry(SHAPES.twoFaced, (out) => {
+      writeForGdb(out);
+      out.u32(forLldb).u32(nothing);
+    });
+  }
+
+  private constantOfNext(): void {
+    this.entry(SHAPES.constant, (out) => out.u32(this.writer.position + 4));
   }
 
   /** The first member fills it; the second, if any, is empty and lies at its end. */

@@ -9,7 +9,9 @@ import { isPointerTag } from '../source/types.js';
 import { isNamespaceTag } from './containers.js';
 import { EXTRA } from './plan.js';
 import { type SourceView, VARIANT, type Variant } from './source-view.js';
+import { writeTwin } from './twins.js';
 import type { UnitWriter } from './unit-writer.js';
+import { writeVirtual } from './virtual.js';
 
 const DW_INL_INLINED = 1;
 /** These mean nothing until something refers to them. */
@@ -58,6 +60,7 @@ export class TreeWriter {
     const { containers, copier, standIns } = this.writer;
     const entry = view.unit.entry(index);
     if (variant === VARIANT.host) standIns.writeHostPointer(view, entry);
+    else if (variant === VARIANT.concealed) standIns.writeConcealed(view, entry);
     else if (variant === VARIANT.rebased) standIns.writeRebased(view, entry);
     else if (variant === VARIANT.plain && standIns.replaces(entry)) standIns.write(view, entry);
     else {
@@ -81,6 +84,10 @@ export class TreeWriter {
     const plan = copier.read(view, offsets[index]);
     if (plan.hasCode && SCOPES.includes(tag)) {
       functions.writeInstances(view, index);
+      return;
+    }
+    if (plan.isVirtual && !job.guestAddresses) {
+      writeVirtual(this.writer, view, unit.entry(index));
       return;
     }
     const extras = ends[index] > index + 1 ? 0 : EXTRA.childless;
@@ -129,6 +136,10 @@ export class TreeWriter {
       if (isList) out.u32(location);
       else writeCountedExpression(out, location);
       if (name) out.u32(job.output.string(name));
+    }
+    if (job.pointerTwins && expression && target?.isHostPointer && extras !== 0) {
+      const twin = job.statics.locate(variable, expression, { ...target, isHostPointer: false }, home);
+      writeTwin(this.writer, variable, twin);
     }
     return true;
   }

@@ -32,6 +32,8 @@ export function translateProperty(name: number, source: LocationEntry, unit: Uni
     return isAddress ? out.u8(DW_OP.const8u).u64(UNREADABLE) : out;
   }
   if (isMember) {
+    // LLDB tries the expression without a process, and would crash at its first read. It gives up at this.
+    if (!inputs.guestAddresses) out.u8(DW_OP.push_object_address).u8(DW_OP.drop);
     writeBase(out, inputs);
     out.u8(DW_OP.minus);
   }

@@ -40,9 +40,11 @@ export interface TypeFacts {
   isDataPointer: boolean;
   /** Whether it is one, or may contain one. */
   holdsPointers: boolean;
+  /** The Wasm result that carries it, if it is a scalar. */
+  result: ResultType | undefined;
 }
 
-export const UNKNOWN_TYPE: TypeFacts = { size: 0, isDataPointer: false, holdsPointers: false };
+export const UNKNOWN_TYPE: TypeFacts = { size: 0, isDataPointer: false, holdsPointers: false, result: undefined };
 
 /** 0 where a bound is not a constant. */
 function arraySize(array: Entry, depth: number): number {
@@ -61,20 +63,16 @@ export function factsOf(declared: Entry | undefined, depth: number = 0): TypeFac
   if (!isPointerTag(type.tag)) {
     const isArray = type.tag === DW_TAG.array_type;
     const holdsPointers = isArray || isAggregateTag(type.tag);
-    return { size: size ?? (isArray ? arraySize(type, depth) : 0), isDataPointer: false, holdsPointers };
+    const isNumber = type.tag === DW_TAG.base_type || type.tag === DW_TAG.enumeration_type;
+    const result = isNumber ? scalarResult(size ?? 0, type.number(DW_AT.encoding)) : undefined;
+    return { size: size ?? (isArray ? arraySize(type, depth) : 0), isDataPointer: false, holdsPointers, result };
   }
   const isFunction = underlying(type.reference(DW_AT.type))?.tag === DW_TAG.subroutine_type;
-  return { size: size || type.unit.addressSize, isDataPointer: !isFunction, holdsPointers: !isFunction };
+  const width = size || type.unit.addressSize;
+  return { size: width, isDataPointer: !isFunction, holdsPointers: !isFunction, result: scalarResult(width) };
 }
 
-/** The Wasm result that carries a value of a scalar type. */
-export function resultTypeOf(declared: Entry): ResultType | undefined {
-  const type = underlying(declared);
-  if (!type || !(type.tag === DW_TAG.base_type || type.tag === DW_TAG.enumeration_type || isPointerTag(type.tag))) {
-    return undefined;
-  }
-  const encoding = type.number(DW_AT.encoding);
-  const { size } = factsOf(type);
+function scalarResult(size: number, encoding?: number): ResultType | undefined {
   if (size === 0 || size > 8 || encoding === DW_ATE.complex_float) return undefined;
   return `${encoding === DW_ATE.float ? 'f' : 'i'}${size > 4 ? 64 : 32}`;
 }

@@ -1,0 +1,136 @@
+"""A pointer in linear memory has 4 bytes, so LLDB sees a structure: `__guest` is the number, `__host` has the type."""
+
+import re
+
+import lldb
+
+from .memory import Memory, Unavailable, execute, facts
+from .values import Provider, bytes_of, fields, is_aggregate, is_indirect, plain, pointee, pointer_to
+
+CHARACTERS = ("char", "signed char", "unsigned char", "wchar_t", "char8_t", "char16_t", "char32_t")
+
+
+def is_guest_pointer(kind, _=None):
+    return is_aggregate(kind) and kind.GetByteSize() <= 8 and [f.GetName() for f in fields(kind)] == ["__guest", "__host"]
+
+
+def leads_to_guest_pointer(kind, _=None):
+    return is_indirect(kind) and is_guest_pointer(pointee(kind))
+
+
+def declared_type(kind):
+    """The pointer or reference type that a guest pointer has in the source."""
+    declared = fields(kind)[1].GetType().GetArrayElementType()
+    return declared if declared.IsReferenceType() else declared.GetPointeeType().GetPointerType()
+
+
+def target_type(kind):
+    return pointee(declared_type(kind))
+
+
+def is_function_pointer(kind):
+    return plain(target_type(kind)).IsFunctionType()
+
+
+def number_in(value):
+    return int.from_bytes(bytes_of(value), "little")
+
+
+def host_pointer(value):
+    """A function pointer stays what it is to the program: an index into the table."""
+    kind, number = value.GetType(), number_in(value)
+    address = number if is_function_pointer(kind) or not number else Memory.of(value).host(number)
+    return pointer_to(value, value.GetName() or "", address, target_type(kind))
+
+
+def function_table(memory):
+    def read():
+        members = memory.module.FindFirstType("__wasm_table").GetEnumMembers()
+        return {member.GetValueAsUnsigned(): member.GetName().replace("wasm.", "", 1) for member in members}
+
+    return facts.remember(memory.target, ("table", str(memory.module)), read)
+
+
+def demangled(symbol, target):
+    if not re.fullmatch(r"_Z[\w$.]+", symbol):
+        return symbol
+    result = execute(target.GetDebugger(), f"language cplusplus demangle {symbol}", lldb.SBExecutionContext(target))
+    return (result.GetOutput() or symbol).split(" ---> ")[-1].strip()
+
+
+def function_summary(value):
+    memory = Memory.of(value)
+    symbol = function_table(memory).get(number_in(value))
+    if symbol is None:
+        return ""
+    matches = list(memory.module.FindFunctions(symbol, lldb.eFunctionNameTypeFull))
+    line = matches[0].GetFunction().GetStartAddress().GetLineEntry() if len(matches) == 1 else None
+    place = f" at {line.GetFileSpec().GetFilename()}:{line.GetLine()}" if line else ""
+    return f"(wasm`{demangled(symbol, memory.target)}{place})"
+
+
+def summary(value, _):
+    value = value.GetNonSyntheticValue()
+    try:
+        if not number_in(value):
+            return ""
+        if is_function_pointer(value.GetType()):
+            return function_summary(value)
+    except Unavailable as reason:
+        return f"<{reason}>"
+    try:
+        return host_pointer(value).GetSummary() or ""
+    except Unavailable as reason:
+        return f"<guest address {number_in(value):#x}: {reason}>"
+
+
+class Pointer(Provider):
+    """Its one child is what it points at. With the members as children, LLDB would take `p[1]` for the second one."""
+
+    host = None
+
+    def read(self):
+        self.host = None
+        self.host = host_pointer(self.value)
+        self.count = int(self.host.GetValueAsUnsigned() != 0 and self.has_target())
+
+    def has_target(self):
+        target = plain(target_type(self.value.GetType()))
+        return not target.IsFunctionType() and target.GetName() != "void"
+
+    def has_children(self):
+        return self.has_target() and plain(target_type(self.value.GetType())).GetName() not in CHARACTERS
+
+    def get_value(self):
+        return self.host
+
+    def get_type_name(self):
+        return declared_type(self.value.GetType()).GetDisplayTypeName()
+
+    def child(self, _index):
+        target = target_type(self.value.GetType())
+        return self.value.CreateValueFromAddress(f"*{self.value.GetName() or ''}", self.host.GetValueAsUnsigned(), target)
+
+    def hidden_child(self, name):
+        if not self.count:
+            return None
+        if name == "$$dereference$$":
+            return self.child(0)
+        is_reference = declared_type(self.value.GetType()).IsReferenceType()
+        return self.child(0).GetChildMemberWithName(name) if is_reference else None
+
+
+class Indirect(Provider):
+    """A host pointer to a guest pointer, which LLDB would open as a structure."""
+
+    def read(self):
+        self.count = int(self.value.GetValueAsUnsigned() != 0 or self.value.GetType().IsReferenceType())
+
+    def get_type_name(self):
+        return re.sub(r"\* (?=[*&])", "*", self.value.GetDisplayTypeName().replace("__guest ", "").replace("struct ", ""))
+
+    def child(self, _index):
+        return self.value.Dereference()
+
+    def hidden_child(self, name):
+        return self.child(0) if name == "$$dereference$$" else None

@@ -1,0 +1,360 @@
+"""Rewrites a C or C++ expression about a guest, so that LLDB's own evaluator gives the right answer.
+
+Each operand that is a guest pointer becomes a host pointer, and stores go the other way. Operators stay where they
+are, so their precedence plays no part here. LLDB tells the type of each operand.
+"""
+
+import re
+
+import lldb
+
+from . import containers
+from .classes import ancestors
+from .memory import Memory, Unavailable, is_guest_frame
+from .pointers import declared_type, function_table, is_function_pointer, is_guest_pointer, target_type
+from .tokens import ASSIGNMENTS, BINARY, NAME, Tokens, Unparsable
+from .values import fields, is_aggregate, is_indirect, plain, pointee, pointer_to
+
+CASTS = ("static_cast", "reinterpret_cast", "const_cast")
+# LLDB's interpreter reports this read as an error.
+FAIL = "*(volatile unsigned char *)0"
+
+spellings = []
+
+
+def spelled(target, kind):
+    """An operand of a pointer to this type, which may have no name that an expression can use."""
+    for known_target, known, name in spellings:
+        if known_target == target and known == kind:
+            return name
+    spellings.append((target, kind, pointer_to(target, "type", 0, kind).Persist().GetName()))
+    return spellings[-1][2]
+
+
+def evaluate(frame, text, run=False):
+    options = lldb.SBExpressionOptions()
+    options.SetAllowJIT(run)
+    options.SetAutoApplyFixIts(False)
+    options.SetSuppressPersistentResult(True)
+    return frame.EvaluateExpression(text, options)
+
+
+class Rewriter:
+    """Its methods take and give the text of operands. With `base`, the result is valid at later stops too."""
+
+    def __init__(self, frame, base=None):
+        self.frame = frame
+        self.target = frame.GetThread().GetProcess().GetTarget()
+        self.in_guest = is_guest_frame(frame)
+        self.lasting_base = base
+        self.types = {}
+
+    @property
+    def memory(self):
+        return Memory(self.target, self.frame)
+
+    @property
+    def base(self):
+        return self.lasting_base or f"{self.memory.base:#x}ul"
+
+    def rewrite(self, text, as_address=False, as_number=False):
+        """What is not understood stays as it is: a guest pointer is a structure, so its use is then an error."""
+        self.tokens = Tokens(text)
+        try:
+            result = self.expression(())
+            if self.tokens.peek():
+                return text
+        except Unparsable:
+            return text
+        kind = self.type_of(result)
+        if as_address and self.in_guest and self.is_integer(kind):
+            return self.from_integer(result)
+        # A function pointer is printed by its formatter.
+        if is_guest_pointer(kind) and (as_number or not is_function_pointer(kind)):
+            return self.loaded(result)
+        return text if Tokens(result).words == self.tokens.words else result
+
+    # ---- Types
+
+    def ask(self, query):
+        if query not in self.types:
+            value = evaluate(self.frame, query)
+            self.types[query] = value.GetType().GetPointeeType() if value.GetError().Success() else lldb.SBType()
+        return self.types[query]
+
+    def type_of(self, text):
+        """Invalid if the text is no operand."""
+        return self.ask(f"(__typeof__(({text})) *)0").GetCanonicalType()
+
+    def type_named(self, text):
+        return self.ask(f"({{ using __type = {text}; (__remove_reference_t(__type) *)0; }})").GetCanonicalType()
+
+    def is_integer(self, kind):
+        return bool(kind.GetTypeFlags() & (lldb.eTypeIsInteger | lldb.eTypeIsEnumeration)) and not kind.IsPointerType()
+
+    def pointer_at(self, address, kind):
+        """The condition keeps `typeof` out of the type's name."""
+        name = spelled(self.target, kind)
+        return f"(0 ? {name} : (__typeof__({name}))({address}))"
+
+    # ---- The two kinds of address
+
+    def to_host(self, number):
+        return f"({{ unsigned long __n = {number}; __n ? __n + {self.base} : 0; }})"
+
+    def to_guest(self, pointer):
+        """A host address outside linear memory is an error."""
+        limit = f"{1 << min(8 * self.memory.address_size, 46):#x}"
+        steps = f"unsigned long __h = (unsigned long)({pointer}), __g = __h - {self.base};"
+        return f"({{ {steps} !__h ? 0 : __g < {limit} ? __g : {FAIL}; }})"
+
+    def from_integer(self, number):
+        """A small number is a guest address, as in the program's own log; a large one is as LLDB prints pointers."""
+        widened = f"(unsigned)({number})" if self.type_of(number).GetByteSize() <= 4 else number
+        return f"({{ unsigned long __n = {widened}; __n && __n < {self.base} ? __n + {self.base} : __n; }})"
+
+    def loaded(self, text):
+        """The operand as a value."""
+        kind = self.type_of(text)
+        if self.in_guest and (kind.IsFunctionType() or kind.IsPointerType() and kind.GetPointeeType().IsFunctionType()):
+            return self.table_index(text)
+        if not is_guest_pointer(kind):
+            return text
+        if is_function_pointer(kind):
+            return f"({text}).__guest"
+        return self.pointer_at(self.to_host(f"({text}).__guest"), target_type(kind))
+
+    def followed(self, text):
+        """A member that is a reference, as what it refers to."""
+        kind = self.type_of(text)
+        is_reference = is_guest_pointer(kind) and declared_type(kind).IsReferenceType()
+        return f"(*{self.loaded(text)})" if is_reference else text
+
+    def storage(self, text):
+        """A pointer variable is computed, so its address and its stores are those of its twin."""
+        name = re.fullmatch(rf"[( ]*(?:.*(?:\.|->))?({NAME})[) ]*", text)
+        if not name or name[1][0] == "$" or not self.type_of(text).IsPointerType():
+            return text
+        twin = self.twin(name[1])
+        if twin:
+            return twin
+        if self.in_guest:
+            raise Unavailable(f"{name[1]} has no address here")
+        return text
+
+    def twin(self, name):
+        local = self.frame.FindVariable(name)
+        found = [local] if local else list(self.target.FindGlobalVariables(name, 2))
+        own = self.frame.FindValue(name, lldb.eValueTypeVariableGlobal) or self.frame.FindValue(name, lldb.eValueTypeVariableStatic)
+        variable = local or own or (found[0] if len(found) == 1 else None)
+        if not variable:
+            return None
+        last = name.split("::")[-1]
+        twin = f"__guest_{last}_{variable.GetDeclaration().GetLine()}"
+        if local and self.frame.FindVariable(twin).GetLoadAddress() == lldb.LLDB_INVALID_ADDRESS:
+            return None
+        scopes = [name[: -len(last)], ""]
+        return next((scope + twin for scope in scopes if is_guest_pointer(self.type_of(scope + twin))), None)
+
+    def changed(self, text, change):
+        """`change` makes an expression that changes the operand that it is given."""
+        place = self.storage(text)
+        kind = self.type_of(place)
+        if not is_guest_pointer(kind):
+            return change(place)
+        if is_function_pointer(kind):
+            return change(f"({place}).__guest")
+        host = self.pointer_at(self.to_host("__cell.__guest"), target_type(kind))
+        steps = f"auto &__cell = {place}; auto __p = {host}; auto __r = ({change('__p')});"
+        return f"({{ {steps} __cell.__guest = {self.to_guest('__p')}; __r; }})"
+
+    # ---- Classes and containers
+
+    def through(self, pointer, steps, kind):
+        """A pointer to the base that `ancestors` gives these steps for."""
+        number = {4: "int", 8: "long"}[self.memory.address_size]
+        moves = []
+        for step in steps:
+            if step == (0,):
+                raise Unavailable(f"the place of {kind.GetName()} is not known")
+            offset = step if isinstance(step, int) else f"*({number} *)({self.base} + *(unsigned {number} *)__o - {step[0]})"
+            moves.append(f"__o += {offset};")
+        return self.pointer_at(f"({{ char *__o = (char *)({pointer}); if (__o) {{ {' '.join(moves)} }} __o; }})", kind)
+
+    def in_virtual_base(self, pointer, name):
+        for kind, steps in ancestors(self.type_of(f"*{pointer}")):
+            if any(field.GetName() == name for field in fields(kind)) and not all(isinstance(s, int) for s in steps):
+                return f"{self.through(pointer, steps, kind)}->{name}"
+        return None
+
+    def as_pointer(self, text):
+        """What `*`, `->` and `[]` work on. A container's operators are the guest's functions, so its fields serve."""
+        kind = self.type_of(text)
+        reader = kind and containers.reader_of(kind)
+        if reader is containers.smart_pointer:
+            offset, pointer = containers.owned_pointer(kind)
+        elif reader is containers.vector and plain(kind.GetTemplateArgumentType(0)).GetName() != "bool":
+            offset, pointer = containers.find(kind, "__begin_")
+        elif reader in (containers.span, containers.string_view, containers.rust_slice):
+            offset, pointer = containers.find(kind, "__data_", "__data", "data_ptr")
+        else:
+            return self.loaded(text)
+        return self.loaded(f"(*{self.pointer_at(f'(char *)&({text}) + {offset}', pointer)})") if pointer else text
+
+    def member(self, text, operator, name):
+        kind = self.type_of(text)
+        if operator == "->" or is_guest_pointer(kind) and name != "__guest":
+            text, operator = self.as_pointer(text), "->"
+        elif kind.IsPointerType():
+            operator = "->"
+        access = f"{text}{operator}{name}"
+        if not self.type_of(access):
+            access = self.in_virtual_base(text if operator == "->" else f"(&{text})", name) or access
+        return self.followed(access)
+
+    def name(self, name):
+        if self.in_guest and self.frame.FindVariable("this") and not self.frame.FindVariable(name):
+            # A member of a virtual base hides a global of its name.
+            if not self.type_of(f"this->{name}"):
+                name = self.in_virtual_base("this", name) or name
+        return self.followed(name)
+
+    def table_index(self, name):
+        function = evaluate(self.frame, f"+({name})").GetValueAsUnsigned()
+        function = self.target.ResolveLoadAddress(function).GetFunction()
+        symbols = function.GetMangledName(), function.GetName()
+        indices = [index for index, symbol in function_table(self.memory).items() if symbol in symbols]
+        if len(indices) != 1:
+            raise Unavailable(f"{name} has no single place in the table, so no pointer to it exists")
+        return f"{indices[0]}u"
+
+    # ---- Casts
+
+    def guest_spelling(self, text):
+        if self.memory.address_size == 8 or re.search(r"\blong\s+(long|double)\b", text):
+            return text
+        return re.sub(r"\blong(\s+int)?\b", "int", text)
+
+    def narrowed(self, kind):
+        """The type as it lies in linear memory. A cast spells `T **` with 8-byte pointers."""
+        if kind.IsArrayType() and is_indirect(kind.GetArrayElementType()):
+            raise Unavailable("a cast to an array of pointers is not supported")
+        if not kind.IsPointerType():
+            return kind
+        inner = spelled(self.target, self.narrowed(kind.GetPointeeType()))
+        number = {4: "unsigned", 8: "unsigned long"}[self.memory.address_size]
+        layout = f"struct __attribute__((packed)) {{ {number} __guest; __typeof__({inner}) __host[0]; }}"
+        return self.ask(f"({{ {layout} *__p = 0; __p; }})")
+
+    def cast(self, type_text, operand, apply):
+        """`apply` writes the cast as the user did."""
+        if not self.in_guest:
+            return apply(type_text, self.loaded(operand))
+        type_text, operand = self.guest_spelling(type_text), self.loaded(operand)
+        kind, source = self.type_named(type_text), self.type_of(operand)
+        if type_text.endswith("&"):
+            return f"(*{self.cast(type_text.rstrip('& ') + ' *', f'(&{operand})', apply)})"
+        is_address = source.IsPointerType() or source.IsArrayType()
+        if is_guest_pointer(kind):
+            target = target_type(kind)
+        elif kind.IsPointerType():
+            target = self.narrowed(kind.GetPointeeType())
+        else:
+            to_number = is_address and self.is_integer(kind) and kind.GetBasicType() != lldb.eBasicTypeBool
+            return apply(type_text, self.to_guest(operand) if to_number else operand)
+        if plain(target).IsFunctionType():
+            raise Unavailable("a cast to a function pointer is not supported")
+        if self.is_integer(source):
+            return self.pointer_at(self.from_integer(operand), target)
+        for ancestor, steps in ancestors(pointee(source)) if source.IsPointerType() and is_aggregate(target) else []:
+            if plain(ancestor).GetName() == plain(target).GetName():
+                return self.through(operand, steps, target)
+        is_as_written = kind.IsPointerType() and not is_guest_pointer(target)
+        return apply(type_text, operand) if is_as_written else self.pointer_at(operand, target)
+
+    def size_of(self, text, kind):
+        if self.in_guest and kind.IsPointerType():
+            return f"{self.memory.address_size}ul"
+        return f"sizeof({text})"
+
+    # ---- Syntax
+
+    def expression(self, closers):
+        """Up to one of the `closers`. A lone operand is left as it is, so that it can still be assigned to."""
+        tokens, parts = self.tokens, []
+        while True:
+            operand = self.unary()
+            operator = tokens.peek()
+            if operator in ASSIGNMENTS:
+                tokens.take()
+                right = self.loaded(self.expression((*closers, ",")))
+                operand = self.changed(operand, lambda place: f"{place} {operator} {right}")
+                operator = tokens.peek()
+            if not operator or operator in closers:
+                return operand if not parts else " ".join([*parts, self.loaded(operand)])
+            tokens.take(BINARY)
+            parts += [self.loaded(operand), operator]
+            if operator == "?":
+                parts += [self.loaded(self.expression((":",))), tokens.take([":"])]
+
+    def bracketed_type(self):
+        """The text of a type in brackets, which is then consumed."""
+        text, length = self.tokens.bracketed()
+        if not re.match(r"[A-Za-z_:]", text) or not self.type_named(text):
+            return None
+        self.tokens.skip(length)
+        return text
+
+    def unary(self):
+        tokens = self.tokens
+        word = tokens.peek()
+        if word in ("++", "--"):
+            tokens.take()
+            return self.changed(self.unary(), lambda place: f"{word}{place}")
+        if word in ("&", "*", "+", "-", "!", "~"):
+            tokens.take()
+            operand = self.unary()
+            return f"{word} " + {"&": self.storage, "*": self.as_pointer}.get(word, self.loaded)(operand)
+        if word == "sizeof":
+            tokens.take()
+            text = tokens.peek() == "(" and self.bracketed_type()
+            if text and self.in_guest:
+                return self.size_of(self.guest_spelling(text), self.type_named(text))
+            operand = text or self.unary()
+            return self.size_of(operand, self.type_of(operand))
+        text = word == "(" and self.bracketed_type()
+        if text:
+            return self.cast(text, self.unary(), lambda kind, operand: f"({kind}){operand}")
+        return self.postfix(self.primary())
+
+    def primary(self):
+        tokens = self.tokens
+        if tokens.peek() in CASTS:
+            word = tokens.take()
+            text, length = tokens.bracketed()
+            tokens.skip(length)
+            return self.cast(text, self.primary(), lambda kind, operand: f"{word}<{kind}>({operand})")
+        word = tokens.take()
+        if word == "(":
+            return f"({self.expression((')',))}{tokens.take([')'])}"
+        if re.fullmatch(NAME, word):
+            return self.name(word)
+        if re.match(r"""\w|\.\d|["']""", word):
+            return word
+        raise Unparsable
+
+    def postfix(self, text):
+        tokens = self.tokens
+        while tokens.peek() in ("[", ".", "->", "++", "--", "("):
+            word = tokens.take()
+            if word == "[":
+                text = f"{self.as_pointer(text)}[{self.loaded(self.expression((']',)))}{tokens.take([']'])}"
+            elif word in (".", "->"):
+                text = self.member(text, word, tokens.take())
+            elif word != "(":
+                text = self.changed(text, lambda place: f"{place}{word}")
+            elif self.in_guest:
+                raise Unavailable("functions cannot be called from a guest's frame")
+            else:
+                raise Unparsable
+        return text
