@@ -16,6 +16,7 @@ export const DEBIAN_PACKAGES = [
   'libc6-dev-arm64-cross',
   'libc6-dev-riscv64-cross',
   'libclang-rt-19-dev-wasm32',
+  'libsimde-dev',
   'linux-perf',
   'lld-19',
   'lldb-19',

@@ -72,3 +72,13 @@ export const routes = Object.entries(ROUTES);
 
 /** Commands, split at `; ` and line breaks. */
 export const script = (text) => text.split(/; |\n +/);
+
+/** The values that GDB's `print` gave, in order. */
+export { printed } from '../engines/node/support.js';
+
+/** `function file:line` for each frame of each backtrace. */
+export const frames = (text) =>
+  Array.from(
+    text.matchAll(/^#\d+ +(?:0x\w+ in )?(\S+) \(.* at (?:.*\/)?(.*)$/gm),
+    ([, name, place]) => `${name} ${place}`,
+  );

@@ -94,6 +94,7 @@ export class SplitUnits {
 
   /** Throws an `InputError` that says why there is none. */
   find(skeleton: Unit, name: string): Unit {
+    if (/\.pc[mh]$/.test(name)) throw new InputError('the types in a Clang module are not read');
     const id = idOf(skeleton) ?? skeleton.cursor.fail('a skeleton unit has no id', skeleton.offset);
     const unit = this.package?.compileUnit(id) ?? this.findLoose(name, skeleton.root.string(DW_AT.comp_dir), id);
     unit.skeleton = skeleton;
