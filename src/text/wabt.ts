@@ -21,7 +21,7 @@ async function withWabt<T>(work: (wabt: Awaited<ReturnType<typeof import('wabt')
     return work(wabt);
   } catch (error) {
     const message = error instanceof Error ? error.message : 'wabt gave up';
-    const [, line, column, cause] = /^(?::(\d+):(\d+)|\w+): error: (.*)/m.exec(message) ?? [];
+    const [, line, column, cause] = /^(?:(\d+):(\d+)|\w+): error: (.*)/m.exec(message) ?? [];
     const place = line ? `line ${line}, column ${column}: ` : '';
     throw new InputError(cause ? `${place}${cause}` : message.split('\n')[0]);
   }

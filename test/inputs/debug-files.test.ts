@@ -10,6 +10,7 @@ import { translated } from './translated.js';
 import { sized, withoutDwarf, withSections } from './wasm-file.js';
 
 const split = (version, options) => buildShapes([`-gdwarf-${version}`, '-gsplit-dwarf', '-fdebug-macro'], options);
+const splitWithoutMacros = () => buildShapes(['-gdwarf-4', '-gsplit-dwarf']);
 const dwo = (module, name) => join(dirname(module), `${name}.dwo`);
 const packaged = (module) => laidOut({ 'app.wasm': module, 'app.wasm.dwp': packageOf(module) });
 
@@ -20,23 +21,27 @@ const stripped = (url) => withSections(withoutDwarf(full('one')), { external_deb
 describe.each([
   ['.dwo files of version 4', () => split(4)],
   ['.dwo files of version 5', () => split(5)],
-  ['a .dwp of version 4', () => packaged(split(4))],
+  ['a .dwp of version 4', () => packaged(splitWithoutMacros()), 'no macros'],
   ['a .dwp of version 5', () => packaged(split(5))],
   [
     'external_debug_info',
     () => laidOut({ 'app.wasm': stripped('debug/my%20app.wasm'), 'debug/my app.wasm': full('one') }),
   ],
-])('%s', (_, build) => {
+])('%s', (_, build, noMacros) => {
   const module = build();
   const commands = script(`break area.c:7; run; backtrace 2; print *r; print result; up; print visits; print/x large
-    print SCALED(3); info macro GREETING`);
+    info macro GREETING; macro expand SCALED(3)`);
 
   test.each(routes)('through %s', async (_, route) => {
     const text = await route(module, commands, ['--strict']);
     expect(frames(text).slice(0, 2)).toEqual(['area area.c:7', '_start shapes.c:10']);
-    expect(printed(text)).toEqual(['{width = 6, height = 8, color = GREEN}', '48', '7', '0x123456789abc', '12']);
-    expect(text).toMatch(/Defined at .*shapes.c:2\n#define GREETING "hello"/);
+    expect(printed(text)).toEqual(['{width = 6, height = 8, color = GREEN}', '48', '7', '0x123456789abc']);
+    if (!noMacros) expect(text).toMatch(/Defined at .*shapes.c:2\n#define GREETING "hello"\n.*\(\(3\) \* 4\)/);
   });
+});
+
+test('the macros that llvm-dwp drops are reported', () => {
+  expect(translated(packaged(split(4))).lost).toEqual({ damaged: [expect.stringContaining('llvm-dwp drops')] });
 });
 
 describe.each([4, 5])('split DWARF %i', (version) => {
@@ -93,7 +98,7 @@ describe('an external debug file', () => {
 
 test.each([
   ['--dwo-dir', () => split(5), () => dirname(split(5))],
-  ['--dwp', () => split(4), () => packageOf(split(4))],
+  ['--dwp', () => split(5), () => packageOf(split(5))],
   ['--debug-file', () => stripped('gone'), () => laidOut({ elsewhere: full('one') })],
 ])('%s names what is not beside the module', (flag, build, place) => {
   const module = laidOut({ 'app.wasm': build() });

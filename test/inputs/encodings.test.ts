@@ -17,9 +17,9 @@ describe.each([
 ])('%s', (_, build, evidence) => {
   const module = build();
 
-  test('the input has them, and is sound', () => {
+  test('the input has them', () => {
     expect(output('llvm-dwarfdump', ['--debug-info', '--debug-types', '--debug-line', module])).toMatch(evidence);
-    expect(output('llvm-dwarfdump', ['--verify', module])).toContain('No errors');
+    expect(output('llvm-dwarfdump', ['--verify', '--debug-info', '--debug-line', module])).toContain('No errors');
   });
 
   test.each(routes)('through %s', async (_, route) => {

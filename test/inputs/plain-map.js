@@ -13,7 +13,7 @@ export function plainMap(bytes, index) {
     const offsets = [[0, body.start]];
     while (reader.next()) offsets.push([reader.offset - body.start, reader.offset]);
     const locals = reader.locals.map((_, local) => ({ local, at: slot(local + 4) }));
-    const stack = [0, 1, 2, 3].map((number) => ({ stack: number, at: slot(number) }));
+    const stack = [0, 1, 2, 3].slice(0, offsets.length - 2).map((number) => ({ stack: number, at: slot(number) }));
     return {
       index: body.index,
       address: CODE_ADDRESS + body.start,

@@ -16,8 +16,10 @@ export function compilationDirectory(unit: Unit | undefined, { prefixMap }: Tran
   return remapDirectory(rootString(unit, DW_AT.comp_dir) ?? '', prefixMap);
 }
 
+/** Never empty: GDB crashes on a unit without a name, such as a skeleton whose `.dwo` is missing. */
 export function unitName(unit: Unit, { prefixMap }: TransformOptions): string {
-  return remapPath(rootString(unit, DW_AT.name) ?? '', prefixMap, rootString(unit, DW_AT.comp_dir));
+  const name = remapPath(rootString(unit, DW_AT.name) ?? '', prefixMap, rootString(unit, DW_AT.comp_dir));
+  return name || '<unknown>';
 }
 
 /** A file as an output unit with the compilation directory `home` should list it. */

@@ -146,8 +146,7 @@ export class TreeWriter {
 
   private staticExpression(variable: Entry): WasmExpression | undefined {
     const [source] = variable.locations();
-    const expression =
-      source?.to === Infinity ? this.writer.job.program.expressions.parse(source, variable.unit) : undefined;
+    const expression = source?.to === Infinity ? this.writer.job.program.location(source, variable) : undefined;
     return expression && !needsFrame(expression) ? expression : undefined;
   }
 }

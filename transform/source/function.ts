@@ -156,7 +156,7 @@ export class SourceFunction {
   private parseLocations(variable: Entry): WasmLocation[] {
     const locations: WasmLocation[] = [];
     for (const source of variable.locations()) {
-      const expression = this.program.expressions.parse(source, variable.unit);
+      const expression = this.program.location(source, variable);
       if (expression.pieces.every(({ kind }) => kind === 'empty')) continue;
       if (expression.highestLocal >= this.locals.length) this.isStale = true;
       locations.push({ from: asCodeOffset(source.from), to: asCodeOffset(source.to), expression });

@@ -1,6 +1,7 @@
 import { DW_TAG } from '../../src/read/dwarf/constants.js';
 import type { Entry } from '../../src/read/dwarf/entry.js';
 import { LineTable } from '../../src/read/dwarf/lines.js';
+import type { LocationEntry } from '../../src/read/dwarf/lists.js';
 import type { DebugInfo } from '../../src/read/dwarf/load.js';
 import type { Unit } from '../../src/read/dwarf/unit.js';
 import { tolerate } from '../../src/read/errors.js';
@@ -12,6 +13,7 @@ import { SECTION } from '../../src/read/wasm/sections.js';
 import type { ValueType } from '../../src/read/wasm/types.js';
 import { ExpressionCache, type WasmExpression } from '../expression/parse.js';
 import type { LossReason } from '../report.js';
+import { withImpliedValues } from './implied-values.js';
 
 /** What the debug information says about one function body. */
 export interface Description {
@@ -72,6 +74,10 @@ export class Program {
       this.lastLocals = { body, types: tolerate(() => this.module.locals(body).types, Boolean) ?? [] };
     }
     return this.lastLocals.types;
+  }
+
+  location(source: LocationEntry, variable: Entry): WasmExpression {
+    return withImpliedValues(this.expressions.parse(source, variable.unit), variable);
   }
 
   /** Whether the linker removed a static's storage. Address 0 is the older mark, unless the module has data there. */

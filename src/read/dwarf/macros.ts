@@ -25,6 +25,7 @@ class MacroReader {
   /** DWARF 2 to 4. The first four operations are those of DWARF 5. */
   readOld(offset: number): void {
     const cursor = this.unit.open('.debug_macinfo', offset);
+    if (cursor.done && this.unit.skeleton) cursor.fail('the macros are gone; llvm-dwp drops those of DWARF 4');
     for (let code = cursor.u8(); code !== 0; code = cursor.u8()) {
       if (code !== MACINFO_VENDOR_EXTENSION) this.readPlain(cursor, code);
       else {

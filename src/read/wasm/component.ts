@@ -6,6 +6,7 @@ import { isComponent, readSections } from './sections.js';
 const CORE_MODULE_SECTION = 1;
 const COMPONENT_SECTION = 4;
 const MAX_NESTING = 100;
+const MAX_LISTED = 20;
 
 /** A component's core modules in file order, nested ones included; a plain module gives itself. */
 export function coreModules(bytes: Uint8Array, fileOffset: FileOffset = 0, depth: number = 0): WasmModule[] {
@@ -14,6 +15,11 @@ export function coreModules(bytes: Uint8Array, fileOffset: FileOffset = 0, depth
   return readSections(bytes)
     .filter(({ id }) => id === CORE_MODULE_SECTION || id === COMPONENT_SECTION)
     .flatMap(({ start, end }) => coreModules(bytes.subarray(start, end), fileOffset + start, depth + 1));
+}
+
+function label(module: WasmModule, index: number): string {
+  const name = module.names.module === undefined ? '' : ` ${JSON.stringify(module.names.module)}`;
+  return `${index}${name} (${module.bodies.length} functions${module.custom('.debug_info') ? ', DWARF' : ''})`;
 }
 
 /** The core module with that index. Without one: the only module, or the only one that has DWARF. */
@@ -25,5 +31,6 @@ export function selectModule(bytes: Uint8Array, index?: number): WasmModule {
   }
   const candidates = modules.length === 1 ? modules : modules.filter((module) => module.custom('.debug_info'));
   if (candidates.length === 1) return candidates[0];
-  throw new InputError(`the component has ${modules.length} core modules; choose one by its index`);
+  const list = modules.slice(0, MAX_LISTED).map(label).join(', ') + (modules.length > MAX_LISTED ? ', ...' : '');
+  throw new InputError(`the component has ${modules.length} core modules; choose one by its index: ${list}`);
 }
