@@ -34,7 +34,7 @@ export class Job {
     this.pointerTwins = options.addresses === 'both';
     this.preserved = new Set(REGISTERS[map.arch].preserved);
     // Where there are unwind rows, they tell the debugger what a function clobbers. Without them, nobody may rely on it.
-    for (const { frame, clobbered } of map.functions) {
+    for (const { frame, clobbered } of [...map.functions, ...map.stubs]) {
       if (frame.length === 0) for (const register of clobbered) this.preserved.delete(register);
     }
     this.strings = new StringCopier(output, this.ledger);

@@ -24,6 +24,6 @@ export function unwoundCode({ functions, stubs }: ParsedMap, bias: bigint = 0n):
       address: code.address + bias,
       size: code.size,
       rows: code.frame,
-      clobbered: 'clobbered' in code ? code.clobbered : [],
+      clobbered: code.clobbered,
     }));
 }

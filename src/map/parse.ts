@@ -25,7 +25,7 @@ const KEYS = {
   row: ['from', 'cfa', 'saved'],
   cfa: ['register', 'offset'],
   inline: ['function', 'call', 'ranges', 'parent'],
-  stub: ['name', 'address', 'size', 'frame', 'forwards'],
+  stub: ['name', 'address', 'size', 'frame', 'clobbered', 'forwards'],
 } as const;
 const RESULT_TYPES = ['i32', 'i64', 'f32', 'f64'] as const;
 const SLOT_TYPES = [...RESULT_TYPES, 'v128'] as const;
@@ -109,7 +109,7 @@ class MapParser {
   }
 
   function(node: JsonNode): ParsedFunction {
-    const { path, address, size, frame } = this.code(node.object(KEYS.function));
+    const { path, address, size, frame, clobbered } = this.code(node.object(KEYS.function));
     const inlines = node.optional('inlines') ? parseInlines(node.at('inlines')) : [];
     const values = node.optional('values')?.list((item) => this.value(item, size, inlines.length)) ?? [];
     return {
@@ -117,13 +117,13 @@ class MapParser {
       address,
       size,
       frame,
+      clobbered,
       inlines,
       index: node.at('index').natural(),
       partOf: node.optional('partOf')?.address(),
       offsets: parseOffsets(node.at('offsets'), size),
       values,
       contexts: values.filter(({ kind }) => kind === 'context'),
-      clobbered: node.optional('clobbered')?.list((item) => this.places.register(item)) ?? [],
     };
   }
 
@@ -141,7 +141,8 @@ class MapParser {
       if (from > size || from < frame[i - 1]?.from)
         node.at('frame').at(i).at('from').fail('rows must ascend, within the size');
     });
-    return { path: node.path, address, size, frame };
+    const clobbered = node.optional('clobbered')?.list((item) => this.places.register(item)) ?? [];
+    return { path: node.path, address, size, frame, clobbered };
   }
 
   /** Most functions have the same prologue, so a row that equals the last one in its position is that one. */

@@ -48,6 +48,7 @@ export interface NativeCode {
   address: bigint;
   size: number;
   frame: FrameRow[];
+  clobbered: number[];
 }
 
 export interface ParsedFunction extends NativeCode {
@@ -57,7 +58,6 @@ export interface ParsedFunction extends NativeCode {
   values: ValueRange[];
   /** Those of the `values` that place the context. */
   contexts: ValueRange[];
-  clobbered: number[];
   inlines: Inline[];
 }
 

@@ -71,6 +71,7 @@ export interface MapStub {
   address: MapInteger;
   size: number;
   frame?: MapFrameRow[];
+  clobbered?: string[];
   /** The stub only jumps on to a function, as a jump table does: `step` passes through it. */
   forwards?: boolean;
 }

@@ -1,6 +1,7 @@
 // Stock Wasmtime loads what `attach` wrote, and registers it with the debugger.
 import { describe, test } from 'vitest';
 import { aarch64, python } from './hosts.js';
+import { checkScenario, SCENARIOS } from './scenarios.js';
 import { checkComponent, checkLldbSession, checkSession, checkUnwinding } from './sessions.js';
 
 const HOSTS = [
@@ -20,3 +21,5 @@ test('LLDB shows the source', () => checkLldbSession(python(51, 'winch')));
 test.each([45, 51])('Wasmtime %i: every core module of a component is covered', (version) =>
   checkComponent(python(version, 'winch', ['--component']), { invoke: ['work', '2'] }),
 );
+
+test.each(SCENARIOS)("Wasmtime's scenario $name", (scenario) => checkScenario(python(51, 'winch'), scenario));

@@ -85,7 +85,6 @@ export class MapBuilder {
     // In a component, the position could be in an adapter that is not in the file.
     if (!this.isComponent) compiled.ownInlinedCode();
     compiled.joinRows();
-    const savesRegisters = !this.settings.winch && this.unwinder.describes(routine);
     return {
       index: routine.index,
       address: routine.address,
@@ -93,12 +92,17 @@ export class MapBuilder {
       offsets: packColumns(compiled.starts, compiled.owners, compiled.owners.length),
       values,
       frame: this.unwinder.rows(routine, exits),
-      clobbered: savesRegisters ? undefined : this.calleeSaved,
+      clobbered: this.clobberedBy(routine),
     };
   }
 
   private stub(routine: Routine): MapStub {
     const { name, address, size } = routine;
-    return { name, address, size, frame: this.unwinder.rows(routine) };
+    return { name, address, size, frame: this.unwinder.rows(routine), clobbered: this.clobberedBy(routine) };
+  }
+
+  /** Winch's convention preserves no register, and without `.eh_frame` it is not known where they are saved. */
+  private clobberedBy(routine: Routine): string[] | undefined {
+    return this.settings.winch || !this.unwinder.describes(routine) ? this.calleeSaved : undefined;
   }
 }
