@@ -37,6 +37,11 @@ export interface TransformOptions {
    */
   sharedNames?: () => ((name: string) => boolean) | undefined;
   /**
+   * Hears which step is under way, and how much of it is done where that is known. The last call has a fraction of 1.
+   * @internal
+   */
+  onProgress?: (step: string, fraction?: number) => void;
+  /**
    * Hears each decision about a variable: its native expression over a range of addresses, or why it has none.
    * @internal
    */

@@ -14,6 +14,7 @@ export interface TransformResult {
   report: Report;
 }
 
+/** @internal */
 export function translateImage(translator: Translator, map: ParsedMap, coverage: Coverage = 'whole'): TransformResult {
   const output = new DebugOutput();
   const report = translator.translateParsed(map, output, coverage);
@@ -22,6 +23,7 @@ export function translateImage(translator: Translator, map: ParsedMap, coverage:
 
 /** Rewrites a module's debug information for the native code that the map describes. Bad input is an `InputError`. */
 export function transform(module: Uint8Array, map: OffsetMap, options: TransformOptions = {}): TransformResult {
+  options.onProgress?.('reading the map and the module');
   const parsed = parseMap(map);
   const core = selectModule(module, options.module ?? parsed.moduleIndex);
   return translateImage(new Translator(core, options), parsed);

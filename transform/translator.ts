@@ -57,7 +57,9 @@ export class Translator {
     const job = new Job(this.program, map, instances, output, this.options);
     const byUnit = this.groupByUnit(instances);
 
-    for (const unit of coverage === 'functions' ? byUnit.keys() : this.program.units) {
+    const units = coverage === 'functions' ? [...byUnit.keys()] : this.program.units;
+    for (const [position, unit] of units.entries()) {
+      this.options.onProgress?.('translating', position / units.length);
       if (unit) this.writeUnit(job, unit, byUnit.get(unit) ?? [], coverage);
     }
     writeRuntimeUnit(job, byUnit.get(undefined) ?? [], origin, coverage !== 'functions');
@@ -68,6 +70,7 @@ export class Translator {
 
     this.account(job, instances, coverage);
     const report = job.ledger.report();
+    this.options.onProgress?.('translating', 1);
     if (this.options.strict) refuseLosses(report);
     return report;
   }

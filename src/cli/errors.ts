@@ -1,5 +1,6 @@
 import { EnvironmentError } from '../errors.js';
 import { InputError, type InputKind } from '../read/errors.js';
+import { clearProgress } from './progress.js';
 
 export const EXIT = { badInput: 1, usage: 2, environment: 3 } as const;
 
@@ -28,6 +29,7 @@ export async function exitOnError(work: () => unknown): Promise<void> {
   try {
     await work();
   } catch (error) {
+    clearProgress();
     const code = exitCodeOf(error);
     if (code === undefined) throw error;
     console.error(`redwarf: ${(error as Error).message}${code === EXIT.usage ? ' (see redwarf --help)' : ''}`);

@@ -1,15 +1,28 @@
 #!/usr/bin/env node
-import yargs from 'yargs';
-import { hideBin } from 'yargs/helpers';
+import { createRequire } from 'node:module';
+import type Yargs from 'yargs';
 import { commands } from './commands/index.js';
 import { exitOnError, UsageError } from './errors.js';
 
+const require = createRequire(import.meta.url);
+// Its ES module breaks the help's lines in the middle of words.
+const yargs: typeof Yargs = require('yargs/yargs');
+
 await exitOnError(() =>
-  yargs(hideBin(process.argv))
+  yargs(process.argv.slice(2))
     .scriptName('redwarf')
+    // Left to itself, yargs would give the version of the project that installed us.
+    .version(require('../../../package.json').version)
+    .alias('help', 'h')
+    .locale('en')
+    .wrap(Math.min(process.stdout.columns || Infinity, 120))
     .parserConfiguration({ 'populate--': true, 'parse-positional-numbers': false, 'greedy-arrays': false })
     .command(commands)
+    .example('$0 debug app.wasm', 'Debug a WASI program in GDB')
+    .example('$0 attach --help', "A command's options and examples")
+    .epilogue('Exit codes: 0 success, 1 bad input, 2 bad command line, 3 missing tool or unsupported system.')
     .demandCommand(1, 'name a command')
+    .recommendCommands()
     .strict()
     .fail((message, error) => {
       throw error ?? new UsageError(message);

@@ -6,12 +6,13 @@ import { InputError } from '../read/errors.js';
 import { naming } from './errors.js';
 import { readInput } from './files.js';
 import type { ModuleFlags } from './module-flags.js';
+import { showProgress } from './progress.js';
 
 export interface ModuleInput {
   bytes: Uint8Array;
   /** For the library: `settings` with a resolver for `search`. */
   options: TransformOptions;
-  /** The same as plain data, for a `LaunchRequest`. */
+  /** The same without the resolver, for a `LaunchRequest`. */
   settings: Omit<TransformOptions, 'resolve'>;
   search: FileSearch;
   /** The files that the user named, which no output may replace. */
@@ -50,7 +51,8 @@ async function readCode(path: string): Promise<{ bytes: Uint8Array; listing?: Li
 export async function readModule(path: string, flags: ModuleFlags): Promise<ModuleInput> {
   const { bytes, listing } = await readCode(path);
   const search = fileSearch(listing ? '-' : path, flags);
-  const settings = { listing, module: flags.module, prefixMap: flags['prefix-map'], strict: flags.strict };
+  const { module, strict } = flags;
+  const settings = { listing, module, prefixMap: flags['prefix-map'], strict, onProgress: showProgress };
   const paths = [path, search.debugFile, search.dwp, search.sourceMap].filter((name) => name !== undefined);
   return { bytes, options: { ...settings, resolve: fileResolver(search) }, settings, search, paths };
 }

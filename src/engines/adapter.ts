@@ -6,7 +6,7 @@ import type { ElfFile } from '../native/elf.js';
 import type { WasmModule } from '../read/wasm/module.js';
 import type { LineNumbers } from './wavm/positions.js';
 
-/** What an ahead-of-time compiler wrote. */
+/** @internal What an ahead-of-time compiler wrote. */
 export interface Artifact {
   bytes: Uint8Array;
   /** The same bytes, when they are an ELF file. */
@@ -28,6 +28,7 @@ export interface AttachOptions extends TransformOptions {
   lineNumbers?: LineNumbers;
 }
 
+/** @internal */
 export interface AdapterInput {
   /** The Wasm file as given: a module or a component. */
   wasm: Uint8Array;
@@ -44,7 +45,7 @@ export interface Delivery {
   debugFile?: Uint8Array;
 }
 
-/** What an adapter learned from an artifact. */
+/** @internal What an adapter learned from an artifact. */
 export interface Derivation {
   /** One for each core module that has code. `module.index` says which (default 0); the driver adds the hash. */
   maps: OffsetMap[];
@@ -55,7 +56,7 @@ export interface Derivation {
   deliver(sections: DebugSection[], symbols: ElfSymbol[]): Delivery | Promise<Delivery>;
 }
 
-/** The way into one ahead-of-time compiler's output. */
+/** @internal The way into one ahead-of-time compiler's output. */
 export interface Adapter {
   name: string;
   /** What it takes, to finish the sentence "expected ...". */

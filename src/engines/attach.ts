@@ -17,6 +17,7 @@ export async function attach(
   compiled: Uint8Array,
   options: AttachOptions = {},
 ): Promise<AttachResult> {
+  options.onProgress?.("reading the compiler's output");
   const { engine, modules, maps, notes, existing, deliver } = await derive(wasm, compiled, options);
   if (options.module !== undefined) selectModule(wasm, options.module);
   const out = new DebugOutput(existing);

@@ -7,6 +7,7 @@ import type { WasmModule } from '../read/wasm/module.js';
 import type { AttachOptions, Derivation } from './adapter.js';
 import { adapters } from './adapters.js';
 
+/** @internal */
 export interface Derived extends Derivation {
   engine: string;
   modules: WasmModule[];
@@ -24,7 +25,7 @@ export function moduleIndexOf(map: OffsetMap): number {
   return map.module?.index ?? 0;
 }
 
-/** Finds the adapter for an artifact and has it derive the maps. */
+/** @internal Finds the adapter for an artifact and has it derive the maps. */
 export async function derive(wasm: Uint8Array, compiled: Uint8Array, options: AttachOptions): Promise<Derived> {
   const modules = coreModules(wasm);
   const artifact = { bytes: compiled, elf: isElf(compiled) ? new ElfFile(compiled) : undefined };

@@ -28,5 +28,5 @@ export function announceToPerf(elf: Uint8Array, format: PerfFormat): void {
     dump ??= startDump();
     const readCode = (address: number, size: number): Uint8Array => peek(address, size) ?? new Uint8Array();
     appendFileSync(dump.path, dump.writer.add(elf, { pid: process.pid, timestamp: process.hrtime.bigint(), readCode }));
-  } else throw new TypeError(`perf is "jitdump" or "map", not "${format}"`);
+  } else throw new TypeError(`the format for perf is "jitdump" or "map", not "${format}"`);
 }

@@ -30,7 +30,7 @@ const DESCRIPTOR = { action: 4, relevant: 8, first: 16 };
 /** The first four fields are GDB's. The image follows the entry, in the same pages. */
 const ENTRY = { next: 0, previous: 8, image: 16, imageSize: 24, guard: 32, guardBytes: 40, size: 64 };
 const ACTION = { register: 1, unregister: 2 };
-export const GUARD_SIZE = 8;
+const GUARD_SIZE = 8;
 
 function notify(jit: JitInterface, action: number, entry: Address): void {
   writeBytes(jit.descriptor + DESCRIPTOR.action, Uint8Array.of(action));
@@ -88,6 +88,7 @@ export function registerImage(elf: Uint8Array, { perf }: RegisterOptions = {}): 
 /**
  * Registers an image for code whose end nobody announces. It lasts while the 8 bytes at `guard` stay as they are;
  * after that, `sweepImages` on any thread removes it.
+ * @internal
  */
 export function registerGuardedImage(elf: Uint8Array, guard: Address): void {
   add(elf, guard);
@@ -99,7 +100,7 @@ function guardOf(entry: Address): Address {
   return isOurs ? readWord(entry + ENTRY.guard) : 0;
 }
 
-/** Removes the guarded images whose code is gone, and returns the guards of those that stay. */
+/** @internal Removes the guarded images whose code is gone, and returns the guards of those that stay. */
 export function sweepImages(): Set<Address> {
   return withInterface((jit) => {
     const kept = new Set<Address>();

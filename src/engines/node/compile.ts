@@ -3,6 +3,7 @@ import type { TransformOptions } from '../../../transform/options.js';
 import type { LossReason } from '../../../transform/report.js';
 import { translateImage } from '../../../transform/transform.js';
 import { Translator } from '../../../transform/translator.js';
+import { announceToPerf, type PerfFormat } from '../../jit/perf.js';
 import { registerGuardedImage } from '../../jit/register.js';
 import { parseMap } from '../../map/parse.js';
 import type { WasmModule } from '../../read/wasm/module.js';
@@ -59,6 +60,7 @@ export function compileDebuggable(
     }
     stopAtTraps(traps);
     registerGuardedImage(elf, bodies[0].object.address + bodies[0].found[0] + MARKER_CONSTANT);
+    if (process.env.REDWARF_PERF) announceToPerf(elf, process.env.REDWARF_PERF as PerfFormat);
   }
   return { compiled, notes: marked.notes };
 }
