@@ -3,17 +3,27 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { resolve } from 'node:path';
 
-const tsc = (...args) =>
-  execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', ...args], { encoding: 'utf8' });
+const TSC = 'node_modules/typescript/bin/tsc';
 
 rmSync('dist', { recursive: true, force: true });
-tsc();
+execFileSync(process.execPath, [TSC], { stdio: ['ignore', 2, 2] });
 
 const entries = Object.values(JSON.parse(readFileSync('package.json', 'utf8')).exports).flatMap(
   ({ types }) => types ?? [],
 );
-const listed = tsc('--ignoreConfig', '--module', 'nodenext', '--listFilesOnly', ...entries);
-const reachable = new Set(listed.split(/\r?\n/).map((path) => resolve(path)));
+const listed = execFileSync(process.execPath, [
+  TSC,
+  '--ignoreConfig',
+  '--module',
+  'nodenext',
+  '--listFilesOnly',
+  ...entries,
+]);
+const reachable = new Set(
+  String(listed)
+    .split(/\r?\n/)
+    .map((path) => resolve(path)),
+);
 for (const name of readdirSync('dist', { recursive: true })) {
   const path = resolve('dist', name);
   if (path.endsWith('.d.ts') && !reachable.has(path)) rmSync(path);

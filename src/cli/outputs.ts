@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { chmodSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { getSystemErrorMap } from 'node:util';
@@ -46,9 +47,9 @@ function writeStdout(data: Output['data']): Promise<void> {
 }
 
 /** Words a system error in terms of the user's path, not of the temporary file. */
-function writing(path: string, write: () => void): void {
+async function writing(path: string, write: () => unknown): Promise<void> {
   try {
-    write();
+    await write();
   } catch (error) {
     const failure = error as NodeJS.ErrnoException;
     failure.message = `${path}: cannot write: ${getSystemErrorMap().get(failure.errno ?? 0)?.[1] ?? failure.message}`;
@@ -57,12 +58,10 @@ function writing(path: string, write: () => void): void {
 }
 
 /** Writes beside the target and notes the rename to come. A device or a pipe is written directly. */
-function stage({ path, data, mode }: Output, renames: Map<string, string>): void {
+async function stage({ path, data, mode }: Output, renames: Map<string, string>): Promise<void> {
   const old = statSync(path, { throwIfNoEntry: false });
-  if (old && !old.isFile()) {
-    writeFileSync(path, data);
-    return;
-  }
+  // A pipe may wait for its reader, and Ctrl-C has to get through meanwhile.
+  if (old && !old.isFile()) return writeFile(path, data);
   const target = old ? realpathSync(path) : path;
   const temporary = join(dirname(target), `.redwarf-${randomUUID()}.tmp`);
   renames.set(temporary, target);
@@ -89,12 +88,12 @@ export async function writeOutputs(outputs: Output[], inputs: (string | undefine
   try {
     for (const output of outputs) {
       if (output.path === '-') await writeStdout(output.data);
-      else writing(output.path, () => stage(output, renames));
+      else await writing(output.path, () => stage(output, renames));
     }
     // Signals that came during the writes are delivered between these two turns of the event loop.
     await setImmediate();
     await setImmediate();
-    for (const [temporary, target] of renames) writing(target, () => renameSync(temporary, target));
+    for (const [temporary, target] of renames) await writing(target, () => renameSync(temporary, target));
   } finally {
     cleanUp();
   }

@@ -19,7 +19,9 @@ let loaded: { koffi: typeof Koffi; self: Koffi.LibraryHandle } | undefined;
 
 function load(): NonNullable<typeof loaded> {
   if (process.platform !== 'linux') {
-    throw new EnvironmentError(`registering code with a debugger works on Linux only, and this is ${process.platform}`);
+    throw new EnvironmentError(
+      `registering code with a debugger needs Linux, not ${process.platform}: use a Linux container or VM`,
+    );
   }
   try {
     const koffi: typeof Koffi = createRequire(import.meta.url)('koffi');

@@ -5,4 +5,4 @@ export const help = (...command) => output(process.execPath, [cliPath, ...comman
 export const commandNames = () => help().match(/(?<=^ {2}redwarf )[a-z-]+(?= <)/gm);
 
 /** The flags that a help text lists, with their short names. */
-export const flagsIn = (text) => text.match(/(?<=^ {2}| {6})(?<=^ +)(-\w, )?--[a-z-]+(?= )/gm);
+export const flagsIn = (text) => text.match(/(?<=^ {2})-\w, --[a-z-]+|(?<=^ {6})--[a-z-]+/gm);

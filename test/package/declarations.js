@@ -3,6 +3,9 @@ import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
 const DECLARATION = /^(?:export )?(?:declare )?(?:interface|type|class|function|const) (\w+)/;
+const COMMENT = /^ *(\/\*\*.*?\*\/|#private;)\n/gms;
+/** The wording of a message may change. */
+const PROSE = /: (['"])\w+,? .*\1;/g;
 const LINK = /^(import|export) (?:type )?(?:\{(.*)\}|\*) from '(\..*)\.js'/;
 
 /** Each name that a file declares or imports, with its file and text, and the names that it exports. */
@@ -10,7 +13,7 @@ function readScope(file, scopes) {
   if (scopes.has(file)) return scopes.get(file);
   const scope = { names: new Map(), exports: new Set() };
   scopes.set(file, scope);
-  const text = readFileSync(file, 'utf8').replace(/^ *(\/\*\*.*?\*\/|#private;)\n/gms, '');
+  const text = readFileSync(file, 'utf8').replace(COMMENT, '').replace(PROSE, ': string;');
   for (const statement of text.split(/^(?=[a-z])/m)) {
     const [, declared] = DECLARATION.exec(statement) ?? [];
     const [, kind, list, path] = LINK.exec(statement) ?? [];

@@ -82,25 +82,23 @@ test('the tarball passes publint, and holds only what runs', () => {
   expect(packed.files).not.toContain('dist/src/cli/main.d.ts');
 });
 
+function expectToDebug(cwd, ...flags) {
+  const commands = commandFile(['b main', 'run', 'p 21 * argc']);
+  const { stdout, stderr } = npx(cwd, 'debug', 'app.wasm', ...flags, '--batch', commands, '--', 'first');
+  expect(stdout + stderr).toMatch(/main ?\(argc=2, .* at .*echo\.c:\d+.* 42$/ms);
+  expect(stdout + stderr).not.toMatch(/Traceback|No such file/);
+}
+
 describe.each([
-  ['npm pack', () => packed.tarball],
-  ['a git URL', gitUrl],
-])('installed from %s', (_, source) => {
+  ['npm pack', () => packed.tarball, 'lldb'],
+  ['a git URL', gitUrl, 'gdb'],
+])('installed from %s', (_, source, binary) => {
   let cwd: string;
   beforeAll(() => {
     cwd = install(source());
   });
 
-  test.each([
-    ['node', 'gdb'],
-    ['node', 'lldb'],
-    ['wasm2c', 'gdb'],
-  ])('npx redwarf debug stops in the source, on %s in %s', (engine, binary) => {
-    const flags = ['--engine', engine, '--debugger', binary, '--batch', commandFile(['b main', 'run', 'p argv[1]'])];
-    const { stdout, stderr } = npx(cwd, 'debug', 'app.wasm', ...flags, '--', 'first');
-    expect(stdout + stderr).toMatch(/main ?\(argc=2, .* at .*echo\.c:\d+.*"first"/s);
-    expect(stdout + stderr).not.toContain('Traceback');
-  });
+  test(`npx redwarf debug stops in the source, in ${binary}`, () => expectToDebug(cwd, '--debugger', binary));
 
   test('the version is ours', () => {
     expect(npx(cwd, '--version').stdout).toBe(`${manifest.version}\n`);
@@ -145,8 +143,5 @@ describe('installed without koffi', () => {
     expect(evaluate(cwd, script).stderr).toEqual(advice);
   });
 
-  test('the wasm2c engine still debugs', () => {
-    const { stdout } = npx(cwd, 'debug', 'app.wasm', '--engine', 'wasm2c', '--batch', commandFile(['b main', 'run']));
-    expect(stdout).toMatch(/main \(argc=1, .* at .*echo\.c:\d+/);
-  });
+  test('the wasm2c engine still debugs', () => expectToDebug(cwd, '--engine', 'wasm2c'));
 });

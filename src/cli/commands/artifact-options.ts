@@ -36,6 +36,7 @@ export function artifactArguments(yargs: Argv) {
   return yargs
     .positional('wasm', { type: 'string', demandOption: true, describe: 'The module or component that was compiled' })
     .positional('compiled', { type: 'string', demandOption: true, describe: 'What the compiler made of it' })
+    .nargs({ wasm: 1, compiled: 1 })
     .options(moduleFlags)
     .options(adapterFlags);
 }

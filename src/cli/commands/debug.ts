@@ -75,6 +75,7 @@ export const debug: CommandModule<object, Arguments> = {
     yargs
       .usage('$0 debug <file> [options] [-- program arguments]')
       .positional('file', { type: 'string', demandOption: true, describe: 'The module, built with -g, or a .wat file' })
+      .nargs('file', 1)
       .options(flags)
       .example('$0 debug app.wasm', 'Debug in GDB, on Node')
       .example('$0 debug app.wasm --dir . -- input.txt', 'Give the program a folder and an argument')

@@ -9,7 +9,10 @@ import { pinCommand } from './pin.js';
 import { transformCommand } from './transform.js';
 import { wavmCompile } from './wavm-compile.js';
 
-/** Each handler imports what it needs when it runs, so that no command pays for another's start-up. */
+/**
+ * Each handler imports what it needs when it runs, so that no command pays for another's start-up.
+ * A positional that may be `-` needs `nargs`, or yargs drops it.
+ */
 export const commands = [
   transformCommand,
   debug,

@@ -8,6 +8,7 @@ export const pinCommand: CommandModule<object, { file: string; output: string; o
   builder: (yargs) =>
     yargs
       .positional('file', { type: 'string', demandOption: true, describe: 'A .c file that wasm2c wrote' })
+      .nargs('file', 1)
       .option('output', { ...pathFlag('Where the pinned C goes; it may be the input'), alias: 'o', demandOption: true })
       .option('operands', { type: 'boolean', describe: 'Pin the operand stack too: more values, slower code' })
       .example('$0 pin app.c -o app.c', 'Pin the file in place, before compiling it'),

@@ -19,6 +19,7 @@ export const wavmCompile: CommandModule<object, Arguments> = {
     yargs
       .usage('$0 wavm-compile <wasm> -o OUT [options] [-- arguments for wavm compile]')
       .positional('wasm', { type: 'string', demandOption: true, describe: 'The module, built with -g' })
+      .nargs('wasm', 1)
       .options(flags)
       .example('$0 wavm-compile app.wasm -o app.debug.wasm', 'Then: gdb --args wavm run --precompiled app.debug.wasm')
       .example('$0 wavm-compile app.wasm -o out.wasm --llc llc-21 -- --enable atomics', 'Choose llc; enable a feature'),

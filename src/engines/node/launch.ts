@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { EnvironmentError } from '../../errors.js';
+import { ffi } from '../../jit/native.js';
 import { InputError } from '../../read/errors.js';
 import { selectModule } from '../../read/wasm/component.js';
 import { isComponent } from '../../read/wasm/sections.js';
@@ -12,6 +13,8 @@ import { requireSupportedSystem } from './v8.js';
 
 export const launch: Engine = async (request) => {
   requireSupportedSystem();
+  // The host needs koffi, and its complaint would be lost among the debugger's output.
+  ffi();
   const bytes = readFileSync(request.modulePath);
   if (isComponent(bytes) && request.options.module === undefined) {
     throw new InputError('Node cannot run a component: use --engine wasmtime, or run one core module with --module');

@@ -42,7 +42,8 @@ const LOG_SIZE = 2 ** 30;
 export function requireSupportedSystem(): void {
   if (process.platform === 'linux' && process.arch === 'x64') return;
   throw new EnvironmentError(
-    `the Node engine needs Linux on x86-64, and this is ${process.platform} on ${process.arch}`,
+    `the Node engine needs Linux on x86-64, and this is ${process.platform} on ${process.arch}: ` +
+      'on another processor, use redwarf debug with --engine wasmtime or wasm2c',
   );
 }
 
