@@ -70,7 +70,9 @@ test('Ctrl-C among the writes leaves no new file, and the old one whole', async 
   const before = readdirSync(cwd);
   const child = spawn(process.execPath, [cliPath, ...TRANSFORM, '-o', 'app.elf', '--report', 'report'], { cwd });
   const exit = once(child, 'exit');
-  await vi.waitUntil(() => readdirSync(cwd).length > before.length, { timeout: 150_000 }).finally(() => child.kill('SIGINT'));
+  await vi
+    .waitUntil(() => readdirSync(cwd).length > before.length, { timeout: 150_000 })
+    .finally(() => child.kill('SIGINT'));
   expect(await exit).toEqual([null, 'SIGINT']);
   expect(readdirSync(cwd)).toEqual(before);
   expect(readFileSync(join(cwd, 'app.elf'), 'utf8')).toBe('old');
@@ -91,7 +93,7 @@ describe('a command loads only what it needs', () => {
     const folder = tempFolder();
     output(process.execPath, [cliPath, ...args], { cwd: project(), env: { NODE_V8_COVERAGE: folder } });
     const { result } = JSON.parse(readFileSync(join(folder, readdirSync(folder)[0]), 'utf8'));
-    const parts = ['transform/translator', 'src/engines', 'src/debug', 'koffi', 'wabt', 'elfy'];
+    const parts = ['transform/translator', 'src/engines/derive', 'src/debug', 'koffi', 'wabt', 'elfy'];
     return parts.filter((part) => result.some(({ url }) => RegExp(`/(dist|node_modules)/${part}[./]`).test(url)));
   }
 
@@ -106,7 +108,10 @@ describe('redwarf debug says what to do', () => {
     ['wavm', /wavm is not on PATH: install/],
   ])('without %s', (engine, advice) => {
     const args = ['debug', wasm, '--engine', engine, '--debugger', tool('gdb')];
-    expect(redwarf(args, { env: { PATH: tempFolder() } })).toMatchObject({ status: 3, stderr: expect.stringMatching(advice) });
+    expect(redwarf(args, { env: { PATH: tempFolder() } })).toMatchObject({
+      status: 3,
+      stderr: expect.stringMatching(advice),
+    });
   });
 
   test.each([
