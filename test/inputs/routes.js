@@ -49,15 +49,21 @@ function inGdb(commands, program) {
   return stdout + stderr;
 }
 
-export const ROUTES = {
-  async transform(module, commands, flags = []) {
+/** The route through `transform`, with a map that `edit` may change. */
+export function transformRoute(edit) {
+  return async (module, commands, flags = []) => {
     const program = compiled(module);
     const [map, elf, stripped] = ['map.json', 'out.elf', 'stripped'].map((name) => join(dirname(program), name));
-    writeFileSync(map, JSON.stringify((await deriveMap(readFileSync(binaryOf(module)), readFileSync(program))).map));
+    const derived = await deriveMap(readFileSync(binaryOf(module)), readFileSync(program));
+    writeFileSync(map, JSON.stringify(edit(derived.map)));
     output('strip', [program, '-o', stripped]);
     const summary = succeeding(['transform', module, '--map', map, '-o', elf, ...flags]);
     return summary + inGdb([`add-symbol-file ${elf}`, ...commands], stripped);
-  },
+  };
+}
+
+export const ROUTES = {
+  transform: transformRoute((map) => map),
   async attach(module, commands, flags = []) {
     const program = compiled(module);
     return succeeding(['attach', module, program, '-o', `${program}.2`, ...flags]) + inGdb(commands, `${program}.2`);

@@ -1,10 +1,11 @@
 import { Attributes } from '../../src/read/dwarf/attributes.js';
 import { constantName, DW_AT, DW_FORM, DW_TAG } from '../../src/read/dwarf/constants.js';
 import { classOf } from '../../src/read/dwarf/forms.js';
-import { tolerate } from '../../src/read/errors.js';
+import { hex, tolerate } from '../../src/read/errors.js';
 import { writeCountedExpression } from '../../writer/lists.js';
 import type { SectionWriter } from '../../writer/section.js';
 import { translateProperty } from '../expression/property.js';
+import { leadsInCircles } from '../source/cycles.js';
 import { type TypeFacts, UNKNOWN_TYPE } from '../source/types.js';
 import { ACTION, Plan } from './plan.js';
 import { type SourceView, VARIANT, type Variant } from './source-view.js';
@@ -70,17 +71,22 @@ export class Copier {
       const slot = steps[i + 1];
       if (action === ACTION.bytes) info.copy(unit.cursor.bytes, attributes.start(slot), attributes.end(steps[i + 2]));
       else if (action === ACTION.localReference) {
-        writer.references.write(
-          view,
-          unit.offset + attributes.index(slot),
-          slot === plan.typeSlot ? typeVariant : VARIANT.plain,
-        );
+        const target = unit.offset + attributes.index(slot);
+        // Every cycle has a reference that does not lead backwards.
+        if (target >= this.offset && this.isCyclic(slot)) writer.references.writeTo(undefined);
+        else writer.references.write(view, target, slot === plan.typeSlot ? typeVariant : VARIANT.plain);
       } else if (action === ACTION.string)
         info.u32(job.strings.copy(unit, abbreviation.specs[slot].form, attributes.index(slot)));
       else if (action === ACTION.file) info.uleb(view.files.indexOf(attributes.index(slot)));
       else this.writeRare(action, slot, slot === plan.typeSlot ? typeVariant : VARIANT.plain);
     }
     return info;
+  }
+
+  private isCyclic(slot: number): boolean {
+    if (!this.plan.followed[slot] || !leadsInCircles(this.view.unit, this.offset)) return false;
+    this.writer.job.ledger.lose('damaged', `.debug_info at ${hex(this.offset)}: references form a cycle`);
+    return true;
   }
 
   /** After `finish`, LLDB reads any result from where the native convention has it. */
@@ -98,10 +104,8 @@ export class Copier {
     const { name, form } = attributes.abbreviation.specs[slot];
     const value = attributes.index(slot);
     if (action === ACTION.reference) {
-      writer.references.writeTo(
-        ledger.tolerate(() => unit.reference(form, value, attributes.start(slot))),
-        variant,
-      );
+      const target = ledger.tolerate(() => unit.reference(form, value, attributes.start(slot)));
+      writer.references.writeTo(this.isCyclic(slot) ? undefined : target, variant);
     } else if (action === ACTION.expression) {
       const source = { from: 0, to: Infinity, bytes: unit.cursor.bytes, start: value, end: attributes.end(slot) };
       writeCountedExpression(output.info, translateProperty(name, source, unit, writer));

@@ -2,6 +2,7 @@ import type { Abbreviation } from '../../src/read/dwarf/abbreviations.js';
 import { DW_AT, DW_FORM, DW_TAG } from '../../src/read/dwarf/constants.js';
 import { classOf } from '../../src/read/dwarf/forms.js';
 import type { AbbreviationWriter } from '../../writer/abbreviations.js';
+import { isFollowed } from '../source/cycles.js';
 import { isAggregateTag, isPointerTag } from '../source/types.js';
 
 /** What the copier does with one attribute. */
@@ -106,6 +107,8 @@ export class Plan {
   readonly steps: number[] = [];
   readonly typeSlot: number;
   readonly originSlot: number;
+  /** By slot: whether it is a reference that must not lead in circles. */
+  readonly followed: boolean[];
   readonly hasCode: boolean;
   readonly hasLocation: boolean;
   readonly isDeclaration: boolean;
@@ -136,6 +139,7 @@ export class Plan {
       tag === DW_TAG.inheritance ? has(DW_AT.virtuality) : isAggregateTag(tag) && has(DW_AT.containing_type);
     this.typeSlot = abbreviation.slotOf(DW_AT.type);
     this.originSlot = Math.max(abbreviation.slotOf(DW_AT.abstract_origin), abbreviation.slotOf(DW_AT.specification));
+    this.followed = specs.map(({ name }) => isFollowed(tag, name));
     this.table = undefined;
     specs.forEach(({ name, form, implicit }, slot) => {
       const replaced =

@@ -7,6 +7,7 @@ import { lowerBound } from '../../src/read/search.js';
 import { InstructionReader, OP } from '../../src/read/wasm/instructions.js';
 import type { Body } from '../../src/read/wasm/module.js';
 import type { FunctionType, ValueType } from '../../src/read/wasm/types.js';
+import { withoutParameters } from '../../src/read/wat/identifiers.js';
 import type { Piece, WasmExpression } from '../expression/parse.js';
 import type { Ledger } from '../report.js';
 import type { Description, Program } from './program.js';
@@ -60,7 +61,7 @@ export class SourceFunction {
   ) {
     this.description = program.describe(body);
     const { unit, subprogram } = this.description ?? {};
-    this.name = tolerate(() => subprogram?.name, Boolean) ?? program.module.functionName(body.index);
+    this.name = tolerate(() => subprogram?.name, Boolean) ?? withoutParameters(program.module.functionName(body.index));
     this.locals = program.locals(body);
     this.signature = ledger.tolerate(() => program.module.signature(body.index));
     this.frameReady = body.start;

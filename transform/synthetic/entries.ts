@@ -1,7 +1,7 @@
 import { DW_AT, DW_ATE, DW_FORM, DW_LLE, DW_OP, DW_TAG, WASM_LOCATION } from '../../src/read/dwarf/constants.js';
 import type { WasmModule } from '../../src/read/wasm/module.js';
 import { VALUE_SIZE, type ValueType } from '../../src/read/wasm/types.js';
-import { globalNames, localNames } from '../../src/read/wat/identifiers.js';
+import { globalNames, localNames, withoutParameters } from '../../src/read/wat/identifiers.js';
 import { ByteWriter } from '../../writer/bytes.js';
 import type { DebugOutput } from '../../writer/debug-output.js';
 import { EntryBuilder } from '../../writer/entry-builder.js';
@@ -44,7 +44,7 @@ export class Describer {
   addFunction({ body, name, declaration }: SyntheticFunction, showsStack: boolean): void {
     const { module } = this;
     const { params, results } = module.signature(body.index);
-    const entry = this.entry(DW_TAG.subprogram, name).flag(DW_AT.external).flag(DW_AT.prototyped);
+    const entry = this.entry(DW_TAG.subprogram, withoutParameters(name)).flag(DW_AT.external).flag(DW_AT.prototyped);
     entry.add(DW_AT.low_pc, DW_FORM.addr).address(body.start);
     entry.number(DW_AT.high_pc, body.end - body.start);
     entry.number(DW_AT.decl_file, declaration.file).number(DW_AT.decl_line, declaration.line);

@@ -15,6 +15,16 @@ export function withoutFolders(name: string): string {
   return name.replace(/^[^<:#]*\/(?=[\w$])/, '');
 }
 
+/** Linkers write C++ names demangled. GDB finds `walk(Node*)` under `walk` only if the entry's name is that. */
+export function withoutParameters(name: string): string {
+  const close = name.search(/\)( const| volatile| &&?){0,3}$/);
+  for (let [at, depth] = [close, 0]; at > 0; at--) {
+    depth += Number(name[at] === ')') - Number(name[at] === '(');
+    if (depth === 0) return name.slice(0, at);
+  }
+  return name;
+}
+
 /** `$loop-count` becomes `loop_count`, which a debugger's expression can name. Slots of the stack keep their names. */
 function identifier(name: string): string {
   return name.replace(/\W/g, '_').replace(/^(?=\d|stack\d+$)/, '_');
