@@ -1,17 +1,15 @@
 // GDB sessions whose output can be compared between a guest and its native build.
 
 import { readFileSync } from 'node:fs';
-import { cached, fixture, gdb, output } from '../support/index.js';
+import { cached, gdb, output } from '../support/index.js';
 import { HOST, LIBRARY } from './build.js';
 
-/** library.c and its host, compiled directly. */
-export function nativeProgram() {
-  const sources = [LIBRARY, HOST];
-  return cached(
-    'native-bank',
-    sources.map((path) => readFileSync(fixture(path))),
-    (path) => output('clang', ['-g', '-DNATIVE', ...sources, '-o', path]),
-  );
+/** library.c compiled directly by the guest's compiler, and its host by `cc`. */
+export function nativeProgram(cc = 'clang') {
+  return cached('native-bank', [cc, readFileSync(LIBRARY), readFileSync(HOST)], (path, cwd) => {
+    output('clang', ['-g', '-c', LIBRARY], { cwd });
+    output(cc, ['-g', '-DNATIVE', 'library.o', HOST, '-o', path], { cwd });
+  });
 }
 
 /** Without what differs between two builds of one source: addresses, symbols of data, and folders. */
