@@ -95,7 +95,11 @@ describe.each(['gcc', 'clang'])('%s -O0', (cc) => {
     expect(stdout).toContain('(int) rounds = 6');
     expect(stdout).toContain('(int) value = 33');
     const backtrace = stdout.slice(stdout.lastIndexOf('(lldb) bt'));
-    expect(backtrace.match(/(library|host)\.c:\d+/g).slice(0, 3)).toEqual([at('halve'), at('indirect'), at('host call', HOST)]);
+    expect(backtrace.match(/(library|host)\.c:\d+/g).slice(0, 3)).toEqual([
+      at('halve'),
+      at('indirect'),
+      at('host call', HOST),
+    ]);
   });
 });
 

@@ -15,23 +15,30 @@ describe.each([
 
   test('a core dump of the original shows the source backtrace and variables', () => {
     const core = join(folder, 'core');
-    // The reservation for linear memory is too large to dump whole, and GDB, unlike the kernel, would try.
     gdb(['run', `generate-core-file ${core}`], [original, 'crash']);
-    const commands = ['bt', 'frame function overdraw', 'p amount', 'p before', 'p current.next->balance'];
+    const commands = [
+      'echo @@\\n',
+      'bt',
+      'echo @@',
+      'frame function overdraw',
+      'p amount',
+      'p before',
+      'p current.next->balance',
+    ];
     const { stdout } = gdb([`core-file ${core}`, ...commands], [program]);
-    expect(guestFrames(stdout.slice(stdout.lastIndexOf('\n#0')))).toEqual(expect.arrayContaining(CRASH));
+    expect(guestFrames(stdout.split('@@')[1])).toEqual(CRASH);
     expect(stdout).toMatch(/\$1 = 7\n\$2 = \d+\n\$3 = 5000000\d+\n/);
   });
 
   test.each(['addr2line', 'llvm-symbolizer'])('%s names source lines of the guest and the host', (symbolizer) => {
-    const lines = [at('deposit'), at('halve'), at('host callback', HOST)];
+    const lines = [at('deposit'), at('halve'), at('host print', HOST)];
     const { stdout } = gdb(
       lines.map((line) => `break ${line}`),
       [program],
     );
     const addresses = stdout.match(/(?<=Breakpoint \d at )0x\w+/g);
     const answers = output(symbolizer, ['-f', '-e', program, ...addresses]).split(/\n+/);
-    expect(answers.filter((_, i) => i % 2 === 0).slice(0, 3)).toEqual(['deposit', 'halve', 'w2c_env_notify']);
+    expect(answers.filter((_, i) => i % 2 === 0).slice(0, 3)).toEqual(['deposit', 'halve', 'main']);
     expect(answers.filter((_, i) => i % 2).map((place) => basename(place).match(/[^:]+:\d+/)[0])).toEqual(lines);
   });
 
