@@ -11,17 +11,20 @@ import { runnable } from './runnable.js';
 import { hostFile, runTool, type Toolchain } from './toolchain.js';
 
 const HOST_SOURCES = ['process.c', 'descriptors.c', 'paths.c'];
+const USE_NEWER = 'For SIMD, atomics, tail calls or a 64-bit memory, put wabt 1.0.40 first on PATH';
 const OPTIMIZES = /^-O(?!0)/;
 
 async function translate(
   module: WasmModule,
   request: LaunchRequest,
-  { wasm2c, features, cc }: Toolchain,
+  { wasm2c, features, isOld, cc }: Toolchain,
 ): Promise<void> {
   const path = (name: string): string => join(request.scratch, name);
   writeFileSync(path('guest.wasm'), runnable(module));
   const command = [wasm2c, 'guest.wasm', '--no-debug-names', '-n', 'guest', ...features, '-o', 'guest.c'];
-  await runTool(command, request.scratch, (output) => new InputError(`${wasm2c} cannot translate it: ${output}`));
+  const complain = (output: string): Error =>
+    new InputError(`${wasm2c} cannot translate it: ${output}${isOld ? `. ${USE_NEWER}` : ''}`);
+  await runTool(command, request.scratch, complain);
   const flat = flatten(readFileSync(path('guest.c')));
   writeFileSync(path('guest.c'), cc.some((flag) => OPTIMIZES.test(flag)) ? pin(flat, 'operands') : flat);
   writeFileSync(path('glue.c'), glue(readFileSync(path('guest.h'), 'utf8'), request));

@@ -5,10 +5,11 @@ import { attach } from '../attach.js';
 import type { Engine } from '../engine.js';
 import { build } from './build.js';
 import { INSTANCE } from './glue.js';
+import { forOneThread } from './one-thread.js';
 import { findToolchain } from './toolchain.js';
 
 export const launch: Engine = async (request) => {
-  const wasm = readFileSync(request.modulePath);
+  const wasm = forOneThread(new WasmModule(readFileSync(request.modulePath)));
   const toolchain = findToolchain(request.arch);
   const program = await build(new WasmModule(wasm), request, toolchain);
   const resolve = request.search && fileResolver(request.search);

@@ -13,6 +13,8 @@ export interface Toolchain {
   wasm2c: string;
   /** The flags that switch on all that this wasm2c can translate. */
   features: string[];
+  /** A version such as 1.0.32, which lacks the later features. */
+  isOld: boolean;
   /** wasm2c's runtime: its sources, and the folder of its header. */
   runtime: string[];
   include: string;
@@ -53,10 +55,12 @@ export function findToolchain(arch?: Architecture): Toolchain {
   const folder = installed(wasm2c, RUNTIME);
   const runtime = readdirSync(folder).filter((name) => name.endsWith('.c'));
   const [cc, ...flags] = process.env.REDWARF_CC?.match(/\S+/g) ?? [arch ? `${arch}-linux-gnu-gcc` : 'cc'];
+  // The runtime was split up in the same versions that learned the later features.
+  const isOld = runtime.length === 1;
   return {
     wasm2c,
-    // The runtime was split up in the same versions that learned the later features.
-    features: (runtime.length === 1 ? OLD_FEATURES : FEATURES).map((name) => `--enable-${name}`),
+    isOld,
+    features: (isOld ? OLD_FEATURES : FEATURES).map((name) => `--enable-${name}`),
     runtime: runtime.map((name) => join(folder, name)),
     include: installed(wasm2c, 'include'),
     cc: [required(cc, arch ? `gcc-${arch.replace('_', '-')}-linux-gnu` : 'gcc'), ...flags],
@@ -73,7 +77,12 @@ export async function runTool(
   try {
     await promisify(execFile)(program, args, { cwd, maxBuffer: Number.POSITIVE_INFINITY });
   } catch (error) {
-    const { stderr, message } = error as Error & { stderr?: string };
-    throw fail((stderr?.trim() || message).split('\n').slice(0, COMPLAINT_LINES).join('\n'));
+    const { stderr, signal, message } = error as Error & { stderr?: string; signal?: string };
+    throw fail(
+      (stderr?.trim() || (signal ? `it ended with ${signal}` : message))
+        .split('\n')
+        .slice(0, COMPLAINT_LINES)
+        .join('\n'),
+    );
   }
 }
