@@ -18,7 +18,6 @@ def describe(frame):
     values = {symbol.name: str(symbol.value(frame)) for symbol in block if symbol.is_variable or symbol.is_argument}
     return {"name": frame.name(), "line": frame.find_sal().line, "pc": frame.pc(), "values": values}
 
-gdb.execute("set trust-readonly-sections on")
 return_address = gdb.newest_frame().older().pc()
 while gdb.newest_frame().pc() != return_address:
     print("\\n@stack", json.dumps([describe(frame) for frame in stack()]))
