@@ -279,7 +279,8 @@ def demangled(symbol):
     if not re.fullmatch(r"_[ZR][\w$.]+", symbol):
         return symbol
     language = "rust" if re.search(r"^_R|17h[0-9a-f]{16}E$", symbol) else "c++"
-    return gdb.execute(f"demangle -l {language} {symbol}", to_string=True).splitlines()[-1]
+    name = gdb.execute(f"demangle -l {language} {symbol}", to_string=True).splitlines()[-1]
+    return re.sub(r"::h[0-9a-f]{16}$", "", name)
 
 
 @functools.lru_cache(maxsize=None)
@@ -297,6 +298,19 @@ def c_string(address):
     return gdb.Value(address).cast(host_unit.pointer()).format_string(raw=True, format="s").split(" ", 1)[1]
 
 
+class History:
+    """GDB puts a pointer's type before it when it stands alone, unless a printer takes it over."""
+
+    seen = 0
+
+    @classmethod
+    def type_prefix(cls, value):
+        """`print` and `finish` add their value to the history just before they show it."""
+        is_new, cls.seen = gdb.history_count() > cls.seen, gdb.history_count()
+        stands_alone = is_new and gdb.history(0).type == value.type and gdb.history(0) == value
+        return f"({value.type}) " if stands_alone else ""
+
+
 def pointer_printer(value, kind, memory):
     address = int(value)
     if address == 0:
@@ -304,7 +318,7 @@ def pointer_printer(value, kind, memory):
     direct = kind.target().strip_typedefs()
     if direct.code == gdb.TYPE_CODE_FUNC:
         name = function_names(memory.objfile).get(address)
-        return name and Shown(f"{address:#x} <{demangled(name)}>")
+        return name and Shown(f"{History.type_prefix(value)}{address:#x} <{demangled(name)}>")
     target = pointee_type(kind).strip_typedefs()
     if is_rebased_array(direct) and target.name in ("char", "signed char", "unsigned char"):
         return Shown(f"{address:#x} {c_string(memory.locate(value))}")

@@ -1,7 +1,7 @@
 // A plain DWARF stack machine, written apart from the translator, that runs both Wasm and native expressions.
-import { Cursor } from '../../src/read/cursor.js';
-import { constantName, DW_OP } from '../../src/read/dwarf/constants.js';
-import { readExpression } from '../../src/read/dwarf/expression.js';
+import { Cursor } from '../../dist/src/read/cursor.js';
+import { constantName, DW_OP } from '../../dist/src/read/dwarf/constants.js';
+import { readExpression } from '../../dist/src/read/dwarf/expression.js';
 
 /**
  * `machine` has `addressSize`, `load(address, size)`, and `register(n)` and `cfa`, or `slot(kind, index)` and

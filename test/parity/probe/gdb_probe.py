@@ -27,6 +27,13 @@ def execute(command):
     return gdb.execute(command, to_string=True).strip()
 
 
+def is_function_entry(pc):
+    block = gdb.block_for_pc(pc)
+    while block.superblock and not block.superblock.is_static:
+        block = block.superblock
+    return block.start == pc
+
+
 class GdbValue(Value):
     def __init__(self, value):
         self.value = value
@@ -159,7 +166,8 @@ class GdbSession(Session):
             except gdb.error:
                 continue
             rows = [row for place in places for row in place.symtab.linetable().line(line) or ()]
-            self.breakpoints[line] = [gdb.Breakpoint(f"*{pc}") for pc in {row.pc for row in rows}]
+            past_prologue = {row.pc for row in rows if not is_function_entry(row.pc)}
+            self.breakpoints[line] = [gdb.Breakpoint(f"*{pc}") for pc in past_prologue]
 
     def on_stop(self, event):
         self.hit = getattr(event, "breakpoints", [])
