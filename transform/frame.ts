@@ -24,7 +24,7 @@ export class Frame implements Inputs {
   private readonly timelines: Timeline[] = [];
   private readonly sizes: number[] = [];
   private readonly places: (Place | undefined)[] = [];
-  /** Up to where the operand-stack slots of the bound expression keep their values. */
+  /** Up to where the slots of the bound expression keep their values. */
   private readonly limits: CodeOffset[] = [];
   private memoryTimeline: Timeline | undefined;
 
@@ -56,7 +56,7 @@ export class Frame implements Inputs {
     this.memoryTimeline = needsMemory ? this.values.memory : undefined;
   }
 
-  /** Forgets the stack slots that are gone at `from`, and returns where the next one goes. */
+  /** Forgets the slots that are gone at `from`, and returns where the next one goes. */
   dropPopped(from: CodeOffset): CodeOffset {
     let next = END;
     for (let i = 0; i < this.count; i++) {
@@ -84,8 +84,9 @@ export class Frame implements Inputs {
 
   /** Tells a slot that we withheld from one that the map lacks. */
   explain(reason: LossReason): LossReason {
-    if ((reason === 'local-not-mapped' || reason === 'stack-not-mapped') && this.source.isStale) return 'stale-locals';
-    return reason === 'stack-not-mapped' && this.hasPopped ? 'stack-slot-popped' : reason;
+    if (!this.hasPopped || (reason !== 'local-not-mapped' && reason !== 'stack-not-mapped')) return reason;
+    if (this.source.isStale) return 'stale-locals';
+    return reason === 'stack-not-mapped' ? 'stack-slot-popped' : reason;
   }
 
   place(slot: Slot): Place | undefined {
@@ -101,15 +102,16 @@ export class Frame implements Inputs {
     const { kind, index } = slot;
     const at = this.count++;
     const global = kind === 'global' ? this.job.program.module.globals[index] : undefined;
-    const stack = kind === 'stack' && !source.isStale && values.has(activation, kind, index) ? source.stack : undefined;
+    const stack = kind === 'stack' && values.has(activation, kind, index) ? source.stack : undefined;
     const type = kind === 'local' ? source.locals[index] : (global?.type ?? stack?.typeAt(index, from));
     this.slots[at] = slot;
     this.sizes[at] = type ? VALUE_SIZE[type] : 0;
-    this.limits[at] = stack ? stack.validUntil(index, from, to) : END;
+    if (piece === this.frameBase) this.limits[at] = source.frameEnd;
+    else this.limits[at] = kind === 'stack' && !stack ? END : source.validUntil(slot, from, to);
     // The base of a thread's or a library's data is set once, although its global is mutable.
     if (kind === 'global')
       this.timelines[at] = values.global(index, !!global?.mutable && piece.staticAddress === undefined);
-    else if (kind === 'local' ? !source.trustsLocal(index) : !stack) this.timelines[at] = NOWHERE;
+    else if (kind === 'local' ? !type : !stack) this.timelines[at] = NOWHERE;
     else this.timelines[at] = values.slot(activation, kind, index, type);
   }
 }

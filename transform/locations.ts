@@ -9,7 +9,7 @@ import type { Frame } from './frame.js';
 import type { Job } from './job.js';
 import { intersect, type Ranges } from './ranges.js';
 import type { LossReason } from './report.js';
-import type { WasmLocation } from './source/function.js';
+import type { WasmLocation } from './source/variables.js';
 
 /** One expression for the whole scope, the offset of a list, or nothing. */
 export type NativeLocation = SectionWriter | number | undefined;

@@ -1,7 +1,7 @@
 // The programs in `fixtures/parity/`, and the stops that their `//@` comments ask for.
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, extname, join, parse } from 'node:path';
-import { compileNative, compileWasm, fixture } from '../support/index.js';
+import { cached, compileNative, compileWasm, fixture, output, tool } from '../support/index.js';
 
 export const programPaths = () =>
   readdirSync(fixture('parity'))
@@ -64,3 +64,9 @@ export function wasmBuild(path, opt) {
   const flags = [...(FLAGS[extname(path)] ?? []), ...directive(path, 'wasm-flags')];
   return compileWasm(path, { opt, flags, linkFlags: directive(path, 'wasm-link') });
 }
+
+/** The module after `wasm-opt -g` with these flags. */
+export const rewrite = (modulePath, flags, wasmOpt = tool('wasm-opt')) =>
+  cached(basename(modulePath), [modulePath, flags, wasmOpt], (target) =>
+    output(wasmOpt, ['-g', ...flags, modulePath, '-o', target], { env: { BINARYEN_CORES: '1' } }),
+  );

@@ -11,7 +11,7 @@ import type { Extent } from '../locations.js';
 import type { Activation } from '../machine/layout.js';
 import { intersect, normalize, type Ranges, take } from '../ranges.js';
 import type { LossReason } from '../report.js';
-import { asCodeOffset, isVariableTag } from '../source/function.js';
+import { asCodeOffset, isVariableTag } from '../source/variables.js';
 import { EXTRA } from './plan.js';
 import { type SourceView, VARIANT } from './source-view.js';
 import { needsFrame } from './tree.js';

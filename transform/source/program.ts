@@ -14,6 +14,7 @@ import type { ValueType } from '../../src/read/wasm/types.js';
 import { ExpressionCache, type WasmExpression } from '../expression/parse.js';
 import type { LossReason } from '../report.js';
 import { withImpliedValues } from './implied-values.js';
+import { wereLocalsRenumbered } from './stale-locals.js';
 
 /** What the debug information says about one function body. */
 export interface Description {
@@ -48,6 +49,7 @@ export class Program {
   private readonly bodyEnds: Uint32Array;
   private readonly lineTables = new Map<Unit, LineTable | undefined>();
   private cachedRows = 0;
+  private renumbered: boolean | undefined = undefined;
   private lastLocals: { body: Body; types: ValueType[] } | undefined = undefined;
 
   constructor(
@@ -58,6 +60,11 @@ export class Program {
     for (const { reason, detail } of debugInfo.problems) this.omissions.push({ reason, subject: detail });
     for (const unit of debugInfo.units) this.tolerate(() => this.indexSubprograms(unit));
     for (const unit of this.units) this.tolerate(() => this.indexLines(unit));
+  }
+
+  get hasStaleLocals(): boolean {
+    this.renumbered ??= wereLocalsRenumbered(this);
+    return this.renumbered;
   }
 
   describe(body: Body): Description | undefined {

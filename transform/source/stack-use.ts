@@ -53,6 +53,16 @@ export class StackUse {
     return lastPopped ? to : firstPop || to;
   }
 
+  /** The same after a rewrite, which keeps only this much: a value that is pushed at `from` stays until it is popped. */
+  staysOnTopUntil(index: number, from: CodeOffset, to: CodeOffset): CodeOffset {
+    const { start, end } = this.body;
+    if (this.depths[from - start] !== index + 1) return from;
+    for (let offset = from; offset < Math.min(to, end); offset++) {
+      if (this.spared[offset - start] <= index) return offset + 1;
+    }
+    return to;
+  }
+
   /** The type of the value in a slot at an offset: the type that the top had when that slot last was the top. */
   typeAt(index: number, offset: CodeOffset): ValueType | undefined {
     let at = Math.max(offset - this.body.start, 0);

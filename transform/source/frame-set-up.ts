@@ -1,0 +1,53 @@
+import type { CodeOffset } from '../../src/read/offsets.js';
+import { InstructionReader, OP } from '../../src/read/wasm/instructions.js';
+import type { Body, WasmModule } from '../../src/read/wasm/module.js';
+
+const STACK_ALIGNMENT = 16;
+const I64_ADD = 0x7c;
+const I64_SUB = 0x7d;
+const I32_AND = 0x71;
+const I64_AND = 0x83;
+
+/** What is known of a value: a constant, the stack pointer on entry, or that pointer once it is lowered. */
+type Known = number | 'entry' | 'lowered' | undefined;
+
+function combine(opcode: number, left: Known, right: Known): Known {
+  if (typeof right !== 'number' || right % STACK_ALIGNMENT !== 0) return undefined;
+  if (opcode === I32_AND || opcode === I64_AND) return left === 'lowered' && right < 0 ? left : undefined;
+  const change = opcode === OP.i32Sub || opcode === I64_SUB ? -right : right;
+  return left === 'entry' && change < 0 ? 'lowered' : undefined;
+}
+
+const ARITHMETIC: number[] = [OP.i32Sub, I64_SUB, OP.i32Add, I64_ADD, I32_AND, I64_AND];
+
+/** From `from` on, a local holds the frame's address. */
+export interface FrameCopy {
+  local: number;
+  from: CodeOffset;
+}
+
+/** Finds LLVM's prologue, which lowers the stack pointer and may align it, and the locals that it puts the result in. */
+export function findFrameCopies(module: WasmModule, body: Body): FrameCopy[] {
+  const reader = new InstructionReader(module, body);
+  const locals: Known[] = [];
+  const stack: Known[] = [];
+  const copies: FrameCopy[] = [];
+  let isLowered = false;
+  while (reader.next()) {
+    const { opcode, immediate } = reader;
+    if (opcode === OP.globalGet) stack.push(module.globals[immediate]?.mutable && !isLowered ? 'entry' : undefined);
+    else if (opcode === OP.i32Const || opcode === OP.i64Const) stack.push(immediate);
+    else if (opcode === OP.localGet) stack.push(locals[immediate]);
+    else if (opcode === OP.localSet || opcode === OP.localTee) {
+      locals[immediate] = opcode === OP.localSet ? stack.pop() : stack.at(-1);
+      if (locals[immediate] === 'lowered') copies.push({ local: immediate, from: reader.nextOffset });
+    } else if (ARITHMETIC.includes(opcode)) {
+      const right = stack.pop();
+      const result = combine(opcode, stack.pop(), right);
+      if (result) [copies.length, isLowered] = [0, true];
+      stack.push(result);
+    } else if (isLowered) break;
+    else stack.length = locals.length = 0;
+  }
+  return copies;
+}
