@@ -98,6 +98,8 @@ function parseInlines(node: JsonNode): Inline[] {
 class MapParser {
   readonly places: PlaceParser;
   private readonly lastRows: FrameRow[] = [];
+  /** A map that was made in memory has one object for the saved registers of all of a function's exits. */
+  private lastSaved: { given?: unknown; parsed: FrameRow['saved'] } = { parsed: [] };
 
   constructor(arch: Architecture) {
     this.places = new PlaceParser(arch);
@@ -160,14 +162,25 @@ class MapParser {
 
   private row(node: JsonNode): FrameRow {
     const cfa = node.object(KEYS.row).at('cfa').object(KEYS.cfa);
-    const saved = node.optional('saved')?.object();
-    const names = Object.keys(saved?.value ?? {}).filter((name) => !isExtension(name));
+    const saved = node.optional('saved');
     return {
       from: node.at('from').natural(),
       cfaRegister: this.places.register(cfa.at('register')),
       cfaOffset: cfa.optional('offset')?.integer() ?? 0,
-      saved: saved ? names.map((name) => [this.places.register(saved.at(name), name), saved.at(name).integer()]) : [],
+      saved: saved ? this.saved(saved) : [],
     };
+  }
+
+  private saved(node: JsonNode): FrameRow['saved'] {
+    if (node.value !== this.lastSaved.given) {
+      const names = Object.keys(node.object().value as object).filter((name) => !isExtension(name));
+      const parsed: FrameRow['saved'] = names.map((name) => [
+        this.places.register(node.at(name), name),
+        node.at(name).integer(),
+      ]);
+      this.lastSaved = { given: node.value, parsed };
+    }
+    return this.lastSaved.parsed;
   }
 
   private value(node: JsonNode, size: number, inlineCount: number): ValueRange {

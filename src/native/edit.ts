@@ -48,8 +48,8 @@ const FIELD = { tableOffset: 40, sectionCount: 60, symbolInfo: 4, symbolSection:
 const MAX_ALIGNMENT = 0x10000;
 
 /**
- * A copy of the file with other sections and a new section table. All that is loaded keeps its bytes and its place;
- * only unloaded sections at the end of the file move up, into the room of those that were dropped.
+ * A copy of the file with other sections and a new section table. All that a linked file loads keeps its bytes and
+ * its place; the sections behind that move up, into the room of those that were dropped.
  */
 export function editElf(elf: ElfFile, { drop = () => false, add = [], replace = [] }: ElfEdit): Uint8Array {
   const replaced = new Set(add.map(({ name }) => name));
@@ -79,14 +79,15 @@ function readHeader(elf: ElfFile, { name, index }: ElfSection): Header {
   };
 }
 
-/** How much of the file stays where it is: up to the first dropped section, and at least all that is loaded. */
+/** How much of the file stays where it is: up to the first dropped section, and at least all that has an address. */
 function fixedLength(elf: ElfFile, dropped: ElfSection[]): number {
   const { phoff, phnum, phentsize } = elf.header;
+  const isPlaced = ({ flags, data }: ElfSection): boolean => elf.header.type !== 'rel' && !!flags.alloc && data.length > 0;
   const loadedEnds = [
     ELF_SIZE.header,
     phoff + phnum * phentsize,
     ...elf.segments.map(({ offset, filesz }) => offset + filesz),
-    ...elf.sections.filter(({ flags, data }) => flags.alloc && data.length).map(({ off, size }) => off + size),
+    ...elf.sections.filter(isPlaced).map(({ off, size }) => off + size),
   ];
   const firstDropped = dropped.reduce((first, { off }) => Math.min(first, off), elf.bytes.length);
   return loadedEnds.reduce((last, end) => Math.max(last, end), firstDropped);
