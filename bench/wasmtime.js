@@ -9,7 +9,7 @@ const PYTHON = 'wasmtime-51/python';
 const HOST = [fixture('wasmtime/host.py'), '--unoptimized'];
 /** Each round on Ruby compiles it twice. */
 const RUBY_ROUNDS = 3;
-const RUBY_STOP = { entry: 'ruby-show-version', line: 'version.c:LINE' };
+const RUBY_STOP = { entry: 'ruby-show-version: func() -> ()', line: 'version.c:298' };
 const ADDED = "what Wasmtime's `debug-info` adds";
 
 /** An artifact with variables: Wasmtime records where the Wasm locals are only in a module that has no DWARF. */
@@ -25,7 +25,7 @@ function untilStop(artifact) {
   const commands = ['set breakpoint pending on', `break ${RUBY_STOP.line}`, 'run', 'kill'].flatMap((c) => ['-ex', c]);
   const host = [tool(PYTHON), ...HOST, '--debug-info', '--trap-imports', artifact, '--invoke', RUBY_STOP.entry];
   const result = timed('gdb', ['-nx', '-batch', '-iex', 'set debuginfod enabled off', ...commands, '--args', ...host]);
-  if (!/^Breakpoint 1\b.*, .* at /m.test(result.stdout)) throw new Error(`no stop in ${artifact}:\n${result.stdout}`);
+  if (!/Breakpoint 1, ruby_show_version /.test(result.stdout)) throw new Error(`no stop in ${artifact}:\n${result.stdout}`);
   return result;
 }
 
@@ -50,7 +50,10 @@ function measureModule(module, path) {
   ];
   if (module !== 'Ruby') return rows;
   const gdb = medians({ ours: () => untilStop(ours), theirs: () => untilStop(theirs) }, rounds);
-  return [...rows, row('GDB, load and stop at a line', gdb.ours.seconds, "Wasmtime's output", gdb.theirs.seconds, 's', 1)];
+  return [
+    ...rows,
+    row('GDB, load and stop at a line', gdb.ours.seconds, "Wasmtime's output", gdb.theirs.seconds, 's', 1),
+  ];
 }
 
 export async function measure() {

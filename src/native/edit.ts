@@ -82,7 +82,8 @@ function readHeader(elf: ElfFile, { name, index }: ElfSection): Header {
 /** How much of the file stays where it is: up to the first dropped section, and at least all that has an address. */
 function fixedLength(elf: ElfFile, dropped: ElfSection[]): number {
   const { phoff, phnum, phentsize } = elf.header;
-  const isPlaced = ({ flags, data }: ElfSection): boolean => elf.header.type !== 'rel' && !!flags.alloc && data.length > 0;
+  const isPlaced = ({ flags, data }: ElfSection): boolean =>
+    elf.header.type !== 'rel' && !!flags.alloc && data.length > 0;
   const loadedEnds = [
     ELF_SIZE.header,
     phoff + phnum * phentsize,
