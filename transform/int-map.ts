@@ -1,5 +1,7 @@
-const GOLDEN_RATIO = 0x9e3779b1;
+const GOLDEN_RATIO = 0x9e3779b1 | 0;
 const INITIAL_BITS = 8;
+
+export const hashOf = (key: number, bits: number): number => Math.imul(key, GOLDEN_RATIO) >>> (32 - bits);
 
 /** A hash map from offsets to offsets. It holds an item for each entry written, where `Map` costs several times more. */
 export class IntMap {
@@ -14,17 +16,21 @@ export class IntMap {
     return this.slots[at] === 0 ? -1 : this.slots[at + 1];
   }
 
-  set(key: number, value: number): void {
+  /** Sets the value, and returns the one before, or -1. */
+  exchange(key: number, value: number): number {
+    const { slots } = this;
     const at = this.find(key + 1);
-    const isNew = this.slots[at] === 0;
-    this.slots[at] = key + 1;
-    this.slots[at + 1] = value;
+    const isNew = slots[at] === 0;
+    const before = isNew ? -1 : slots[at + 1];
+    slots[at] = key + 1;
+    slots[at + 1] = value;
     if (isNew && ++this.size > 1 << (this.bits - 1)) this.grow();
+    return before;
   }
 
   private find(stored: number): number {
     const { slots } = this;
-    let at = (Math.imul(stored, GOLDEN_RATIO) >>> (32 - this.bits)) << 1;
+    let at = hashOf(stored, this.bits) << 1;
     while (slots[at] !== 0 && slots[at] !== stored) at = (at + 2) & (slots.length - 1);
     return at;
   }

@@ -44,7 +44,7 @@ export class LocationWriter {
   private listOffset = -1;
   private isUniform = true;
   private covered = 0;
-  private missing: LossReason | undefined;
+  private missing: LossReason | undefined = undefined;
   /** From the instance's offsets to the unit's. */
   private shift = 0;
 

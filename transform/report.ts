@@ -38,7 +38,7 @@ export interface Loss {
   /** False for what is normal, such as code that the linker removed. `strict` fails on the others. */
   harmful: boolean;
   count: number;
-  /** The distinct names among the first 10,000. */
+  /** The distinct names among the first 1,000. */
   names: string[];
 }
 
@@ -53,7 +53,7 @@ export interface Report {
   notes: string[];
 }
 
-const MAX_NAMES = 10_000;
+const MAX_NAMES = 1_000;
 
 /** A name, or an entry and the name of the function that it is in. */
 type Subject = string | Entry;

@@ -16,8 +16,8 @@ import { type Environment, environmentsOf, writeStaticList } from './static-list
 export interface Home {
   instances: Instance[];
   /** Calls the unit's DWARF procedure, which gives the memory's base in any frame. Only GDB can follow it. */
-  procedure?: Place;
-  environments?: Environment[];
+  procedure: Place | undefined;
+  environments: Environment[] | undefined;
   /** The list entries that its statics have taken. */
   spent: number;
 }

@@ -29,7 +29,7 @@ export type Coverage = 'whole' | 'module' | 'functions';
 /** An open module, which any number of maps can be translated against. */
 export class Translator {
   readonly program: Program;
-  private cachedGlobals?: Globals;
+  private cachedGlobals: Globals | undefined = undefined;
 
   constructor(
     module: WasmModule,

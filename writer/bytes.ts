@@ -98,6 +98,11 @@ export class ByteWriter {
     return this;
   }
 
+  i32At(at: number): number {
+    const buffer = this.buffer;
+    return buffer[at] | (buffer[at + 1] << 8) | (buffer[at + 2] << 16) | (buffer[at + 3] << 24);
+  }
+
   patchU32(at: number, value: number): void {
     const buffer = this.buffer;
     buffer[at] = value;

@@ -7,8 +7,9 @@ import type { SectionWriter } from '../../writer/section.js';
 import { translateProperty } from '../expression/property.js';
 import { leadsInCircles } from '../source/cycles.js';
 import { type TypeFacts, UNKNOWN_TYPE } from '../source/types.js';
+import { VARIANT, type Variant } from './placements.js';
 import { ACTION, Plan } from './plan.js';
-import { type SourceView, VARIANT, type Variant } from './source-view.js';
+import type { SourceView } from './source-view.js';
 import type { UnitWriter } from './unit-writer.js';
 
 /** One is enough, as translation never pauses, and making one for each unit would show in a JIT. */
@@ -16,9 +17,9 @@ const attributes = new Attributes();
 
 /** Copies single entries into an output unit: first `read` one, then `write` it. */
 export class Copier {
-  private view!: SourceView;
+  private view: SourceView = undefined as never;
   private offset = 0;
-  private plan!: Plan;
+  private plan: Plan = undefined as never;
 
   constructor(private readonly writer: UnitWriter) {}
 
@@ -51,7 +52,7 @@ export class Copier {
 
   /** Writes the entry as the one that references to it will find. The values of the `extras` must follow. */
   write(extras: number, typeVariant: Variant = VARIANT.plain): SectionWriter {
-    this.view.record(this.offset, VARIANT.plain, this.writer.position);
+    this.view.placements.record(this.offset, VARIANT.plain, this.writer.position);
     this.writer.addressTypes.note(attributes.abbreviation.tag, this.view.unit.addressSize);
     return this.writeCopy(extras, typeVariant);
   }
@@ -107,7 +108,7 @@ export class Copier {
       const target = ledger.tolerate(() => unit.reference(form, value, attributes.start(slot)));
       writer.references.writeTo(this.isCyclic(slot) ? undefined : target, variant);
     } else if (action === ACTION.expression) {
-      const source = { from: 0, to: Infinity, bytes: unit.cursor.bytes, start: value, end: attributes.end(slot) };
+      const source = { bytes: unit.cursor.bytes, start: value, end: attributes.end(slot), from: 0, to: Infinity };
       writeCountedExpression(output.info, translateProperty(name, source, unit, writer));
     } else
       ledger.lose(

@@ -2,34 +2,39 @@ import { DW_AT, DW_TAG } from '../../src/read/dwarf/constants.js';
 import type { Entry } from '../../src/read/dwarf/entry.js';
 import { hex } from '../../src/read/errors.js';
 import { EntryBuilder } from '../../writer/entry-builder.js';
-import { type SourceView, VARIANT, type Variant } from './source-view.js';
+import { VARIANT, type Variant } from './placements.js';
+import type { SourceView } from './source-view.js';
 import type { UnitWriter } from './unit-writer.js';
 
-/** A reference whose target is not written yet. */
-interface Forward {
-  site: number;
+/** An entry that references wait for. Its `index` and `group` are found only if nothing else brings it along. */
+interface Wanted {
   view: SourceView;
   offset: number;
   variant: Variant;
-}
-
-interface Wanted extends Forward {
   index: number;
   group: number;
 }
 
+/** In this order, neighbours share their namespaces. */
+const inWritingOrder = (a: Wanted, b: Wanted): number =>
+  a.variant - b.variant || a.view.unit.offset - b.view.unit.offset || a.group - b.group;
+
+const isWritten = ({ view, offset, variant }: Wanted): boolean => view.placements.has(offset, variant);
+
 /** An output unit's references. Whatever they lead to gets written, so nothing else needs to be. */
 export class References {
-  private forward: Forward[] = [];
+  private wanted: Wanted[] = [];
+  private readonly unwritable: Wanted[] = [];
+  /** The positions of references that lead nowhere. */
   private readonly broken: number[] = [];
 
   constructor(private readonly writer: UnitWriter) {}
 
   write(view: SourceView, offset: number, variant: Variant): void {
-    const { info } = this.writer.job.output;
-    const target = offset < view.unit.end ? view.find(offset, variant) : -1;
-    if (target < 0) this.forward.push({ site: info.length, view, offset, variant });
-    info.u32(target);
+    if (offset >= view.unit.end) {
+      this.reportMissing(offset);
+      this.writeTo(undefined);
+    } else if (view.placements.refer(offset, variant)) this.wanted.push({ view, offset, variant, index: 0, group: 0 });
   }
 
   /** With no entry, the reference leads to a type that says so. */
@@ -40,48 +45,47 @@ export class References {
 
   /** Writes the targets that are still missing, then theirs, and so on. */
   close(): void {
-    const { output } = this.writer.job;
-    while (this.forward.length > 0) {
-      const round = this.forward;
-      this.forward = [];
-      // In this order, neighbours share their namespaces.
-      const wanted = round.flatMap((reference) => this.locate(reference) ?? []);
-      wanted.sort((a, b) => a.variant - b.variant || a.view.unit.offset - b.view.unit.offset || a.group - b.group);
-      for (const reference of wanted) this.supply(reference);
+    while (this.wanted.length > 0) {
+      const round = this.wanted.filter((wanted) => !isWritten(wanted) && this.locate(wanted));
+      this.wanted = [];
+      for (const wanted of round.sort(inWritingOrder)) this.supply(wanted);
     }
-    if (this.broken.length === 0) return;
+    if (this.broken.length > 0 || !this.unwritable.every(isWritten)) this.writePlaceholder();
+  }
+
+  private locate(wanted: Wanted): boolean {
+    const { view, offset, variant } = wanted;
+    const index = view.unit.entries.indexAt(offset);
+    if (index <= 0) {
+      this.reportMissing(offset);
+      this.unwritable.push(wanted);
+      return false;
+    }
+    wanted.index = index;
+    wanted.group = variant === VARIANT.plain ? this.writer.tree.groupOf(view.unit, index) : index;
+    return true;
+  }
+
+  private supply(wanted: Wanted): void {
+    const { view, variant, index, group } = wanted;
+    const { tree, job } = this.writer;
+    if (isWritten(wanted)) return;
+    if (group !== index && !view.placements.has(view.unit.entries.offsets[group], VARIANT.plain))
+      tree.writeGroup(view, group);
+    if (!isWritten(wanted)) job.ledger.tolerate(() => tree.writeOnDemand(view, index, variant));
+    if (!isWritten(wanted)) this.unwritable.push(wanted);
+  }
+
+  private reportMissing(offset: number): void {
+    this.writer.job.ledger.lose('damaged', `.debug_info at ${hex(offset)}: a reference leads to no entry`);
+  }
+
+  private writePlaceholder(): void {
+    const { output } = this.writer.job;
     this.writer.containers.leave();
     const placeholder = this.writer.position;
     new EntryBuilder(output, DW_TAG.unspecified_type).string(DW_AT.name, '<damaged>').write();
     for (const site of this.broken) output.info.patchU32(site, placeholder);
-  }
-
-  private patch({ site, view, offset, variant }: Forward): boolean {
-    const target = view.find(offset, variant);
-    if (target >= 0) this.writer.job.output.info.patchU32(site, target);
-    return target >= 0;
-  }
-
-  private locate(reference: Forward): Wanted | undefined {
-    const { site, view, offset, variant } = reference;
-    if (offset < view.unit.end && this.patch(reference)) return undefined;
-    const index = view.unit.entries.indexAt(offset);
-    if (index > 0) {
-      const group = variant === VARIANT.plain ? this.writer.tree.groupOf(view.unit, index) : index;
-      return { site, view, offset, variant, index, group };
-    }
-    this.writer.job.ledger.lose('damaged', `.debug_info at ${hex(offset)}: a reference leads to no entry`);
-    this.broken.push(site);
-    return undefined;
-  }
-
-  private supply(wanted: Wanted): void {
-    const { view, variant, index, group, site } = wanted;
-    const { tree } = this.writer;
-    if (this.patch(wanted)) return;
-    if (group !== index && view.find(view.unit.entries.offsets[group], VARIANT.plain) < 0) tree.writeGroup(view, group);
-    if (this.patch(wanted)) return;
-    this.writer.job.ledger.tolerate(() => tree.writeOnDemand(view, index, variant));
-    if (!this.patch(wanted)) this.broken.push(site);
+    for (const { view, offset, variant } of this.unwritable) view.placements.record(offset, variant, placeholder);
   }
 }

@@ -1,30 +1,15 @@
 import type { Entry } from '../../src/read/dwarf/entry.js';
 import type { Unit } from '../../src/read/dwarf/unit.js';
 import { tolerate } from '../../src/read/errors.js';
-import { IntMap } from '../int-map.js';
 import { factsOf, type TypeFacts, UNKNOWN_TYPE } from '../source/types.js';
 import { SourceFiles } from './files.js';
+import { Placements } from './placements.js';
 import type { UnitWriter } from './unit-writer.js';
-
-/** The forms in which an input entry can stand in the output. */
-export const VARIANT = {
-  plain: 0,
-  /** A function's abstract instance, for the copies that the native compiler inlined. */
-  abstract: 1,
-  /** A structure that finds itself in linear memory from its guest address. */
-  rebased: 2,
-  /** A pointer type, or an alias of one, that holds a host address. */
-  host: 3,
-  /** What only LLDB sees: of a result that it would misread, or of a virtual base. */
-  concealed: 4,
-} as const;
-const VARIANT_COUNT = 5;
-export type Variant = (typeof VARIANT)[keyof typeof VARIANT];
 
 /** What one output unit knows of one input unit. It copies what it needs from any, and so refers to no other. */
 export class SourceView {
   readonly files: SourceFiles;
-  private readonly written = new IntMap();
+  readonly placements: Placements;
   private readonly facts = new Map<number, TypeFacts>();
 
   constructor(
@@ -32,15 +17,7 @@ export class SourceView {
     writer: UnitWriter,
   ) {
     this.files = new SourceFiles(unit, writer);
-  }
-
-  /** Where an entry is in the output unit, or -1. */
-  find(offset: number, variant: Variant): number {
-    return this.written.get((offset - this.unit.offset) * VARIANT_COUNT + variant);
-  }
-
-  record(offset: number, variant: Variant, outputOffset: number): void {
-    this.written.set((offset - this.unit.offset) * VARIANT_COUNT + variant, outputOffset);
+    this.placements = new Placements(unit.offset, writer.job.output.info);
   }
 
   knownFacts(offset: number): TypeFacts | undefined {

@@ -5,8 +5,9 @@ import { writeCountedExpression } from '../../writer/lists.js';
 import { SectionWriter } from '../../writer/section.js';
 import { writeRebase } from '../expression/arithmetic.js';
 import { factsOf, isAggregateTag, isPointerTag, typeLabel, underlying } from '../source/types.js';
+import { VARIANT } from './placements.js';
 import { EXTRA } from './plan.js';
-import { type SourceView, VARIANT } from './source-view.js';
+import type { SourceView } from './source-view.js';
 import type { UnitWriter } from './unit-writer.js';
 import { virtualBaseOf } from './virtual.js';
 
@@ -61,7 +62,7 @@ export class StandIns {
   /** Entries that the unit needs only once, by name. */
   private readonly shared = new Map<string, number>();
   private readonly rebase = new SectionWriter();
-  private language?: number;
+  private language: number | undefined = undefined;
 
   constructor(private readonly writer: UnitWriter) {}
 
@@ -82,7 +83,7 @@ export class StandIns {
       : tag === DW_TAG.base_type
         ? this.quad(type)
         : this.memberPointer(type);
-    view.record(type.offset, VARIANT.plain, offset);
+    view.placements.record(type.offset, VARIANT.plain, offset);
   }
 
   /** An 8-byte pointer to the plain type, or an alias or qualifier of one. */
@@ -90,7 +91,7 @@ export class StandIns {
     const { copier, containers, job } = this.writer;
     containers.enterHidden();
     copier.read(view, type.offset);
-    view.record(type.offset, VARIANT.host, this.writer.position);
+    view.placements.record(type.offset, VARIANT.host, this.writer.position);
     // LLDB would accept an assignment, and change only its own copy.
     if (job.pointerTwins && type.tag === DW_TAG.pointer_type) this.constantOfNext();
     if (isPointerTag(type.tag)) copier.writeCopy(EXTRA.childless | EXTRA.byteSize).u8(HOST_POINTER_SIZE);
@@ -116,7 +117,7 @@ export class StandIns {
       const named = this.entry(SHAPES.voidAlias, (out) => out.u32(name));
       offset = this.withFaces(() => references.writeTo(entry), named);
     }
-    view.record(entry.offset, VARIANT.concealed, offset);
+    view.placements.record(entry.offset, VARIANT.concealed, offset);
   }
 
   /** A nameless copy of a structure's data members. It stands in the open, as GDB reads members nowhere else. */
@@ -126,7 +127,7 @@ export class StandIns {
     const { index } = structure;
     const { tags, ends, offsets } = view.unit.entries;
     containers.leave();
-    view.record(structure.offset, VARIANT.rebased, this.writer.position);
+    view.placements.record(structure.offset, VARIANT.rebased, this.writer.position);
     this.writeRebase(job.output.entry(REBASED[structure.tag]).uleb(size));
     for (let child = index + 1; child < ends[index]; child = ends[child]) {
       const isData = tags[child] === DW_TAG.member || tags[child] === DW_TAG.inheritance;

@@ -33,7 +33,7 @@ export class StringCopier {
       const start = cursor.skipCString();
       offset = this.output.str.length;
       this.output.str.copy(cursor.bytes, start, cursor.pos);
-      copied.set(start, offset);
+      copied.exchange(start, offset);
     }
     return offset;
   }

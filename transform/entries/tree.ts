@@ -7,8 +7,9 @@ import { hasCode } from '../source/program.js';
 import { isPointerTag } from '../source/types.js';
 import { isVariableTag } from '../source/variables.js';
 import { isNamespaceTag } from './containers.js';
+import { VARIANT, type Variant } from './placements.js';
 import { EXTRA } from './plan.js';
-import { type SourceView, VARIANT, type Variant } from './source-view.js';
+import type { SourceView } from './source-view.js';
 import { writeTwin } from './twins.js';
 import type { UnitWriter } from './unit-writer.js';
 import { writeVirtual } from './virtual.js';
@@ -46,7 +47,7 @@ export class TreeWriter {
       if (isPointerTag(tag) && !guestAddresses) continue;
       // String literals have no name, and nothing can ask for them.
       if (tag === DW_TAG.variable && !ledger.tolerate(() => unit.entry(index).holderOf(DW_AT.name))) continue;
-      if (view.find(offsets[index], VARIANT.plain) < 0) this.writeGroup(view, index);
+      if (!view.placements.has(offsets[index], VARIANT.plain)) this.writeGroup(view, index);
     }
   }
 
@@ -67,7 +68,7 @@ export class TreeWriter {
       containers.enter(view, index);
       const { hasCode } = copier.read(view, entry.offset);
       if (variant === VARIANT.abstract) {
-        view.record(entry.offset, variant, this.writer.position);
+        view.placements.record(entry.offset, variant, this.writer.position);
         copier.writeCopy(EXTRA.childless | EXTRA.inlined).u8(DW_INL_INLINED);
       } else if (hasCode || isNamespaceTag(entry.tag)) copier.write(EXTRA.childless);
       else this.write(view, index, true);

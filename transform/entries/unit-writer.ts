@@ -64,7 +64,7 @@ export class UnitWriter {
       instances.flatMap(({ base, ranges }) => ranges.map((bound) => base + bound)).concat(otherCode),
     );
     const base = this.ranges[0] ?? 0;
-    this.home = { instances, spent: 0 };
+    this.home = { instances, procedure: undefined, environments: undefined, spent: 0 };
     this.directory = compilationDirectory(source, options);
     const name = source ? unitName(source, options) : RUNTIME_UNIT;
     this.lines = new LineWriter(output.line, this.directory, this.primaryFile(name));

@@ -5,8 +5,9 @@ import { DW_AT, DW_OP, DW_TAG } from '../../src/read/dwarf/constants.js';
 import type { Entry } from '../../src/read/dwarf/entry.js';
 import { readExpression } from '../../src/read/dwarf/expression.js';
 import { EntryBuilder } from '../../writer/entry-builder.js';
+import { VARIANT } from './placements.js';
 import { EXTRA } from './plan.js';
-import { type SourceView, VARIANT } from './source-view.js';
+import type { SourceView } from './source-view.js';
 import type { UnitWriter } from './unit-writer.js';
 
 /** How clang finds a virtual base: `object + *(*object - slot)`. */

@@ -4,10 +4,13 @@ import { Entry } from '../../src/read/dwarf/entry.js';
 import { type Operation, readExpression } from '../../src/read/dwarf/expression.js';
 import type { LocationEntry } from '../../src/read/dwarf/lists.js';
 import type { Unit } from '../../src/read/dwarf/unit.js';
+import { END } from '../../src/read/offsets.js';
+import { hashOf } from '../int-map.js';
 
 /** A Wasm value that an expression reads. */
 export interface Slot {
   kind: 'local' | 'global' | 'stack';
+  /** At most `END`. */
   index: number;
 }
 
@@ -61,6 +64,7 @@ const SIGNED: (number | undefined)[] = [DW_ATE.signed, DW_ATE.signed_char];
 const PLAIN: number[] = [DW_OP.nop, DW_OP.push_object_address];
 /** The longest expression whose bytes, with its length and address size, fit a number to cache it by. */
 const MAX_CACHED_LENGTH = 6;
+const CACHE_BITS = 13;
 
 function resolveConversion(operation: Operation, unit: Unit): boolean {
   const type = operation.first === 0 ? undefined : new Entry(unit, unit.offset + operation.first);
@@ -83,7 +87,7 @@ function resolve(operation: Operation, piece: Piece, unit: Unit): boolean {
   if (code === DW_OP.WASM_location) {
     const kind = SLOT_KINDS[first];
     operation.first = piece.slots.length;
-    return kind !== undefined && piece.slots.push({ kind, index: second }) > 0;
+    return kind !== undefined && piece.slots.push({ kind, index: Math.min(second, END) | 0 }) > 0;
   }
   if (code === DW_OP.convert || code === DW_OP.GNU_convert) return resolveConversion(operation, unit);
   if (code === DW_OP.bra || code === DW_OP.skip) {
@@ -150,32 +154,34 @@ export function parseExpression(source: LocationEntry, unit: Unit, startsWithObj
   };
 }
 
-/** Most of a module's locations are the same few bytes that name a local, so each is parsed once. */
+/** Most of a module's locations are the same few bytes that name a local, so each is parsed about once. */
 export class ExpressionCache {
-  private readonly parsed = new Map<number, WasmExpression>();
+  /** An expression takes the place that its bytes hash to, from whichever was there. */
+  private readonly keys = new Float64Array(1 << CACHE_BITS).fill(-1);
+  private readonly parsed = new Array<WasmExpression>(1 << CACHE_BITS);
 
   parse(source: LocationEntry, unit: Unit): WasmExpression {
     const { bytes, start, end } = source;
     if (end - start > MAX_CACHED_LENGTH) return parseExpression(source, unit);
-    let key = 0;
-    for (let at = end - 1; at >= start; at--) key = key * 256 + bytes[at];
-    key = key * 16 + (end - start) + (unit.addressSize & 8);
-    let expression = this.parsed.get(key);
-    if (!expression) {
-      expression = parseExpression(source, unit);
-      const dependsOnUnit = bytes.subarray(start, end).some((byte) => byte in INDEXED || isConversion(byte));
-      if (!dependsOnUnit) this.parsed.set(key, expression);
+    let key = end - start + (unit.addressSize & 8);
+    for (let at = start; at < end; at++) key = key * 256 + bytes[at];
+    const place = hashOf(key | 0, CACHE_BITS);
+    if (this.keys[place] === key) return this.parsed[place];
+    const expression = parseExpression(source, unit);
+    if (!bytes.subarray(start, end).some(dependsOnUnit)) {
+      this.keys[place] = key;
+      this.parsed[place] = expression;
     }
     return expression;
   }
 }
 
-function isConversion(code: number): boolean {
-  return code === DW_OP.convert || code === DW_OP.GNU_convert;
+function dependsOnUnit(code: number): boolean {
+  return code in INDEXED || code === DW_OP.convert || code === DW_OP.GNU_convert;
 }
 
 /** Locates address 0 of the linear memory. */
 export const memoryStart: WasmExpression = parseExpression(
-  { from: 0, to: Infinity, bytes: Uint8Array.of(DW_OP.lit0), start: 0, end: 1 },
+  { bytes: Uint8Array.of(DW_OP.lit0), start: 0, end: 1, from: 0, to: Infinity },
   { version: 5, addressSize: 4, offsetSize: 4 } as Unit,
 );

@@ -14,7 +14,7 @@ export class Activation {
   /** Its native code, with that of the functions inlined in it. */
   ranges: Ranges = [];
   /** In these, inlined code belongs to the call. */
-  pieces!: Pieces;
+  pieces: Pieces = undefined as never;
   readonly depth: number;
   private cachedCode: CodeMap | undefined = undefined;
 

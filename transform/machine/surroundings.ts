@@ -1,5 +1,6 @@
 import type { ParsedMap, ValueRange } from '../../src/map/parsed.js';
 import { Place } from '../../src/map/place.js';
+import { END } from '../../src/read/offsets.js';
 import type { WasmModule } from '../../src/read/wasm/module.js';
 import type { Job } from '../job.js';
 import { clip, type Ranges } from '../ranges.js';
@@ -8,8 +9,8 @@ import type { Instance, Part } from './instance.js';
 import { Layout } from './layout.js';
 import { type Span, Timeline } from './timeline.js';
 
-/** The index that the linker gives `__tls_base` in a module without threads, whose thread-locals are plain data. */
-const ABSENT_GLOBAL = 0xffffffff;
+/** The linker gives `__tls_base` the highest index in a module without threads, whose thread-locals are plain data. */
+const ABSENT_GLOBAL = END;
 const ZERO = new Place('constant');
 
 /** Where a global's value is. A constant needs no help from the map. */

@@ -20,7 +20,7 @@ import { wereLocalsRenumbered } from './stale-locals.js';
 export interface Description {
   unit: Unit;
   /** Absent where only the unit's line table covers the body. */
-  subprogram?: Entry;
+  subprogram: Entry | undefined;
 }
 
 /** Line tables are large, so only the last few stay decoded. */
@@ -154,7 +154,8 @@ export class Program {
         const body = bodies[position];
         if (this.descriptions.has(body)) continue;
         const table = this.lines(unit);
-        if (table && table.addresses[table.rowAt(body.end - 1)] >= body.start) this.descriptions.set(body, { unit });
+        if (table && table.addresses[table.rowAt(body.end - 1)] >= body.start)
+          this.descriptions.set(body, { unit, subprogram: undefined });
       }
     }
   }

@@ -146,7 +146,7 @@ export class Entry {
     const formClass = decoded.abbreviation.classes[slot];
     const value = decoded.value(slot);
     if (formClass === 'block' || formClass === 'expression') {
-      return [{ from: 0, to: Infinity, bytes: this.unit.cursor.bytes, start: value, end: decoded.end(slot) }];
+      return [{ bytes: this.unit.cursor.bytes, start: value, end: decoded.end(slot), from: 0, to: Infinity }];
     }
     const isList = formClass === 'sectionOffset' || formClass === 'constant';
     return isList ? readLocationList(this.unit, decoded.abbreviation.specs[slot].form, value) : [];

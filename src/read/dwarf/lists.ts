@@ -4,11 +4,11 @@ import type { Unit } from './unit.js';
 
 /** One expression, at `bytes[start, end)`, and the code `[from, to)` over which it holds. */
 export interface LocationEntry {
-  from: number;
-  to: number;
   bytes: Uint8Array;
   start: number;
   end: number;
+  from: number;
+  to: number;
 }
 
 /** Range list entries are location list entries without `default_location`, which shifts the later numbers. */
@@ -125,7 +125,7 @@ export function readLocationList(unit: Unit, form: number, value: number): Locat
   const entries: LocationEntry[] = [];
   while (modern || unit.skeleton ? walker.nextKind(false) : walker.nextPair()) {
     const start = cursor.skip(modern ? cursor.uleb() : cursor.u16());
-    if (walker.live) entries.push({ from: walker.from, to: walker.to, bytes: cursor.bytes, start, end: cursor.pos });
+    if (walker.live) entries.push({ bytes: cursor.bytes, start, end: cursor.pos, from: walker.from, to: walker.to });
   }
   return entries;
 }

@@ -25,7 +25,7 @@ export class InstructionReader {
   /** The second of two indices, or the memory that an access uses. */
   second: number = 0;
   /** The result of a block that has no type index, or of a typed `select`. */
-  resultType: ValueType | undefined;
+  resultType: ValueType | undefined = undefined;
   /** The first `labelCount` are the targets of a `br_table` (the default last) or of a `try_table`'s clauses. */
   readonly labels: number[] = [];
   labelCount: number = 0;

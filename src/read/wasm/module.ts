@@ -65,6 +65,7 @@ function readKind(cursor: Cursor): ExternalKind {
 
 /** A view of one core module. Every index space counts imports first, as Wasm does. */
 export class WasmModule {
+  readonly bytes: Uint8Array;
   readonly sections: Section[];
   readonly types: DefinedType[];
   readonly imports: Import[];
@@ -83,13 +84,16 @@ export class WasmModule {
   readonly codeStart: FileOffset;
   readonly bodies: Body[];
   private readonly bodyStarts: Uint32Array;
-  private cachedNames?: Names;
+  private cachedNames: Names | undefined = undefined;
 
   constructor(
-    readonly bytes: Uint8Array,
+    given: Uint8Array,
     /** Where the module starts in the component that holds it. `sections` count from the module's own start. */
     readonly fileOffset: FileOffset = 0,
   ) {
+    // Node's `Buffer` makes views slowly, and is a second kind of array for every hot loop to tell apart.
+    const bytes = new Uint8Array(given.buffer, given.byteOffset, given.length);
+    this.bytes = bytes;
     if (isComponent(bytes)) throw new InputError('a core module was expected, but this is a component');
     this.sections = readSections(bytes);
     const typeSection = this.open(SECTION.type);
