@@ -50,14 +50,19 @@ export function writeStaticList(
     writeCountedExpression(base === undefined ? section.u64(highest) : section.address(base), elsewhere);
   }
   if (base !== undefined) section.u8(DW_LLE.base_address).address(base);
-  const expression = new SectionWriter(64);
+  // The context moves at every few instructions, but among few places.
+  const byContext = new Map<Place | undefined, { memory: Place | undefined; expression: SectionWriter }>();
   let previous: Environment | undefined;
   for (const environment of listed) {
     if (previous) add(previous.to, environment.from, elsewhere);
-    if (previous?.context !== environment.context || previous?.memory !== environment.memory || !previous) {
-      translate(expression.truncate(), environment);
+    const { context, memory } = environment;
+    let known = byContext.get(context);
+    if (!known || known.memory !== memory) {
+      known = { memory, expression: known?.expression.truncate() ?? new SectionWriter(64) };
+      translate(known.expression, environment);
+      byContext.set(context, known);
     }
-    add(environment.from, environment.to, expression);
+    add(environment.from, environment.to, known.expression);
     previous = environment;
   }
   if (previous && elsewhere.length > 0) {
