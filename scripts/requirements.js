@@ -32,7 +32,7 @@ export const DEBIAN_PACKAGES = [
 export const ENVIRONMENTS = {
   gdb18: { conda: ['gdb=18'] },
   lldb21: { conda: ['lldb=21'], extra: true },
-  node22: { conda: ['nodejs=22'], extra: true },
+  node22: { conda: ['nodejs=22'] },
   node24: { conda: ['nodejs=24'], extra: true },
   node26: { conda: ['nodejs=26'], extra: true },
   ruby: { npm: ['@ruby/4.0-wasm-wasi@2.10.1'], extra: true },

@@ -20,7 +20,7 @@ const HARMFUL = {
   'no-memory-base': "variables in linear memory where the map does not give the memory's base",
   'no-frame-base': 'variables in a stack frame whose base the module does not give',
   'stack-slot-popped': 'variables whose operand-stack slot does not exist where the module says so',
-  'stale-locals': 'variables of functions whose locals were renumbered after the DWARF was written, as wasm-opt does',
+  'stale-locals': 'variables whose locals were renumbered after the DWARF was written, by wasm-opt or wasm-bindgen',
   'unsupported-expression': 'locations that use an operator with no native counterpart',
   'unsupported-attribute': 'attributes whose value is not safe to copy',
   'invalid-map-value': 'values in the map for a local, slot or global that does not exist, or with an empty range',

@@ -31,6 +31,16 @@ export function buildAssemblyScript() {
   });
 }
 
+/** `cells.wasm` and its source map, by the Binaryen that comes with AssemblyScript: wabt knows no GC types. */
+export function buildCells() {
+  const source = fixture('inputs/cells.wat');
+  const assembler = join(root, 'node_modules/binaryen/bin/wasm-as');
+  const flags = ['-g', '--enable-gc', '--enable-reference-types', '--source-map-url', 'cells.wasm.map'];
+  return cached('cells.wasm', [readFileSync(source), flags], (path) => {
+    output(process.execPath, [assembler, source, ...flags, '--source-map', `${path}.map`, '-o', path]);
+  });
+}
+
 /** A new folder with these files, each given as bytes or as the path to copy. Returns the first one's path. */
 export function laidOut(files) {
   const folder = tempFolder();

@@ -1,8 +1,10 @@
 // Modules that use more than the first version of WebAssembly.
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { fixture } from '../support/index.js';
-import { buildAlone, buildShapes, buildTiny, laidOut } from './build.js';
+import { cliPath, commandFile, fixture, run } from '../support/index.js';
+import { python } from '../wasmtime/hosts.js';
+import { attach } from '../wasmtime/support.js';
+import { buildAlone, buildCells, buildShapes, buildTiny, laidOut } from './build.js';
 import { frames, printed, ROUTES, routes, script } from './routes.js';
 import { translated } from './translated.js';
 import { componentOf, sectionsOf, wasmFile } from './wasm-file.js';
@@ -49,6 +51,31 @@ describe.each(routes)('through %s', (name, route) => {
     // Node 20 has only one.
     const text = await route(fixture('inputs/memories.wat'), commands, name === 'debug' ? ['--engine', 'wasm2c'] : []);
     expect(printed(text)).toEqual(['1', '2']);
+  });
+});
+
+describe('GC types, with a source map', () => {
+  const module = buildCells();
+  const commands = script('break cells.kt:4; run; backtrace 2; print sum; print start; print list');
+  const check = (text) => {
+    expect(frames(text)).toEqual(['total cells.kt:4', 'start cells.kt:8']);
+    expect(printed(text)).toEqual(['42', '7', '<optimized out>']);
+  };
+
+  test('through debug, on Node 22', () => {
+    const { stdout } = run('node22', [cliPath, 'debug', module, '--batch', commandFile(commands)]);
+    check(stdout);
+  });
+
+  test('through attach, on Wasmtime', () => {
+    const host = python(51, 'plain');
+    const { stdout } = host.gdb(attach(host, module).artifact, commands);
+    expect(frames(stdout)).toEqual(['total cells.kt:4', 'start cells.kt:8']);
+  });
+
+  test('through transform', () => {
+    const text = translated(module, { strict: true }).gdb(['info line cells.kt:4', 'info scope total']);
+    expect(text).toMatch(/^Line 4 .*<total\+.*Symbol list is optimized out.*Symbol sum is a/s);
   });
 });
 

@@ -146,7 +146,7 @@ export class ScopeWriter {
     const locations = hasLocation ? source.locations.get(index) : undefined;
     if (!locations) {
       if (hasLocation && source.locations.has(index))
-        job.ledger.loseVariable('damaged', view.unit.entry(index), source.name);
+        job.ledger.loseVariable(source.isStale ? 'stale-locals' : 'damaged', view.unit.entry(index), source.name);
       copier.write(extras, tree.typeVariant());
     } else if (
       locations[0].to === END &&

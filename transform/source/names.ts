@@ -9,7 +9,9 @@ const MAIN_ALIASES = ['__main_argc_argv', '__main_void', '__original_main'];
 export function linkageName(subprogram: Entry): string | undefined {
   const read = (name: number): string | undefined => subprogram.holderOf(name)?.string(name);
   const name = tolerate(() => read(DW_AT.linkage_name) ?? read(DW_AT.MIPS_linkage_name), Boolean);
-  return name && !MAIN_ALIASES.includes(name) ? name : undefined;
+  if (!name || !MAIN_ALIASES.includes(name)) return name || undefined;
+  // Swift gives the function no other name.
+  return tolerate(() => subprogram.name, Boolean) === name ? 'main' : undefined;
 }
 
 /** The name that a native build's symbol table would have for a function. */

@@ -4,6 +4,7 @@ import { LineTable } from '../../src/read/dwarf/lines.js';
 import type { LocationEntry } from '../../src/read/dwarf/lists.js';
 import type { DebugInfo } from '../../src/read/dwarf/load.js';
 import type { Unit } from '../../src/read/dwarf/unit.js';
+import { isFromWalrus } from '../../src/read/dwarf/walrus.js';
 import { tolerate } from '../../src/read/errors.js';
 import type { CodeOffset } from '../../src/read/offsets.js';
 import { lowerBound } from '../../src/read/search.js';
@@ -42,6 +43,8 @@ export class Program {
   readonly units: Unit[] = [];
   /** Roughly how many variables lie outside functions. */
   staticCount = 0;
+  /** Whether walrus rewrote the module: it renumbers locals, and garbles the ranges of location lists. */
+  readonly isFromWalrus: boolean;
   readonly expressions = new ExpressionCache();
   /** What indexing left out. */
   readonly omissions: { reason: LossReason; subject: string | Entry }[] = [];
@@ -56,6 +59,7 @@ export class Program {
     readonly module: WasmModule,
     debugInfo: DebugInfo,
   ) {
+    this.isFromWalrus = isFromWalrus(module);
     this.bodyEnds = Uint32Array.from(module.bodies, ({ end }) => end);
     for (const { reason, detail } of debugInfo.problems) this.omissions.push({ reason, subject: detail });
     for (const unit of debugInfo.units) this.tolerate(() => this.indexSubprograms(unit));
@@ -63,7 +67,7 @@ export class Program {
   }
 
   get hasStaleLocals(): boolean {
-    this.renumbered ??= wereLocalsRenumbered(this);
+    this.renumbered ??= this.isFromWalrus || wereLocalsRenumbered(this);
     return this.renumbered;
   }
 

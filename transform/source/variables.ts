@@ -23,7 +23,7 @@ export class Variables {
   readonly frameBase: Piece | undefined;
   /** The local that it reads. */
   readonly frameLocal: number | undefined;
-  /** By entry index. A variable whose location is damaged has `undefined`. */
+  /** By entry index. A variable whose location is damaged or garbled has `undefined`. */
   readonly locations = new Map<number, WasmLocation[] | undefined>();
   readonly hasCallSites: boolean = false;
   /** -1 if none is named. */
@@ -58,9 +58,10 @@ export class Variables {
     return pieces.length === 1 && computes && !usesFrameBase && !usesStack ? pieces[0] : undefined;
   }
 
-  private readLocations(variable: Entry): WasmLocation[] {
+  private readLocations(variable: Entry): WasmLocation[] | undefined {
     const locations: WasmLocation[] = [];
     for (const source of variable.locations()) {
+      if (this.program.isFromWalrus && source.to !== Infinity) return undefined;
       const expression = this.program.location(source, variable);
       if (expression.pieces.every(({ kind }) => kind === 'empty')) continue;
       this.highestLocal = Math.max(this.highestLocal, expression.highestLocal);

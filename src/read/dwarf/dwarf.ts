@@ -22,6 +22,8 @@ export class Dwarf {
   readonly lastDecoded = new Attributes();
   /** The texts of `.debug_str` that have been decoded, by offset. */
   readonly strings = new Map<number, string>();
+  /** Corrects the ranges and line rows of a rewriter that miscounted. */
+  codeShift = 0;
   private readonly infoOffsets: number[];
   private readonly abbreviationReaders = new Map<string, AbbreviationReader>();
 

@@ -135,7 +135,8 @@ export class Entry {
     if (low === undefined) return unit.skeleton && this.offset === unit.firstEntry ? unit.skeleton.root.ranges() : [];
     const high = this.address(DW_AT.high_pc) ?? low + (this.number(DW_AT.high_pc) ?? 0);
     // Where wasm-opt moves a range's end before its start, the length wraps around to about 4 GB.
-    return unit.dwarf.isLive(low) && unit.dwarf.isLive(high) && high > low ? [low, high] : [];
+    const { dwarf } = unit;
+    return dwarf.isLive(low) && dwarf.isLive(high) && high > low ? [low + dwarf.codeShift, high + dwarf.codeShift] : [];
   }
 
   /** A location attribute as a list; a lone expression covers 0 to `Infinity`. */

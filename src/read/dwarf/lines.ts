@@ -71,6 +71,7 @@ export class LineTable {
         if (extended === DW_LNE.set_address) {
           address = cursor.uint(Math.min(length - 1, 8));
           live = unit.dwarf.isLive(address);
+          address += unit.dwarf.codeShift;
           if (started) this.addressResets++;
         } else if (extended === DW_LNE.set_discriminator) discriminator = cursor.uleb();
         else if (extended === DW_LNE.define_file) this.header.files.push(readOldFile(cursor, cursor.cString()));

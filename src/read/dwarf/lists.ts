@@ -109,7 +109,7 @@ export function readRangeList(unit: Unit, form: number, value: number): number[]
   const walker = new ListWalker(unit, openRanges(unit, form, value));
   const ranges: number[] = [];
   while (unit.version >= 5 ? walker.nextKind(true) : walker.nextPair()) {
-    if (walker.live) ranges.push(walker.from, walker.to);
+    if (walker.live) ranges.push(walker.from + unit.dwarf.codeShift, walker.to + unit.dwarf.codeShift);
   }
   return ranges;
 }

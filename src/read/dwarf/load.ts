@@ -7,6 +7,7 @@ import { findCompanion } from './external.js';
 import { dwoName, SplitUnits } from './split.js';
 import { globalLinker } from './split-globals.js';
 import type { Unit } from './unit.js';
+import { walrusShift } from './walrus.js';
 
 /** All that describes a module's source, wherever it was stored. */
 export interface DebugInfo {
@@ -63,6 +64,7 @@ export function loadDebugInfo(module: WasmModule, { resolve }: { resolve?: Resol
   const dwarf = dwarfOf(companion ?? module);
   for (const detail of dwarf.damage) problems.push({ reason: 'damaged', detail });
   const info = { units: dwarf.units.filter((unit) => !unit.isTypeUnit), problems };
+  dwarf.codeShift = walrusShift(module, info.units);
   joinSplitUnits(module, info, resolve);
   return info;
 }
