@@ -256,6 +256,44 @@ class ContainerMethods(gdb.xmethod.XMethodMatcher):
         return ContainerMethod(name, kind) if is_container and memory_symbol(kind.objfile) else None
 
 
+# ---- Rust's enums outside memory. GDB 13 takes the wrong variant's fields there, and may crash on them.
+
+
+def is_loose_enum(value, kind):
+    """In memory, GDB has already cut the type down to the tag and one variant."""
+    fields = kind.fields()
+    return len(fields) > 2 and fields[0].artificial and not fields[0].name and value.address is None
+
+
+def active_variant(value):
+    """Python cannot see which tag means what. Field access can, and its error names the variant."""
+    gdb.set_convenience_variable("_redwarf_enum", value)
+    try:
+        gdb.execute("with language rust -- output $_redwarf_enum.99999", to_string=True)
+    except gdb.error as error:
+        return re.search(r"variant .*::(\w+)(,| with|$)", str(error))[1]
+
+
+class Variant:
+    def __init__(self, name, value):
+        self.name, self.value = name, value
+
+    def to_string(self):
+        shown = {field.name: self.value[field].format_string() for field in self.value.type.fields()}
+        if "__0" in shown:
+            return f"{self.name}({', '.join(shown.values())})"
+        members = ", ".join(f"{field}: {text}" for field, text in shown.items())
+        return f"{self.name}{{{members}}}" if shown else self.name
+
+
+def enum_printer(value, kind):
+    # Any GDB would take a tag that is gone for 0.
+    if value[kind.fields()[0]].is_optimized_out:
+        return Shown("<optimized out>")
+    name = active_variant(value)
+    return Variant(f"{kind.name}::{name}", value[kind[name]])
+
+
 # ---- Pointers
 
 
@@ -395,6 +433,8 @@ def find_printer(value):
             return pointer_printer(value, kind, memory)
         if kind.code != STRUCT:
             return None
+        if is_loose_enum(value, kind):
+            return enum_printer(value, kind)
         printer = container_printer(kind.name or "?")
         if printer:
             return printer(value, kind, memory)

@@ -112,6 +112,8 @@ export class Plan {
   readonly hasCode: boolean;
   readonly hasLocation: boolean;
   readonly isDeclaration: boolean;
+  /** Whether it is a variable that the compiler made, such as an array's bound, and no constant. */
+  readonly mayBeBound: boolean;
   /** Whether it is a class with a virtual table, or a virtual base. */
   readonly isVirtual: boolean;
   private readonly tag: number;
@@ -135,6 +137,7 @@ export class Plan {
     this.hasCode = has(DW_AT.low_pc) || has(DW_AT.ranges);
     this.hasLocation = has(DW_AT.location);
     this.isDeclaration = has(DW_AT.declaration);
+    this.mayBeBound = tag === DW_TAG.variable && has(DW_AT.artificial) && !has(DW_AT.const_value);
     this.isVirtual =
       tag === DW_TAG.inheritance ? has(DW_AT.virtuality) : isAggregateTag(tag) && has(DW_AT.containing_type);
     this.typeSlot = abbreviation.slotOf(DW_AT.type);

@@ -12,7 +12,7 @@ import type { Activation } from '../machine/layout.js';
 import { intersect, normalize, type Ranges, take } from '../ranges.js';
 import type { LossReason } from '../report.js';
 import { asCodeOffset, isVariableTag } from '../source/variables.js';
-import { VARIANT } from './placements.js';
+import { VARIANT, type Variant } from './placements.js';
 import { EXTRA } from './plan.js';
 import type { SourceView } from './source-view.js';
 import { needsFrame } from './tree.js';
@@ -142,12 +142,12 @@ export class ScopeWriter {
     const { source } = this.frame;
     const { offsets, ends } = view.unit.entries;
     const extras = ends[index] > index + 1 ? 0 : EXTRA.childless;
-    const { hasLocation } = copier.read(view, offsets[index]);
+    const { hasLocation, mayBeBound } = copier.read(view, offsets[index]);
     const locations = hasLocation ? source.locations.get(index) : undefined;
     if (!locations) {
       if (hasLocation && source.locations.has(index))
         job.ledger.loseVariable(source.isStale ? 'stale-locals' : 'damaged', view.unit.entry(index), source.name);
-      copier.write(extras, tree.typeVariant());
+      this.writeUnlocated(extras, tree.typeVariant(), mayBeBound);
     } else if (
       locations[0].to === END &&
       locations[0].expression.staticAddress !== undefined &&
@@ -160,7 +160,7 @@ export class ScopeWriter {
       const target = { size, isHostPointer: variant === VARIANT.host, announces: job.guestAddresses && holdsPointers };
       const variable = { entry: view.unit.entry(index), target, scope: scope.ranges, extent: scope };
       const location = this.writer.locations.write(this.frame, variable, locations);
-      if (location === undefined) copier.write(extras, variant);
+      if (location === undefined) this.writeUnlocated(extras, variant, mayBeBound);
       else if (typeof location === 'number') copier.write(extras | EXTRA.locationList, variant).u32(location);
       else writeCountedExpression(copier.write(extras | EXTRA.locationExpression, variant), location);
       if (job.pointerTwins && target.isHostPointer && extras !== 0) {
@@ -169,6 +169,12 @@ export class ScopeWriter {
       }
     }
     if (extras === 0) tree.writeChildren(view, index);
+  }
+
+  /** GDB gives an array one element if its bound has no location. An empty location means optimized out. */
+  private writeUnlocated(extras: number, variant: Variant, mayBeBound: boolean): void {
+    if (mayBeBound) this.writer.copier.write(extras | EXTRA.locationExpression, variant).uleb(0);
+    else this.writer.copier.write(extras, variant);
   }
 
   private writeLabel(view: SourceView, label: Entry, scope: Scope): void {

@@ -30,7 +30,7 @@ export class TreeWriter {
   groupOf(unit: Unit, index: number): number {
     const { parents, tags } = unit.entries;
     for (let parent = parents[index]; parent > 0; index = parent, parent = parents[index]) {
-      if (isNamespaceTag(tags[parent]) || (SCOPES.includes(tags[parent]) && hasCode(unit.entry(parent)))) break;
+      if (isNamespaceTag(tags[parent]) || (SCOPES.includes(tags[parent]) && bringsNothing(unit.entry(parent)))) break;
     }
     return index;
   }
@@ -150,6 +150,11 @@ export class TreeWriter {
     const expression = source?.to === Infinity ? this.writer.job.program.location(source, variable) : undefined;
     return expression && !needsFrame(expression) ? expression : undefined;
   }
+}
+
+/** clang puts an inlined function's types in a subprogram with no attributes, and GDB reads no members in there. */
+function bringsNothing(scope: Entry): boolean {
+  return hasCode(scope) || (scope.tag === DW_TAG.subprogram && scope.abbreviation.specs.length === 0);
 }
 
 function mayNeedStandIn(tag: number): boolean {

@@ -16,6 +16,7 @@ import { contradictsCode } from './stale-locals.js';
 import { Variables, type WasmLocation } from './variables.js';
 
 const MAX_SIZE_FIELD = 5;
+const NO_LOCATIONS = new Map<number, undefined>();
 
 /** What the module says about one function: its lines, its frame, and where its variables are in Wasm terms. */
 export class SourceFunction {
@@ -29,18 +30,18 @@ export class SourceFunction {
   readonly firstRow: number = 0;
   readonly endRow: number = 0;
   /** Computes the linear-memory address that `DW_OP_fbreg` counts from. */
-  frameBase: Piece | undefined;
+  frameBase: Piece | undefined = undefined;
   /** From here on the frame base is set. */
   frameReady: CodeOffset;
   /** From here on the arguments are where the module says. */
   readonly prologueEnd: CodeOffset;
   /** By entry index. A variable whose location is damaged has `undefined`. */
-  locations = new Map<number, WasmLocation[] | undefined>();
+  locations: ReadonlyMap<number, WasmLocation[] | undefined> = NO_LOCATIONS;
   /** Whether the code was rewritten after the DWARF named its locals and stack slots. */
   isStale = false;
   hasCallSites = false;
   private salvage: Salvage | undefined = undefined;
-  private cachedStack?: StackUse | null;
+  private cachedStack: StackUse | null | undefined = undefined;
 
   constructor(
     private readonly program: Program,
