@@ -20,6 +20,8 @@ export class Job {
   readonly hostPointers: boolean;
   /** Whether each pointer variable gets a twin, through which LLDB's script can change it. */
   readonly pointerTwins: boolean;
+  /** Whether classes lose the methods that nothing refers to, whose signatures would bring in much of a library. */
+  omitsUnusedMethods = false;
   private readonly preserved: Set<number>;
 
   constructor(

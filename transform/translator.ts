@@ -55,6 +55,7 @@ export class Translator {
     const instances = instancesOf(map, origin);
     output.setOrigin(origin);
     const job = new Job(this.program, map, instances, output, this.options);
+    job.omitsUnusedMethods = coverage === 'functions';
     const byUnit = this.groupByUnit(instances);
 
     const units = coverage === 'functions' ? [...byUnit.keys()] : this.program.units;

@@ -21,12 +21,16 @@ const inWritingOrder = (a: Wanted, b: Wanted): number =>
 
 const isWritten = ({ view, offset, variant }: Wanted): boolean => view.placements.has(offset, variant);
 
+const isFunction = ({ unit }: SourceView, index: number): boolean => unit.entries.tags[index] === DW_TAG.subprogram;
+
 /** An output unit's references. Whatever they lead to gets written, so nothing else needs to be. */
 export class References {
   private wanted: Wanted[] = [];
   private readonly unwritable: Wanted[] = [];
   /** The positions of references that lead nowhere. */
   private readonly broken: number[] = [];
+  /** The offsets of the functions that have been referred to, where the job omits unused methods. */
+  private readonly usedFunctions = new Set<number>();
 
   constructor(private readonly writer: UnitWriter) {}
 
@@ -48,9 +52,23 @@ export class References {
     while (this.wanted.length > 0) {
       const round = this.wanted.filter((wanted) => !isWritten(wanted) && this.locate(wanted));
       this.wanted = [];
-      for (const wanted of round.sort(inWritingOrder)) this.supply(wanted);
+      const ready = this.writer.job.omitsUnusedMethods ? this.functionsFirst(round) : round;
+      for (const wanted of ready.sort(inWritingOrder)) this.supply(wanted);
     }
     if (this.broken.length > 0 || !this.unwritable.every(isWritten)) this.writePlaceholder();
+  }
+
+  isUsed(method: Entry): boolean {
+    return this.usedFunctions.has(method.offset);
+  }
+
+  /** A class is written once, so it waits for the functions, which may refer to its methods. */
+  private functionsFirst(round: Wanted[]): Wanted[] {
+    for (const { view, index, offset } of round) if (isFunction(view, index)) this.usedFunctions.add(offset);
+    const functions = round.filter(({ view, group }) => isFunction(view, group));
+    if (functions.length === 0) return round;
+    this.wanted = round.filter(({ view, group }) => !isFunction(view, group));
+    return functions;
   }
 
   private locate(wanted: Wanted): boolean {

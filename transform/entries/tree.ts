@@ -102,9 +102,17 @@ export class TreeWriter {
   }
 
   writeChildren(view: SourceView, index: number): void {
-    const { ends } = view.unit.entries;
-    for (let child = index + 1; child < ends[index]; child = ends[child]) this.write(view, child);
-    this.writer.job.output.info.u8(0);
+    const { ends, tags } = view.unit.entries;
+    const { omitsUnusedMethods, output } = this.writer.job;
+    for (let child = index + 1; child < ends[index]; child = ends[child]) {
+      if (omitsUnusedMethods && tags[child] === DW_TAG.subprogram && this.isUnused(view.unit.entry(child))) continue;
+      this.write(view, child);
+    }
+    output.info.u8(0);
+  }
+
+  private isUnused(method: Entry): boolean {
+    return method.has(DW_AT.declaration) && !method.has(DW_AT.virtuality) && !this.writer.references.isUsed(method);
   }
 
   /** For the variable that the copier has read. */

@@ -1,4 +1,5 @@
 import { DW_AT, DW_TAG } from '../../src/read/dwarf/constants.js';
+import type { Entry } from '../../src/read/dwarf/entry.js';
 import type { Unit } from '../../src/read/dwarf/unit.js';
 import { tolerate } from '../../src/read/errors.js';
 import { floorIndex } from '../../src/read/search.js';
@@ -13,7 +14,7 @@ export interface Global {
   unit: Unit;
   index: number;
   name: string;
-  /** The variables with the same name and namespaces, this one included. */
+  /** The variables with the same qualified name, this one or another description of it included. */
   namesakes: Global[];
   isExternal: boolean;
   /** In linear memory, or -1. */
@@ -23,9 +24,8 @@ export interface Global {
 /** So many globals are cheap enough to repeat in every function's image. */
 const FEW = 32;
 
-function namespacesOf(unit: Unit, index: number): string {
-  const parent = unit.entries.parents[index];
-  return parent > 0 ? `${namespacesOf(unit, parent)}${unit.entry(parent).name}::` : '';
+function qualifiedName({ name, parent }: Entry): string {
+  return parent?.parent ? `${qualifiedName(parent)}::${name}` : `${name}`;
 }
 
 /** Chooses the globals that an image of a few functions has to repeat, because the module's own image cannot serve. */
@@ -74,12 +74,14 @@ export class Globals {
     const [location] = variable.locations();
     const expression = location && this.program.expressions.parse(location, unit);
     if (expression && this.program.isDeadData(expression)) return;
-    const key = namespacesOf(unit, index) + name;
+    // A static member's name stands in its class.
+    const key = qualifiedName(variable.holderOf(DW_AT.name) as Entry);
     const namesakes = byName.get(key) ?? [];
     const isExternal = variable.holderOf(DW_AT.external) !== undefined;
     const global = { unit, index, name, namesakes, isExternal, address: expression?.staticAddress ?? -1 };
     byName.set(key, namesakes);
-    namesakes.push(global);
+    // Every unit that uses an inline variable or a virtual table describes it, but it is still one variable.
+    if (global.address < 0 || namesakes.length !== 1 || namesakes[0].address !== global.address) namesakes.push(global);
     this.all.push(global);
   }
 
