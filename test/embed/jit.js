@@ -120,6 +120,20 @@ const SCENARIOS = {
     session.close();
     stopInHost();
   },
+  sharedMemory() {
+    const base = { constant: jit.instantiate(1) };
+    const [first, second] = [jit.open(base), jit.open(base)].map((session) => added(session, jit.compile('bump')));
+    first(1);
+    second(2);
+  },
+  late() {
+    const session = jit.open();
+    const [discarded, kept] = [jit.compile('bump'), jit.compile('bump')];
+    session.add([discarded]);
+    session.replace([kept]);
+    setInterval(() => callAt(kept.address, 7), 10);
+    console.log('ready');
+  },
   modules() {
     const other = new Jit(rivalPath);
     const bump = added(jit.open(), jit.compile('bump'));

@@ -1,14 +1,16 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { openModule } from '../../src/index.js';
+import { dump, openModule } from '../../src/index.js';
+import { withRunningNode } from '../support/attach.js';
 import { compileWasm, gdb, lldb, output, run, tempFolder } from '../support/index.js';
 import { denseMap } from '../support/maps.js';
 
+const BARE = ['-nostdlib', '-Wl,--no-entry,--export-all'];
 const library = (...names) =>
   compileWasm(
     names.map((name) => `embed/${name}.c`),
-    { opt: 'O1', linkFlags: ['-nostdlib', '-Wl,--no-entry,--export-all'] },
+    { opt: 'O1', linkFlags: BARE },
   );
 const [small, large, rival] = [library('tally', 'other'), library('tally', 'other', 'crowd'), library('rival')];
 const script = join(import.meta.dirname, 'jit.js');
@@ -54,6 +56,19 @@ describe.each(Object.keys(DEBUGGERS))('%s', (name) => {
     const stop = ['p tally.total', 'p unrelated', 'c'];
     const { answers } = debug(name, ['b bump', 'run', ...stop, ...stop, ...stop, ...stop], jit('ownCode'));
     expect(answers).toBe('101 3 102 3 none none 101 3');
+  });
+
+  test('instances that share a memory see the same globals', () => {
+    const stop = ['p amount', 'p tally.total', 'c'];
+    expect(debug(name, ['b bump', 'run', ...stop, ...stop], jit('sharedMemory')).answers).toBe('1 101 2 101');
+  });
+
+  test('attaching later shows the globals and the code that is left', async () => {
+    const commands = ['p tally.total', 'b bump', 'c', 'p amount', 'p calls'];
+    const attached = (pid) => debug(name, [`attach ${pid}`, ...commands], []);
+    const { stdout, answers } = await withRunningNode(jit('late').slice(1), attached);
+    expect(answers).toBe('100 7 1');
+    expect(stdout).toMatch(/^Breakpoint 1( at \w+: file|: where = ).*tally\.c/m);
   });
 
   test('two modules keep their namesakes apart', () => {
@@ -111,4 +126,20 @@ test("each function's own image verifies, and holds only what the function needs
   expect(run('llvm-dwarfdump', ['--verify', ...files]).stdout.match(/^No errors/gm)).toHaveLength(files.length);
   const holders = files.filter((path) => run('llvm-dwarfdump', ['--name=clamp<int>', path]).stdout.includes('DW_TAG'));
   expect(holders).toHaveLength(1);
+});
+
+test("a C++ function's image has the methods that it uses, in their class, and no other class", () => {
+  const bytes = readFileSync(compileWasm('embed/classes.cpp', { opt: 'O2', linkFlags: BARE }));
+  const { functions, ...instance } = denseMap(bytes);
+  const module = openModule(bytes, { ...instance, context: { constant: 0x1000 } });
+  const { index } = dump(bytes).symbols.find(({ name }) => name.includes('ring'));
+  const ring = functions.find((code) => code.index === index);
+  const shown = ({ elf }) => {
+    const path = join(tempFolder(), 'elf');
+    writeFileSync(path, elf);
+    return gdb([`file ${path}`, 'ptype shop::Till', 'ptype shop::Unrelated']).stdout.match(/\w+(?=\(|;| \{)/g);
+  };
+  const own = module.transformFunctions([{ ...ring, values: ring.values.slice(1) }]);
+  expect(shown(own)).toEqual(['Till', 'id', 'total', 'doubled', 'const', 'ring']);
+  expect(shown(module.transformGlobals())).toEqual([...shown(own), 'unused', 'Unrelated', 'id']);
 });
