@@ -7,6 +7,7 @@ import { withInterface } from '../../dist/src/jit/interface.js';
 import { allocate, allocateCode, callAt, readBytes, readWord, writeBytes } from '../../dist/src/jit/native.js';
 import { JitSession } from '../../dist/src/jit.js';
 import { WasmModule } from '../../dist/src/read/wasm/module.js';
+import { codeBlocks } from '../support/docs.js';
 
 const CODE = Buffer.of(0x90, 0x89, 0xf8, 0xc3);
 const [scenario, path, rivalPath] = process.argv.slice(2);
@@ -82,6 +83,14 @@ const SCENARIOS = {
     session[Symbol.dispose]();
     clean.push(isClean(other));
     console.log(JSON.stringify({ clean, images: imageCount() }));
+  },
+  async manual() {
+    const [baseline, optimized] = [jit.compile('bump'), jit.compile('bump')];
+    const run = ({ address }) => callAt(address, address === baseline.address ? 1 : 2);
+    Object.assign(globalThis, { moduleBytes: jit.bytes, memory: jit.instantiate(), baseline, optimized, run });
+    const example = codeBlocks('docs/jit.md', 'js')[0].replace('redwarf/jit', import.meta.resolve('redwarf/jit'));
+    await import(`data:text/javascript,${encodeURIComponent(example)}`);
+    console.log(JSON.stringify({ images: imageCount() }));
   },
   reuse() {
     const session = jit.open();

@@ -93,6 +93,11 @@ test('globals and types appear once, however many images there are', () => {
   expect(stdout.match(/^\d+:\tstruct tally;$/gm)).toHaveLength(1);
 });
 
+test("the manual's example stops in both tiers", () => {
+  const { stdout, answers } = debug('GDB 13', ['b bump', 'run', 'p amount', 'c', 'p amount', 'c'], jit('manual'));
+  expect([answers, stdout]).toEqual(['1 2', expect.stringContaining('{"images":0}')]);
+});
+
 test('removing one function of a large batch leaves the others', () => {
   const stop = ['p amount', 'c'];
   expect(debug('GDB 13', ['b bump', 'run', ...stop, ...stop, ...stop], jit('batch')).answers).toBe('69 71 199');
