@@ -16,9 +16,8 @@ export const perfFlags = {
   jitdump: {
     ...pathFlag('Also write source lines for perf, to a file called jit-PID.dump'),
     coerce: dumpFile,
-    implies: 'code',
   },
-  code: { ...pathFlag("For --jitdump: the machine code, from the map's lowest address on"), implies: 'jitdump' },
+  code: pathFlag("For --jitdump: the machine code, from the map's lowest address on"),
 } as const satisfies Record<string, Options>;
 
 export type PerfFlags = Partial<InferredOptionTypes<typeof perfFlags>>;
@@ -35,6 +34,7 @@ async function dumpOf(elf: Uint8Array, pid: number, codePath: string): Promise<U
 
 /** The files that `perfFlags` ask for. */
 export async function perfOutputs(elf: Uint8Array, { 'perf-map': map, jitdump, code }: PerfFlags): Promise<Output[]> {
+  if (!jitdump !== !code) throw new UsageError('--jitdump and --code go together');
   const outputs: Output[] = [];
   if (map !== undefined) outputs.push({ path: map, data: (await import('../../perf/map.js')).perfMap(elf) });
   if (jitdump) outputs.push({ path: jitdump.path, data: await dumpOf(elf, jitdump.pid, code as string) });
