@@ -16,9 +16,10 @@ sys.dont_write_bytecode = wrote_bytecode
 FORMATTERS = [
     ("classes.needs_help", "", "synthetic", "classes.Object"),
     ("containers.is_container", "", "synthetic", "containers.Elements"),
-    ("containers.is_text", "", "summary", "containers.summary"),
-    ("containers.is_collection", "--expand", "summary", "containers.summary"),
+    ("containers.is_text", "--no-value", "summary", "containers.summary"),
+    ("containers.is_collection", "--expand --no-value", "summary", "containers.summary"),
     ("numbers.is_quad", "--skip-pointers", "synthetic", "numbers.Quad"),
+    ("pointers.is_pointer_array", "--skip-pointers --skip-references", "synthetic", "pointers.Array"),
     ("pointers.leads_to_guest_pointer", "--skip-pointers --skip-references", "synthetic", "pointers.Indirect"),
     ("pointers.is_guest_pointer", "--skip-pointers --skip-references", "synthetic", "pointers.Pointer"),
     ("pointers.is_guest_pointer", "--skip-pointers --skip-references", "summary", "pointers.summary"),

@@ -8,7 +8,7 @@ import re
 
 from .memory import Memory, Unavailable
 from .pointers import demangled
-from .values import Provider, bases, fields, is_aggregate, is_indirect, plain, pointer_to, referent
+from .values import Provider, bases, fields, is_aggregate, is_indirect, plain, referent
 
 MAX_NAME = 4096
 
@@ -116,17 +116,15 @@ class Object(Provider):
     def has_children(self):
         return True
 
-    def get_value(self):
-        if self.whole and self.value.GetType().IsPointerType():
-            return pointer_to(self.value, "whole", self.whole.GetLoadAddress(), self.whole.GetType())
-        return None
-
     def get_type_name(self):
         # LLDB asks before it updates.
         self.update()
         if not self.whole:
             return None
         kind = self.value.GetType()
+        # The printed address is that of the part.
+        if is_indirect(kind) and referent(self.value).GetLoadAddress() != self.whole.GetLoadAddress():
+            return None
         suffix = "" if not is_indirect(kind) else " *" if kind.IsPointerType() else " &"
         return self.whole.GetDisplayTypeName() + suffix
 

@@ -56,4 +56,4 @@ def install(debugger, module):
     """Before there is a target, the hook goes to all later ones."""
     context = lldb.SBExecutionContext(debugger.GetSelectedTarget())
     if f"{module}.Hook" not in (execute(debugger, "target stop-hook list", context).GetOutput() or ""):
-        execute(debugger, f"target stop-hook add --python-class {module}.Hook", context)
+        execute(debugger, f"target stop-hook add -P {module}.Hook", context)

@@ -7,7 +7,7 @@ import re
 import lldb
 
 from .memory import Memory, Unavailable
-from .pointers import is_guest_pointer, target_type
+from .pointers import is_guest_pointer, target_of, target_type
 from .values import Provider, bytes_of, made_from, parts, plain, pointer_to, referent
 
 MAX_TEXT = 1024
@@ -254,10 +254,11 @@ def contents(value):
 
 
 def summary(value, _):
+    address = f"{value.GetNonSyntheticValue().GetValue()} " if value.GetType().IsPointerType() else ""
     try:
-        return contents(value)[0]
+        return address + contents(value)[0]
     except Unavailable as reason:
-        return f"<{reason}>"
+        return f"{address}<{reason}>"
 
 
 class Elements(Provider):
@@ -269,5 +270,6 @@ class Elements(Provider):
         if index:
             return self.child(int(index[1])) if int(index[1]) < self.count else None
         if name == "$$dereference$$" and self.count and reader_of(self.value.GetType()) is smart_pointer:
-            return self.child(0).Dereference()
+            offset, kind = owned_pointer(plain(self.value.GetType()))
+            return target_of(self.value.CreateChildAtOffset("pointer", offset, kind).GetNonSyntheticValue())
         return referent(self.value).GetChildMemberWithName(name)

@@ -7,6 +7,7 @@ import lldb
 from .memory import Memory, Unavailable, execute, facts
 from .values import Provider, bytes_of, fields, is_aggregate, is_indirect, plain, pointee, pointer_to
 
+ANCHOR = "__anchor"
 CHARACTERS = ("char", "signed char", "unsigned char", "wchar_t", "char8_t", "char16_t", "char32_t")
 
 
@@ -16,6 +17,16 @@ def is_guest_pointer(kind, _=None):
 
 def leads_to_guest_pointer(kind, _=None):
     return is_indirect(kind) and is_guest_pointer(pointee(kind))
+
+
+def is_pointer_array(kind, _=None):
+    return kind.IsArrayType() and is_guest_pointer(kind.GetArrayElementType())
+
+
+def source_name(value):
+    """The name of a type that is built from guest pointers."""
+    name = value.GetDisplayTypeName().replace("__guest ", "")
+    return re.sub(r"\* (?=[*&])", "*", name.replace("struct ", ""))
 
 
 def declared_type(kind):
@@ -41,6 +52,20 @@ def host_pointer(value):
     kind, number = value.GetType(), number_in(value)
     address = number if is_function_pointer(kind) or not number else Memory.of(value).host(number)
     return pointer_to(value, value.GetName() or "", address, target_type(kind))
+
+
+def target_of(value):
+    """What a guest pointer points at, now and after it changes: LLDB asks for a dereference only once.
+
+    A child lies where its parent's value lies. So the target is a child of a second view of the pointer, the `ANCHOR`,
+    whose value is the target's first byte.
+    """
+    anchor = value.CreateChildAtOffset(ANCHOR, 0, value.GetType())
+    anchor.SetPreferSyntheticValue(True)
+    target = anchor.CreateChildAtOffset(f"*{value.GetName() or ''}", 0, target_type(value.GetType()))
+    # An editor then names it by its address, and not by a path through the anchor.
+    target.SetSyntheticChildrenGenerated(True)
+    return target
 
 
 def function_table(memory):
@@ -79,7 +104,8 @@ def summary(value, _):
     except Unavailable as reason:
         return f"<{reason}>"
     try:
-        return host_pointer(value).GetSummary() or ""
+        # With an empty summary LLDB would print the target too, and follow a ring of pointers until it crashes.
+        return host_pointer(value).GetSummary() or " "
     except Unavailable as reason:
         return f"<guest address {number_in(value):#x}: {reason}>"
 
@@ -102,14 +128,18 @@ class Pointer(Provider):
         return self.has_target() and plain(target_type(self.value.GetType())).GetName() not in CHARACTERS
 
     def get_value(self):
-        return self.host
+        if self.value.GetName() != ANCHOR:
+            return self.host
+        address = self.host.GetValueAsUnsigned() if self.host else 0
+        # LLDB 19 drops its reference to the result before it reads it.
+        self.byte = self.value.CreateValueFromAddress("", address, self.value.GetTarget().GetBasicType(lldb.eBasicTypeChar))
+        return self.byte
 
     def get_type_name(self):
         return declared_type(self.value.GetType()).GetDisplayTypeName()
 
     def child(self, _index):
-        target = target_type(self.value.GetType())
-        return self.value.CreateValueFromAddress(f"*{self.value.GetName() or ''}", self.host.GetValueAsUnsigned(), target)
+        return target_of(self.value)
 
     def hidden_child(self, name):
         if not self.count:
@@ -127,10 +157,23 @@ class Indirect(Provider):
         self.count = int(self.value.GetValueAsUnsigned() != 0 or self.value.GetType().IsReferenceType())
 
     def get_type_name(self):
-        return re.sub(r"\* (?=[*&])", "*", self.value.GetDisplayTypeName().replace("__guest ", "").replace("struct ", ""))
+        return source_name(self.value)
 
     def child(self, _index):
         return self.value.Dereference()
 
     def hidden_child(self, name):
         return self.child(0) if name == "$$dereference$$" else None
+
+
+class Array(Provider):
+    """An array of guest pointers, under its name in the source."""
+
+    def read(self):
+        self.count, self.child = self.value.GetNumChildren(), self.value.GetChildAtIndex
+
+    def get_type_name(self):
+        return source_name(self.value)
+
+    def hidden_child(self, name):
+        return self.value.GetValueForExpressionPath(name)

@@ -87,7 +87,7 @@ class Rewriter:
         return self.ask(f"(__typeof__(({text})) *)0").GetCanonicalType()
 
     def type_named(self, text):
-        return self.ask(f"({{ using __type = {text}; (__remove_reference_t(__type) *)0; }})").GetCanonicalType()
+        return self.ask(f"({{ using __type = {text.rstrip('& ')}; (__type *)0; }})").GetCanonicalType()
 
     def is_integer(self, kind):
         return bool(kind.GetTypeFlags() & (lldb.eTypeIsInteger | lldb.eTypeIsEnumeration)) and not kind.IsPointerType()
@@ -149,11 +149,10 @@ class Rewriter:
         variable = local or own or (found[0] if len(found) == 1 else None)
         if not variable:
             return None
-        last = name.split("::")[-1]
-        twin = f"__guest_{last}_{variable.GetDeclaration().GetLine()}"
+        twin = f"__guest_{variable.GetName().split('::')[-1]}_{variable.GetDeclaration().GetLine()}"
         if local and self.frame.FindVariable(twin).GetLoadAddress() == lldb.LLDB_INVALID_ADDRESS:
             return None
-        scopes = [name[: -len(last)], ""]
+        scopes = [name[: name.rfind(":") + 1], ""]
         return next((scope + twin for scope in scopes if is_guest_pointer(self.type_of(scope + twin))), None)
 
     def changed(self, text, change):
@@ -187,6 +186,16 @@ class Rewriter:
                 return f"{self.through(pointer, steps, kind)}->{name}"
         return None
 
+    def static_member(self, kind, name):
+        """LLDB looks for one among the symbols, where nothing in linear memory is. It finds it by its linkage name."""
+        for owner in [kind, *(ancestor for ancestor, _ in ancestors(kind))] if is_aggregate(kind) else []:
+            if any(field.GetName() == name for field in fields(owner)):
+                return None
+            symbol = plain(owner).GetStaticFieldWithName(name).GetMangledName()
+            if symbol:
+                return symbol if self.type_of(symbol) else None
+        return None
+
     def as_pointer(self, text):
         """What `*`, `->` and `[]` work on. A container's operators are the guest's functions, so its fields serve."""
         kind = self.type_of(text)
@@ -207,13 +216,18 @@ class Rewriter:
             text, operator = self.as_pointer(text), "->"
         elif kind.IsPointerType():
             operator = "->"
-        access = f"{text}{operator}{name}"
+        owner = self.type_of(f"*{text}" if operator == "->" else text)
+        access = self.static_member(owner, name) or f"{text}{operator}{name}"
         if not self.type_of(access):
             access = self.in_virtual_base(text if operator == "->" else f"(&{text})", name) or access
         return self.followed(access)
 
     def name(self, name):
-        if self.in_guest and self.frame.FindVariable("this") and not self.frame.FindVariable(name):
+        scope, _, last = name.rpartition("::")
+        if scope:
+            name = self.static_member(self.type_named(scope), last) or name
+        elif self.in_guest and self.frame.FindVariable("this") and not self.frame.FindVariable(name):
+            name = self.static_member(self.type_of("*this"), name) or name
             # A member of a virtual base hides a global of its name.
             if not self.type_of(f"this->{name}"):
                 name = self.in_virtual_base("this", name) or name

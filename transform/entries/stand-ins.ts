@@ -24,6 +24,7 @@ const SHAPES = {
   twoFaced: new Shape(DW_TAG.typedef, false, [...TYPE, DW_AT.specification, ref4, DW_AT.abstract_origin, ref4]),
   wrapper: new Shape(DW_TAG.structure_type, true, SIZE),
   constant: new Shape(DW_TAG.const_type, false, TYPE),
+  constantVoid: new Shape(DW_TAG.const_type, false, []),
   method: new Shape(DW_TAG.subprogram, false, [...NAME, ...TYPE, DW_AT.declaration, DW_FORM.flag_present]),
   plainBase: new Shape(DW_TAG.inheritance, false, [
     ...TYPE,
@@ -114,7 +115,9 @@ export class StandIns {
       job.output.info.u8(0);
       offset = this.entry(SHAPES.plainBase, (out) => out.u32(empty).u8(0).u8(0));
     } else {
-      const named = this.entry(SHAPES.voidAlias, (out) => out.u32(name));
+      // With no type of its own, the alias would override nothing.
+      const empty = this.once('const void', () => this.entry(SHAPES.constantVoid, () => {}));
+      const named = this.entry(SHAPES.alias, (out) => out.u32(name).u32(empty));
       offset = this.withFaces(() => references.writeTo(entry), named);
     }
     view.placements.record(entry.offset, VARIANT.concealed, offset);

@@ -26,22 +26,29 @@ def checked(value):
     return value
 
 
+def name_of(variable):
+    """Without the hash that Rust adds, which depends on the target."""
+    return re.sub(r"::h[0-9a-f]{16}$", "", variable.GetName() or "")
+
+
 class LldbValue(Value):
     def __init__(self, value):
-        self.raw = checked(value).GetStaticValue().GetNonSyntheticValue()
-        self.shown = lldb.SBValue(self.raw)
+        self.shown = checked(value).GetStaticValue()
         self.shown.SetPreferSyntheticValue(True)
-        self.type = self.raw.GetType().GetCanonicalType().GetUnqualifiedType()
-        self.size = self.raw.GetByteSize()
+        self.type = self.shown.GetType().GetCanonicalType().GetUnqualifiedType()
+        self.size = self.shown.GetByteSize()
         scalar = "float" if self.type.GetTypeFlags() & lldb.eTypeIsFloat else "integer"
         self.kind = {**KINDS, lldb.eTypeClassBuiltin: scalar}.get(self.type.GetTypeClass(), "other")
-        self.type_name = (self.type if self.kind == "struct" else self.raw.GetType()).GetName() or ""
-        if self.kind == "struct" and self.raw.GetChildAtIndex(0).GetName() == "$variants$":
+        self.type_name = (self.type if self.kind == "struct" else self.shown.GetType()).GetName() or ""
+        if self.kind == "struct" and self.shown.GetChildAtIndex(0).GetName() == "$variants$":
             self.kind = "variant"
 
     def viewed_as(self, kind):
         # A script makes a four-byte struct act as a pointer.
         if self.kind == "struct" and kind in ("pointer", "reference") and self.shown.IsSynthetic():
+            self.kind = kind
+        # And the bits of a `long double` as a number.
+        if self.kind == "struct" and kind == "float" and self.shown.GetValue():
             self.kind = kind
         return super().viewed_as(kind)
 
@@ -49,24 +56,24 @@ class LldbValue(Value):
         return f"{self.shown.GetValue() or ''} {self.shown.GetSummary() or ''}".strip()
 
     def address(self):
-        return self.raw.GetLoadAddress()
+        return self.shown.GetLoadAddress()
 
     def moved_to(self, address, type=None):
-        return LldbValue(self.raw.CreateValueFromAddress("element", address, type or self.raw.GetType()))
+        return LldbValue(self.shown.CreateValueFromAddress("element", address, type or self.shown.GetType()))
 
     def type_argument_at(self, address):
         return self.moved_to(address, self.type.GetTemplateArgumentType(0))
 
     def number(self):
-        printed = self.raw.GetValue()
+        printed = self.shown.GetValue()
         if printed is None:
-            raise Missing(self.raw.GetError().GetCString() or "no value")
+            raise Missing(self.shown.GetError().GetCString() or "no value")
         if self.kind == "float":
             return struct.unpack("f", struct.pack("f", float(printed)))[0] if self.size == 4 else float(printed)
         if self.size > 8:
             return int(printed)
         signed = self.type.GetTypeFlags() & lldb.eTypeIsSigned
-        return self.raw.GetValueAsSigned() if signed else self.raw.GetValueAsUnsigned()
+        return self.shown.GetValueAsSigned() if signed else self.shown.GetValueAsUnsigned()
 
     def is_null(self):
         if not self.display():
@@ -74,7 +81,7 @@ class LldbValue(Value):
         return re.match(r"(0x0+|0|NULL|nullptr)\b", self.display()) is not None
 
     def deref(self):
-        return LldbValue((self.raw if self.type.IsPointerType() else self.shown).Dereference())
+        return LldbValue(self.shown.Dereference())
 
     @property
     def target(self):
@@ -95,20 +102,23 @@ class LldbValue(Value):
         return match[1]
 
     def length(self):
-        return self.raw.GetNumChildren()
+        return self.shown.GetNumChildren()
 
     def element(self, index):
-        return LldbValue(self.raw.GetChildAtIndex(index))
+        return LldbValue(self.shown.GetChildAtIndex(index))
 
     def members(self):
-        children = [self.raw.GetChildAtIndex(index) for index in range(self.raw.GetNumChildren())]
+        # Named like a base, an object is shown as its static type, with its virtual bases.
+        part = self.shown.CreateChildAtOffset(self.type_name, 0, self.type)
+        part.SetPreferSyntheticValue(True)
+        children = list(part)
         # A base class is named after its type, whose template arguments may be spelled differently.
         names = [child.GetName() if child.GetName() != child.GetTypeName() else None for child in children]
-        return {name or f"<{index}>": lambda index=index: self.element(index) for index, name in enumerate(names)}
+        return {name or f"<{at}>": lambda at=at: LldbValue(children[at]) for at, name in enumerate(names)}
 
     def variant(self):
         """LLDB lays out a Rust enum as a union of `$variant$TAG` structs, and `$variant$` for any other tag."""
-        cases = {case.GetName(): case for case in self.raw.GetChildAtIndex(0)}
+        cases = {case.GetName(): case for case in self.shown.GetChildAtIndex(0)}
         tags = [tag for tag in (case.GetChildMemberWithName("$discr$") for case in cases.values()) if tag.IsValid()]
         tag = LldbValue(tags[0]).number() if tags else ""
         names = [f"$variant${tag}", f"$variant${tag and tag & 0xFFFFFFFF}", "$variant$"]
@@ -187,20 +197,21 @@ class LldbSession(Session):
         for value in frame.GetVariables(True, True, True, True):
             if value.GetValueType() == lldb.eValueTypeVariableArgument:
                 yield value.GetName() or "__unnamed", 0
-            elif value.GetValueType() == lldb.eValueTypeVariableLocal:
+            # LLDB 19 also calls a native thread-local a local.
+            elif value.GetValueType() == lldb.eValueTypeVariableLocal and frame.FindVariable(value.GetName() or ""):
                 yield value.GetName(), value.GetDeclaration().GetLine()
 
     def globals(self, frame):
         values = frame.GetVariables(False, False, True, True)
         ours = (value for value in values if value.GetDeclaration().GetFileSpec().GetFilename() == self.source)
-        return {value.GetName() for value in ours if re.fullmatch(r"[\w:]+", value.GetName() or "")}
+        return {name for name in map(name_of, ours) if re.fullmatch(r"[\w:]+", name)}
 
     def variable(self, name):
         return LldbValue(self.selected.FindVariable(name))
 
     def global_variable(self, name):
         values = self.selected.GetVariables(False, False, True, True)
-        listed = [value for value in values if value.GetName() == name and value.GetError().Success()]
+        listed = [value for value in values if name_of(value) == name and value.GetError().Success()]
         # LLDB reads a native thread-local only in an expression.
         return LldbValue(listed[0] if listed else self.selected.EvaluateExpression(name))
 
@@ -213,11 +224,12 @@ class LldbSession(Session):
         return LldbValue(self.selected.EvaluateExpression(expression))
 
     def printed_dynamic(self, expression):
-        return " ".join(self.execute(f"p {expression}").split())
+        # `p` shows the static type, and misreads the native build's virtual bases.
+        return " ".join(self.execute(f"frame variable {re.sub('[()]', '', expression)}").split())
 
     def printed(self, expression):
         # The type of a difference or a size is the ABI's business.
-        return re.sub(r"^\(.*?\) (?![(*])(\$\d+ = )?", "", self.printed_dynamic(expression))
+        return re.sub(r"^\(.*?\) (?![(*])(\$\d+ = )?", "", " ".join(self.execute(f"p {expression}").split()))
 
     def frame_text(self):
         return re.sub(r"^.*?`| at \S+$", "", self.execute("frame info"))
