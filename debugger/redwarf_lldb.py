@@ -14,12 +14,13 @@ sys.dont_write_bytecode = wrote_bytecode
 
 # Later ones win. Each is a recognizer, its flags, and a provider of children or a summary.
 FORMATTERS = [
+    ("pointers.is_named_after_pointer", "--skip-pointers --skip-references", "synthetic", "pointers.Renamed"),
     ("classes.needs_help", "", "synthetic", "classes.Object"),
+    ("classes.captures_this", "", "synthetic", "classes.Closure"),
     ("containers.is_container", "", "synthetic", "containers.Elements"),
     ("containers.is_text", "--no-value", "summary", "containers.summary"),
     ("containers.is_collection", "--expand --no-value", "summary", "containers.summary"),
     ("numbers.is_quad", "--skip-pointers", "synthetic", "numbers.Quad"),
-    ("pointers.is_pointer_array", "--skip-pointers --skip-references", "synthetic", "pointers.Array"),
     ("pointers.leads_to_guest_pointer", "--skip-pointers --skip-references", "synthetic", "pointers.Indirect"),
     ("pointers.is_guest_pointer", "--skip-pointers --skip-references", "synthetic", "pointers.Pointer"),
     ("pointers.is_guest_pointer", "--skip-pointers --skip-references", "summary", "pointers.summary"),

@@ -7,7 +7,7 @@ returns the base, whose offset lies N bytes before the table's address.
 import re
 
 from .memory import Memory, Unavailable
-from .pointers import demangled
+from .pointers import demangled, is_guest_pointer
 from .values import Provider, bases, fields, is_aggregate, is_indirect, plain, referent
 
 MAX_NAME = 4096
@@ -137,3 +137,24 @@ class Object(Provider):
             return own
         inherited = (child.GetSyntheticValue() or child for child in self.children if is_base_part(child))
         return next(filter(None, (base.GetChildMemberWithName(name) for base in inherited)), None)
+
+
+def captures_this(kind, _=None):
+    return is_aggregate(kind) and any(f.GetName() == "__this" and is_guest_pointer(f.GetType()) for f in fields(kind))
+
+
+class Closure(Provider):
+    """A lambda's captures, with `this` under its own name."""
+
+    def read(self):
+        self.object = referent(self.value)
+        self.count = self.object.GetNumChildren()
+
+    def child(self, index):
+        child = self.object.GetChildAtIndex(index)
+        if child.GetName() != "__this":
+            return child
+        return self.object.CreateChildAtOffset("this", fields(self.object.GetType())[index].GetOffsetInBytes(), child.GetType())
+
+    def hidden_child(self, name):
+        return next((child for child in map(self.child, range(self.count)) if child.GetName() == name), None)

@@ -19,13 +19,14 @@ def leads_to_guest_pointer(kind, _=None):
     return is_indirect(kind) and is_guest_pointer(pointee(kind))
 
 
-def is_pointer_array(kind, _=None):
-    return kind.IsArrayType() and is_guest_pointer(kind.GetArrayElementType())
+def is_named_after_pointer(kind, _=None):
+    """An array of guest pointers, or a template with one among its arguments."""
+    return (kind.IsArrayType() or is_aggregate(kind)) and "__guest " in (kind.GetName() or "")
 
 
 def source_name(value):
     """The name of a type that is built from guest pointers."""
-    name = value.GetDisplayTypeName().replace("__guest ", "")
+    name = re.sub(r"const __guest ([^\[<>,]*\*)", r"\1const", value.GetDisplayTypeName()).replace("__guest ", "")
     return re.sub(r"\* (?=[*&])", "*", name.replace("struct ", ""))
 
 
@@ -125,7 +126,7 @@ class Pointer(Provider):
         return not target.IsFunctionType() and target.GetName() != "void"
 
     def has_children(self):
-        return self.has_target() and plain(target_type(self.value.GetType())).GetName() not in CHARACTERS
+        return plain(target_type(self.value.GetType())).GetName() not in ("void", *CHARACTERS)
 
     def get_value(self):
         if self.value.GetName() != ANCHOR:
@@ -166,8 +167,8 @@ class Indirect(Provider):
         return self.child(0) if name == "$$dereference$$" else None
 
 
-class Array(Provider):
-    """An array of guest pointers, under its name in the source."""
+class Renamed(Provider):
+    """A value as it is, with its type named as in the source."""
 
     def read(self):
         self.count, self.child = self.value.GetNumChildren(), self.value.GetChildAtIndex
@@ -176,4 +177,4 @@ class Array(Provider):
         return source_name(self.value)
 
     def hidden_child(self, name):
-        return self.value.GetValueForExpressionPath(name)
+        return self.value.GetValueForExpressionPath(name if name[0] == "[" else f".{name}")

@@ -150,7 +150,7 @@ class Rewriter:
         if not variable:
             return None
         twin = f"__guest_{variable.GetName().split('::')[-1]}_{variable.GetDeclaration().GetLine()}"
-        if local and self.frame.FindVariable(twin).GetLoadAddress() == lldb.LLDB_INVALID_ADDRESS:
+        if local and self.frame.FindVariable(twin).GetNonSyntheticValue().GetLoadAddress() == lldb.LLDB_INVALID_ADDRESS:
             return None
         scopes = [name[: name.rfind(":") + 1], ""]
         return next((scope + twin for scope in scopes if is_guest_pointer(self.type_of(scope + twin))), None)
@@ -216,22 +216,32 @@ class Rewriter:
             text, operator = self.as_pointer(text), "->"
         elif kind.IsPointerType():
             operator = "->"
-        owner = self.type_of(f"*{text}" if operator == "->" else text)
-        access = self.static_member(owner, name) or f"{text}{operator}{name}"
-        if not self.type_of(access):
+        access = f"{text}{operator}{name}"
+        static = self.static_member(self.type_of(f"*{text}" if operator == "->" else text), name)
+        if not static and not self.type_of(access):
             access = self.in_virtual_base(text if operator == "->" else f"(&{text})", name) or access
-        return self.followed(access)
+        return self.followed(static or access)
+
+    def find_member(self, pointer, name):
+        """What a bare name means in a method of that object."""
+        static = self.static_member(self.type_of(f"*{pointer}"), name)
+        if static or not self.type_of(f"{pointer}->{name}"):
+            return static or self.in_virtual_base(pointer, name)
+        return name if pointer == "this" else f"{pointer}->{name}"
 
     def name(self, name):
         scope, _, last = name.rpartition("::")
         if scope:
-            name = self.static_member(self.type_named(scope), last) or name
-        elif self.in_guest and self.frame.FindVariable("this") and not self.frame.FindVariable(name):
-            name = self.static_member(self.type_of("*this"), name) or name
-            # A member of a virtual base hides a global of its name.
-            if not self.type_of(f"this->{name}"):
-                name = self.in_virtual_base("this", name) or name
-        return self.followed(name)
+            return self.followed(self.static_member(self.type_named(scope), last) or name)
+        if not self.in_guest or not self.frame.FindVariable("this"):
+            return self.followed(name)
+        # In a lambda, the program's `this` is the one that it captured.
+        captured = self.loaded("this->__this") if self.type_of("this->__this") else None
+        if name == "this":
+            return captured or name
+        # A member hides a global of its name.
+        owners = [] if self.frame.FindVariable(name) else filter(None, ["this", captured])
+        return self.followed(next(filter(None, (self.find_member(owner, name) for owner in owners)), name))
 
     def table_index(self, name):
         function = evaluate(self.frame, f"+({name})").GetValueAsUnsigned()

@@ -10,7 +10,7 @@ export const VARIANT = {
   rebased: 2,
   /** A pointer type, or an alias of one, that holds a host address. */
   host: 3,
-  /** What only LLDB sees: of a result that it would misread, or of a virtual base. */
+  /** What only LLDB sees: of a result that it would misread, of a virtual base, or of a captured `this`. */
   concealed: 4,
 } as const;
 const VARIANT_COUNT = 5;

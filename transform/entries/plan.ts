@@ -116,6 +116,8 @@ export class Plan {
   readonly mayBeBound: boolean;
   /** Whether it is a class with a virtual table, or a virtual base. */
   readonly isVirtual: boolean;
+  /** Whether it is a class with no name, as a lambda's is. */
+  readonly isClosure: boolean;
   private readonly tag: number;
   private readonly hasChildren: boolean;
   private readonly specs: number[] = [];
@@ -140,6 +142,7 @@ export class Plan {
     this.mayBeBound = tag === DW_TAG.variable && has(DW_AT.artificial) && !has(DW_AT.const_value);
     this.isVirtual =
       tag === DW_TAG.inheritance ? has(DW_AT.virtuality) : isAggregateTag(tag) && has(DW_AT.containing_type);
+    this.isClosure = tag === DW_TAG.class_type && !has(DW_AT.name);
     this.typeSlot = abbreviation.slotOf(DW_AT.type);
     this.originSlot = Math.max(abbreviation.slotOf(DW_AT.abstract_origin), abbreviation.slotOf(DW_AT.specification));
     this.followed = specs.map(({ name }) => isFollowed(tag, name));

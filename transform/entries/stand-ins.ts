@@ -34,6 +34,7 @@ const SHAPES = {
     data1,
   ]),
   member: new Shape(DW_TAG.member, false, [...NAME, ...TYPE, DW_AT.data_member_location, data1]),
+  memberName: new Shape(DW_TAG.member, false, NAME),
   array: new Shape(DW_TAG.array_type, true, TYPE),
   rebasedArray: new Shape(DW_TAG.array_type, true, [...TYPE, ...REBASE]),
   count: new Shape(DW_TAG.subrange_type, false, [DW_AT.count, data1]),
@@ -99,27 +100,15 @@ export class StandIns {
     else copier.writeCopy(EXTRA.childless, VARIANT.host);
   }
 
-  /** To LLDB a result that it would misread is `void`, and a virtual base is an empty one. */
+  /** To LLDB a virtual base is an empty one, a captured `this` is `__this`, and a result that it would misread is `void`. */
   writeConcealed(view: SourceView, entry: Entry): void {
-    const { containers, references, job } = this.writer;
-    const base = entry.tag === DW_TAG.inheritance ? virtualBaseOf(entry) : undefined;
-    const label = base ? `__virtual_${base.slot}` : typeLabel(entry, false);
-    const name = job.output.string(label);
-    containers.enterHidden();
-    let offset: number;
-    if (base) {
-      // A method takes no room. It tells LLDB's script the base's type, and where the virtual table has its offset.
-      const empty = this.entry(SHAPES.wrapper, (out) => out.u8(1));
-      job.output.entry(SHAPES.method).u32(name);
-      references.writeTo(base.type);
-      job.output.info.u8(0);
-      offset = this.entry(SHAPES.plainBase, (out) => out.u32(empty).u8(0).u8(0));
-    } else {
-      // With no type of its own, the alias would override nothing.
-      const empty = this.once('const void', () => this.entry(SHAPES.constantVoid, () => {}));
-      const named = this.entry(SHAPES.alias, (out) => out.u32(name).u32(empty));
-      offset = this.withFaces(() => references.writeTo(entry), named);
-    }
+    this.writer.containers.enterHidden();
+    const offset =
+      entry.tag === DW_TAG.inheritance
+        ? this.emptyBase(entry)
+        : entry.tag === DW_TAG.member
+          ? this.entry(SHAPES.memberName, (out) => out.u32(this.writer.job.output.string('__this')))
+          : this.voidResult(entry);
     view.placements.record(entry.offset, VARIANT.concealed, offset);
   }
 
@@ -137,6 +126,25 @@ export class StandIns {
       if (isData && !copier.read(view, offsets[child]).isDeclaration) copier.writeCopy(EXTRA.childless);
     }
     job.output.info.u8(0);
+  }
+
+  /** A method takes no room. It tells LLDB's script the base's type, and where the virtual table has its offset. */
+  private emptyBase(inheritance: Entry): number {
+    const { references, job } = this.writer;
+    const { type, slot } = virtualBaseOf(inheritance);
+    const empty = this.entry(SHAPES.wrapper, (out) => out.u8(1));
+    job.output.entry(SHAPES.method).u32(job.output.string(`__virtual_${slot}`));
+    references.writeTo(type);
+    job.output.info.u8(0);
+    return this.entry(SHAPES.plainBase, (out) => out.u32(empty).u8(0).u8(0));
+  }
+
+  private voidResult(type: Entry): number {
+    const name = this.writer.job.output.string(typeLabel(type, false));
+    // With no type of its own, the alias would override nothing.
+    const empty = this.once('const void', () => this.entry(SHAPES.constantVoid, () => {}));
+    const named = this.entry(SHAPES.alias, (out) => out.u32(name).u32(empty));
+    return this.withFaces(() => this.writer.references.writeTo(type), named);
   }
 
   /** A pointer as it lies in linear memory. LLDB takes every pointer to be 8 bytes wide, so it gets a structure. */

@@ -6,6 +6,7 @@ import type { WasmExpression } from '../expression/parse.js';
 import { hasCode } from '../source/program.js';
 import { isPointerTag } from '../source/types.js';
 import { isVariableTag } from '../source/variables.js';
+import { writeClosure } from './closures.js';
 import { isNamespaceTag } from './containers.js';
 import { VARIANT, type Variant } from './placements.js';
 import { EXTRA } from './plan.js';
@@ -89,6 +90,10 @@ export class TreeWriter {
     }
     if (plan.isVirtual && !job.guestAddresses) {
       writeVirtual(this.writer, view, unit.entry(index));
+      return;
+    }
+    if (plan.isClosure && !job.guestAddresses) {
+      writeClosure(this.writer, view, unit.entry(index));
       return;
     }
     const extras = ends[index] > index + 1 ? 0 : EXTRA.childless;
