@@ -1,33 +1,10 @@
 // Installs what `requirements.js` lists and is missing. With `--all`, the extras too; with names, those as well.
-import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { toolsFolder } from '../test/support/tools.js';
+import { execute, fail, installDebianPackages } from './install.js';
 import { DEBIAN_PACKAGES, ENVIRONMENTS } from './requirements.js';
-
-function fail(message) {
-  console.error(`setup: ${message}`);
-  process.exit(1);
-}
-
-function execute(program, ...args) {
-  const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
-  const { error, status } = spawnSync(program, args, { stdio: 'inherit', env });
-  if (error?.code === 'ENOENT') fail(`${program} is not on PATH. Install it and run "npm run setup" again.`);
-  if (status !== 0) fail(`"${program} ${args.join(' ')}" failed.`);
-}
-
-function installDebianPackages() {
-  const query = spawnSync('dpkg-query', ['--list'], { encoding: 'utf8' });
-  if (query.error) fail(`the tests need Debian 12, with these packages: ${DEBIAN_PACKAGES.join(' ')}`);
-  const installed = new Set(query.stdout.match(/(?<=^[ih]i +)[^ :]+/gm));
-  const missing = DEBIAN_PACKAGES.filter((name) => !installed.has(name));
-  if (missing.length === 0) return;
-  if (process.getuid() !== 0) fail(`installing needs root. Run: sudo apt-get install ${missing.join(' ')}`);
-  execute('apt-get', 'update', '-qq');
-  execute('apt-get', 'install', '-y', '-qq', ...missing);
-}
 
 const INSTALLERS = {
   conda: (folder, packages) => execute('micromamba', 'create', '-yq', '-p', folder, '-c', 'conda-forge', ...packages),
@@ -63,7 +40,7 @@ function installEnvironment(name, { extra: _, ...source }) {
 const { values, positionals } = parseArgs({ options: { all: { type: 'boolean' } }, allowPositionals: true });
 const unknown = positionals.find((name) => !(name in ENVIRONMENTS));
 if (unknown) fail(`${unknown} is none of: ${Object.keys(ENVIRONMENTS).join(', ')}`);
-installDebianPackages();
+installDebianPackages(DEBIAN_PACKAGES);
 for (const [name, environment] of Object.entries(ENVIRONMENTS)) {
   if (!environment.extra || values.all || positionals.includes(name)) installEnvironment(name, environment);
 }
