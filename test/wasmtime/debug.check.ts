@@ -1,0 +1,57 @@
+// `redwarf debug --engine wasmtime`, with the `wasmtime` command on PATH.
+import { writeFileSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { debugWasm } from '../debug/support.js';
+import { tempFolder, tool } from '../support/index.js';
+import { marked, ORDERS_OUTPUT, orders, pipeline, printed } from './support.js';
+
+const PATH = dirname(tool('wasmtime')) + delimiter + process.env.PATH;
+
+const debug = (path, commands, { flags = [], env = {}, ...options } = {}) =>
+  debugWasm(path, commands, { flags: ['--engine', 'wasmtime', ...flags], env: { PATH, ...env }, ...options });
+
+test.each([
+  ['guest-debug', []],
+  ['guest-debug', ['--no-relay']],
+  ['winch', []],
+  ['debug-info', []],
+])('GDB, by %s %j', (route, flags) => {
+  const commands = [`tbreak ${marked('cost')}`, 'run', 'print *order', 'print shipped', 'backtrace', 'continue'];
+  const { said, stdout } = debug(orders(), commands, { flags, env: { REDWARF_WASMTIME_ROUTE: route } });
+  expect(printed(stdout)).toEqual(['{quantity = 4, price = 2.5}', '40']);
+  expect(said('backtrace')).toMatch(/#2 .* main \(\) at .*array_to_wasm_trampoline.*wasmtime_fiber_start \(\)$/s);
+  expect(stdout).toContain(ORDERS_OUTPUT);
+});
+
+test('LLDB', () => {
+  const { said } = debug(orders(), [`b ${marked('cost')}`, 'run', 'v order->price', 'bt 3'], { binary: 'lldb' });
+  expect(said('v order->price')).toContain('= 2.5');
+  expect(said('bt 3')).toMatch(new RegExp(`#2: .*main at ${marked('main')}`));
+});
+
+test('the program gets its arguments, environment, folders and input', () => {
+  const folder = tempFolder();
+  writeFileSync(join(folder, 'note.txt'), 'from a file\n');
+  const flags = ['--dir', `${folder}::/data`, '--env', 'GIVEN=given', '--', 'two words', '--help'];
+  const { stdout } = debug('node/echo.c', ['run'], { flags, env: { INHERITED: 'inherited' }, input: 'typed\n' });
+  expect(stdout).toContain('[two words]\n[--help]\ngiven inherited\ntyped\nfrom a file\n');
+  expect(stdout).toContain('exited with code 052');
+});
+
+test.each([
+  ['u', 7],
+  ['d', 9],
+  ['i', 11],
+  ['m', 13],
+])('trap %s stops on its line', (kind, line) => {
+  const { said } = debug('node/traps.c', ['run', 'backtrace 1', 'up', 'print witness'], { flags: ['--', kind] });
+  expect(said('backtrace 1')).toMatch(new RegExp(`#0 .*fault .*traps.c:${line}$`, 'm'));
+  expect(said('print witness')).toBe('$1 = 1234');
+});
+
+test("each of a component's modules shows its own memory", () => {
+  const ask = ['print scaled', 'print factor'];
+  const commands = [`break ${marked('work', 'stage.c')}`, 'run', ...ask, 'continue', ...ask, 'up 2', ...ask];
+  expect(printed(debug(pipeline(), commands).stdout).join(' ')).toBe('6 3 30 5 6 3');
+});
