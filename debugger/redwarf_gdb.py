@@ -265,9 +265,10 @@ def is_loose_enum(value, kind):
     return len(fields) > 2 and fields[0].artificial and not fields[0].name and value.address is None
 
 
-def active_variant(value):
-    """Python cannot see which tag means what. Field access can, and its error names the variant."""
-    gdb.set_convenience_variable("_redwarf_enum", value)
+def variant_name(kind, tag):
+    """Python cannot see which tag means what. Field access can, in a value with no gaps, and its error tells."""
+    contents = (int(tag) % 256**tag.type.sizeof) << kind.fields()[0].bitpos
+    gdb.set_convenience_variable("_redwarf_enum", gdb.Value(contents.to_bytes(kind.sizeof, "little"), kind))
     try:
         gdb.execute("with language rust -- output $_redwarf_enum.99999", to_string=True)
     except gdb.error as error:
@@ -287,10 +288,11 @@ class Variant:
 
 
 def enum_printer(value, kind):
+    tag = value[kind.fields()[0]]
     # Any GDB would take a tag that is gone for 0.
-    if value[kind.fields()[0]].is_optimized_out:
+    if tag.is_optimized_out:
         return Shown("<optimized out>")
-    name = active_variant(value)
+    name = variant_name(kind, tag)
     return Variant(f"{kind.name}::{name}", value[kind[name]])
 
 

@@ -92,8 +92,8 @@ class GdbValue(Value):
         return match[1]
 
     def length(self):
-        if self.value.is_optimized_out and self.size == self.type.target().sizeof:
-            raise Missing("optimized out, and perhaps its bounds too")
+        if self.value.is_optimized_out and self.size == 0:
+            raise Missing("optimized out, and its bounds too")
         low, high = self.type.range()
         return high - low + 1 if self.size else 0
 
