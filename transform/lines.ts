@@ -10,14 +10,16 @@ import { NO_ROW, Statements } from './statements.js';
 
 const NEW_SEQUENCE = -2;
 
+/** By stretch: its first piece, and its row. One instance is written at a time, so all use the same room. */
+let firsts = new Int32Array(1024);
+let rows = new Int32Array(1024);
+
 /** Writes one instance's line sequences, by walking its native code in order and looking each piece up. */
 export class InstanceLines {
   private readonly layout: Layout;
   private readonly statements = new Map<Activation, Statements>();
   private readonly outermost: Statements | undefined;
-  /** Each stretch's first piece, and then the number of pieces. */
-  private readonly firsts: number[] = [];
-  private readonly rows: number[] = [];
+  private stretchCount = 0;
   private sequenceStart = 0;
 
   /** `frames` starts with the outermost. */
@@ -37,14 +39,16 @@ export class InstanceLines {
   private findStretches(): void {
     const { starts, ends, wasm, owners, instance } = this.layout;
     const isSimple = owners === undefined && instance.parts.length === 1;
+    if (firsts.length <= wasm.length)
+      [firsts, rows] = [new Int32Array(2 * wasm.length), new Int32Array(2 * wasm.length)];
     for (let piece = 0; piece < wasm.length; ) {
       const statements = wasm[piece] === NO_INSTRUCTION ? undefined : this.statementsOf(piece);
       let offset = wasm[piece];
       const row = statements ? statements.rowAt(offset) : NO_ROW;
       const until = statements ? statements.until : 0;
       if (row !== NO_ROW) statements?.noteMapped(row, offset);
-      this.firsts.push(piece);
-      this.rows.push(row);
+      firsts[this.stretchCount] = piece;
+      rows[this.stretchCount++] = row;
       for (piece++; piece < wasm.length && wasm[piece] >= offset && wasm[piece] < until; offset = wasm[piece++]) {
         if (isSimple) continue;
         if (
@@ -55,7 +59,7 @@ export class InstanceLines {
           break;
       }
     }
-    this.firsts.push(wasm.length);
+    firsts[this.stretchCount] = wasm.length;
   }
 
   write(): void {
@@ -69,9 +73,9 @@ export class InstanceLines {
     let lastRow = NEW_SEQUENCE;
     let lastStatements: Statements | undefined;
     let lastOffset = NO_INSTRUCTION;
-    for (let stretch = 0; stretch < this.rows.length; stretch++) {
-      const piece = this.firsts[stretch];
-      const last = this.firsts[stretch + 1] - 1;
+    for (let stretch = 0; stretch < this.stretchCount; stretch++) {
+      const piece = firsts[stretch];
+      const last = firsts[stretch + 1] - 1;
       const start = starts[piece];
       if (piece === 0 || start !== ends[piece - 1]) {
         if (piece > 0) lines.endSequence(ends[piece - 1] - this.sequenceStart);
@@ -81,7 +85,7 @@ export class InstanceLines {
       }
       const offset = wasm[piece];
       let statements = this.statementsOf(piece);
-      let row = this.rows[stretch];
+      let row = rows[stretch];
       // An instruction whose code is only interrupted by unowned bytes does not start its statement again.
       const isRepeat = offset === lastOffset && statements === lastStatements;
       let flags = row !== NO_ROW && !isRepeat && statements?.startsAt(row, offset) ? LINE_FLAG.statement : 0;
@@ -128,8 +132,8 @@ export class InstanceLines {
     let offset = code.firstMapped(this.frames[0].source.prologueEnd);
     for (; offset !== undefined; offset = code.firstMapped(offset + 1)) {
       const piece = lowerBound(starts, code.nativeRanges(offset, offset + 1)[0]);
-      const stretch = floorIndex(this.firsts, piece);
-      if (this.statementsOf(piece)?.hasLine(this.rows[stretch])) return this.whenArgumentsAreReadable(piece, stretch);
+      const stretch = floorIndex(firsts, piece, 0, this.stretchCount + 1);
+      if (this.statementsOf(piece)?.hasLine(rows[stretch])) return this.whenArgumentsAreReadable(piece, stretch);
     }
     return -1;
   }
@@ -138,7 +142,7 @@ export class InstanceLines {
   private whenArgumentsAreReadable(piece: number, stretch: number): NativeOffset {
     const { starts, ends, outermost } = this.layout;
     const { values, source } = this.frames[0];
-    const last = this.firsts[stretch + 1] - 1;
+    const last = firsts[stretch + 1] - 1;
     const parameters = source.locals.slice(0, source.parameterCount);
     const timelines = [values.memory, ...parameters.map((type, index) => values.slot(outermost, 'local', index, type))];
     return timelines.reduce((ready, timeline) => {

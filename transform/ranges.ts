@@ -11,16 +11,20 @@ export function append(ranges: Ranges, from: number, to: number): void {
 
 /** The set that any flat pairs cover. */
 export function normalize(pairs: readonly number[]): Ranges {
-  const starts: number[] = [];
-  let ascending = true;
-  for (let i = 0; i < pairs.length; i += 2) {
-    starts.push(i);
-    if (i > 0 && pairs[i] < pairs[i - 2]) ascending = false;
-  }
-  if (!ascending) starts.sort((a, b) => pairs[a] - pairs[b]);
   const ranges: Ranges = [];
-  for (const i of starts) append(ranges, pairs[i], pairs[i + 1]);
+  for (let i = 0; i < pairs.length; i += 2) {
+    if (i > 0 && pairs[i] < pairs[i - 2]) return normalize(sortedByStart(pairs));
+    append(ranges, pairs[i], pairs[i + 1]);
+  }
   return ranges;
+}
+
+function sortedByStart(pairs: readonly number[]): number[] {
+  const starts: number[] = [];
+  for (let i = 0; i < pairs.length; i += 2) starts.push(i);
+  const sorted: number[] = [];
+  for (const i of starts.sort((a, b) => pairs[a] - pairs[b])) sorted.push(pairs[i], pairs[i + 1]);
+  return sorted;
 }
 
 /** The position of the first pair that ends after `offset`. */

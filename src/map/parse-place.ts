@@ -47,9 +47,11 @@ export class PlaceParser {
   }
 
   place(node: JsonNode, depth: number = 0): Place {
+    return (depth === 0 && this.frameSlot(node.value)) || this.anyPlace(node, depth);
+  }
+
+  private anyPlace(node: JsonNode, depth: number): Place {
     const { value } = node;
-    const common = depth === 0 && this.frameSlot(value);
-    if (common) return common;
     if (value === 'cfa' || value === 'context') return value === 'cfa' ? this.cfa : this.context;
     if (depth === MAX_NESTING) node.fail(`values are nested more than ${MAX_NESTING} deep`);
     const form = typeof value === 'object' && value !== null ? FORMS.find((key) => key in value) : undefined;

@@ -21,3 +21,16 @@ export function integers(length: number): Int32Array {
   slabUsed += length;
   return new Int32Array(slab.buffer, 4 * (slabUsed - length), length);
 }
+
+/** `push` for lists that mostly hold one item: on an empty array it would take room for 17. */
+export function pushed<T>(list: T[], item: T): T[] {
+  if (list.length === 0) return [item];
+  list.push(item);
+  return list;
+}
+
+/**
+ * The first value of a field that mostly holds small integers, but not always. Were it 0, V8 would turn the field to
+ * floating point at the first large number, and recompile and slow down all the code that reads it.
+ */
+export const ANY_NUMBER = undefined as unknown as number;

@@ -1,7 +1,8 @@
 import { Attributes } from '../../src/read/dwarf/attributes.js';
 import { constantName, DW_AT, DW_FORM, DW_TAG } from '../../src/read/dwarf/constants.js';
+import type { Entry } from '../../src/read/dwarf/entry.js';
 import { classOf } from '../../src/read/dwarf/forms.js';
-import { hex, tolerate } from '../../src/read/errors.js';
+import { hex, type InputError, tolerate } from '../../src/read/errors.js';
 import { writeCountedExpression } from '../../writer/lists.js';
 import type { SectionWriter } from '../../writer/section.js';
 import { translateProperty } from '../expression/property.js';
@@ -41,13 +42,15 @@ export class Copier {
     const slot = plan.typeSlot >= 0 ? plan.typeSlot : plan.originSlot;
     if (slot < 0) return UNKNOWN_TYPE;
     const { form } = attributes.abbreviation.specs[slot];
-    const value = attributes.index(slot);
-    const known = form === DW_FORM.ref4 && view.knownFacts(view.unit.offset + value);
+    const known = form === DW_FORM.ref4 && view.knownFacts(view.unit.offset + attributes.index(slot));
     if (known) return known;
-    const read = () =>
-      classOf(form) === 'reference' ? view.unit.reference(form, value, attributes.start(slot)) : undefined;
-    const entry = tolerate(read, Boolean);
+    const entry = classOf(form) === 'reference' ? this.target(slot, Boolean) : undefined;
     return entry ? this.writer.view(entry.unit).factsAbout(entry, plan.typeSlot < 0) : UNKNOWN_TYPE;
+  }
+
+  private target(slot: number, onDamage: (error: InputError) => void): Entry | undefined {
+    const { form } = attributes.abbreviation.specs[slot];
+    return tolerate(() => this.view.unit.reference(form, attributes.index(slot), attributes.start(slot)), onDamage);
   }
 
   /** Writes the entry as the one that references to it will find. The values of the `extras` must follow. */
@@ -105,7 +108,7 @@ export class Copier {
     const { name, form } = attributes.abbreviation.specs[slot];
     const value = attributes.index(slot);
     if (action === ACTION.reference) {
-      const target = ledger.tolerate(() => unit.reference(form, value, attributes.start(slot)));
+      const target = this.target(slot, ledger.onDamage);
       writer.references.writeTo(this.isCyclic(slot) ? undefined : target, variant);
     } else if (action === ACTION.expression) {
       const source = { bytes: unit.cursor.bytes, start: value, end: attributes.end(slot), from: 0, to: Infinity };

@@ -212,7 +212,7 @@ export class ScopeWriter {
     const { activation } = this.frame;
     const { code } = this.writer.job.program.module;
     for (let offset = after - 2; offset >= after - MAX_CALL_SIZE && activation.holds(offset); offset--) {
-      if (!CALLS.includes(code[offset]) || activation.children.some(({ call }) => call === offset)) continue;
+      if (!CALLS.includes(code[offset]) || activation.inlinesCallAt(offset)) continue;
       const ranges = activation.code.nativeRanges(offset, offset + 1);
       if (ranges.length > 0) return activation.code.owned ? intersect(ranges, activation.code.owned) : ranges;
     }

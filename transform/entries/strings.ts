@@ -19,7 +19,10 @@ export class StringCopier {
   /** The output offset for a value of any string form but the inline one. */
   copy(unit: Unit, form: number, value: number): number {
     const known = unit === this.lastUnit && form === DW_FORM.strp && value < 2 ** 31 ? this.lastCopied?.get(value) : -1;
-    if (known !== undefined && known >= 0) return known;
+    return known !== undefined && known >= 0 ? known : this.add(unit, form, value);
+  }
+
+  private add(unit: Unit, form: number, value: number): number {
     return this.ledger.tolerate(() => this.read(unit, form, value)) ?? this.output.string('');
   }
 

@@ -78,11 +78,11 @@ export class TreeWriter {
 
   /** Copies an entry and its children. A variable with no storage is left out unless it is `required`. */
   write(view: SourceView, index: number, required: boolean = false): void {
-    const { copier, standIns, functions, job } = this.writer;
+    const { copier, functions, job } = this.writer;
     const { unit } = view;
     const { tags, offsets, ends } = unit.entries;
     const tag = tags[index];
-    if (mayNeedStandIn(tag) && job.ledger.tolerate(() => standIns.replaces(unit.entry(index))) !== false) return;
+    if (mayNeedStandIn(tag) && this.isReplaced(unit.entry(index))) return;
     const plan = copier.read(view, offsets[index]);
     if (plan.hasCode && SCOPES.includes(tag)) {
       functions.writeInstances(view, index);
@@ -114,6 +114,10 @@ export class TreeWriter {
       this.write(view, child);
     }
     output.info.u8(0);
+  }
+
+  private isReplaced(type: Entry): boolean {
+    return this.writer.job.ledger.tolerate(() => this.writer.standIns.replaces(type)) !== false;
   }
 
   private isUnused(method: Entry): boolean {

@@ -32,6 +32,11 @@ export class Activation {
     return this.cachedCode;
   }
 
+  inlinesCallAt(offset: CodeOffset): boolean {
+    for (const { call } of this.children) if (call === offset) return true;
+    return false;
+  }
+
   holds(offset: CodeOffset): boolean {
     return offset >= this.body.start && offset < this.body.end;
   }

@@ -1,5 +1,6 @@
 import type { ParsedMap, ValueRange } from '../../src/map/parsed.js';
 import { Place } from '../../src/map/place.js';
+import { pushed } from '../../src/read/column.js';
 import { END } from '../../src/read/offsets.js';
 import type { WasmModule } from '../../src/read/wasm/module.js';
 import type { Job } from '../job.js';
@@ -42,9 +43,10 @@ export class Surroundings {
     readonly instance: Instance,
     protected readonly job: Job,
   ) {
-    const contexts: Span[] = [];
+    let contexts: Span[] = [];
     for (const part of instance.parts) {
-      for (const value of part.source.contexts) if (value.from < value.to) contexts.push(inInstance(value, part));
+      for (const value of part.source.contexts)
+        if (value.from < value.to) contexts = pushed(contexts, inInstance(value, part));
     }
     const given = new Timeline(job.map.context ? contexts.concat(this.everywhere(job.map.context)) : contexts);
     this.context = given;
@@ -84,9 +86,15 @@ export class Surroundings {
   /** Spells the context out, and cuts what calls overwrite. */
   protected timeline(spans: Span[], alsoSpoiled?: (place: Place) => boolean): Timeline {
     if (spans.length === 1) {
-      const { place } = spans[0];
-      if (!place.usesContext && !this.job.isClobbered(place) && !alsoSpoiled?.(place)) return new Timeline(spans);
+      const { from, to, place: given } = spans[0];
+      const place = given.usesContext ? given.within(this.context.at(from)) : given;
+      const holds = place && (place === given || this.context.until >= to);
+      if (holds && !this.job.isClobbered(place) && !alsoSpoiled?.(place)) return new Timeline([{ from, to, place }]);
     }
+    return this.cutTimeline(spans, alsoSpoiled);
+  }
+
+  private cutTimeline(spans: Span[], alsoSpoiled?: (place: Place) => boolean): Timeline {
     const valid: Span[] = [];
     const add = (span: Span): void => {
       const { place } = span;

@@ -17,8 +17,8 @@ export const isFollowed = (tag: number, name: number): boolean =>
 
 function next(entry: Entry): Entry | undefined {
   const { tag, specs } = entry.abbreviation;
-  const spec = specs.find(({ name }) => isFollowed(tag, name));
-  return spec && entry.reference(spec.name);
+  for (const { name } of specs) if (isFollowed(tag, name)) return entry.reference(name);
+  return undefined;
 }
 
 /** Whether such references, from the entry at `offset`, never end. GDB and LLDB would overflow their stacks. */

@@ -128,14 +128,17 @@ export class Program {
     void unit.bases;
     this.units.push(unit);
     for (let index = 1; index < count; index++) {
-      if (tags[index] === DW_TAG.subprogram) this.tolerate(() => this.indexSubprogram(unit.entry(index)));
+      if (tags[index] === DW_TAG.subprogram) this.visitSubprogram(unit.entry(index));
       else if (tags[index] === DW_TAG.variable && (parents[index] === 0 || tags[parents[index]] === DW_TAG.namespace))
         this.staticCount++;
     }
   }
 
+  private visitSubprogram(subprogram: Entry): void {
+    this.tolerate(() => hasCode(subprogram) && this.indexSubprogram(subprogram));
+  }
+
   private indexSubprogram(subprogram: Entry): void {
-    if (!hasCode(subprogram)) return;
     const [start] = subprogram.ranges();
     const body = start === undefined ? undefined : this.module.bodies[this.positionAt(start)];
     const rival = body && this.descriptions.get(body)?.subprogram;

@@ -1,3 +1,4 @@
+import { pushed } from '../../src/read/column.js';
 import { DW_AT, DW_TAG } from '../../src/read/dwarf/constants.js';
 import type { Entry } from '../../src/read/dwarf/entry.js';
 import { type InputError, tolerate } from '../../src/read/errors.js';
@@ -43,11 +44,13 @@ export class Variables {
       const tag = tags[index];
       if (tag === DW_TAG.subprogram) index = ends[index] - 1;
       else if (tag === DW_TAG.call_site || tag === DW_TAG.GNU_call_site) this.hasCallSites = true;
-      else if (isVariableTag(tag)) {
-        const locations = tolerate(() => this.readLocations(unit.entry(index)), onDamage);
-        if (locations?.length !== 0) this.locations.set(index, locations);
-      }
+      else if (isVariableTag(tag)) this.add(index, onDamage);
     }
+  }
+
+  private add(index: number, onDamage: (error: InputError) => void): void {
+    const locations = tolerate(() => this.readLocations(this.subprogram.unit.entry(index)), onDamage);
+    if (locations?.length !== 0) this.locations.set(index, locations);
   }
 
   private readFrameBase(): Piece | undefined {
@@ -59,13 +62,13 @@ export class Variables {
   }
 
   private readLocations(variable: Entry): WasmLocation[] | undefined {
-    const locations: WasmLocation[] = [];
+    let locations: WasmLocation[] = [];
     for (const source of variable.locations()) {
       if (this.program.isFromWalrus && source.to !== Infinity) return undefined;
       const expression = this.program.location(source, variable);
       if (expression.pieces.every(({ kind }) => kind === 'empty')) continue;
       this.highestLocal = Math.max(this.highestLocal, expression.highestLocal);
-      locations.push({ from: asCodeOffset(source.from), to: asCodeOffset(source.to), expression });
+      locations = pushed(locations, { from: asCodeOffset(source.from), to: asCodeOffset(source.to), expression });
     }
     return locations;
   }

@@ -1,3 +1,4 @@
+import { ANY_NUMBER } from '../column.js';
 import type { Cursor } from '../cursor.js';
 import { hex } from '../errors.js';
 import { DW_OP, WASM_LOCATION } from './constants.js';
@@ -81,7 +82,16 @@ function readBig(cursor: Cursor, operand: Shape[number]): bigint {
 function readOperation(cursor: Cursor, encoding: Encoding): Operation {
   const start = cursor.pos;
   const code = cursor.u8();
-  const operation: Operation = { code, first: 0, second: 0, big: undefined, block: undefined, start, end: 0 };
+  const operation: Operation = {
+    code,
+    first: ANY_NUMBER,
+    second: ANY_NUMBER,
+    big: undefined,
+    block: undefined,
+    start,
+    end: 0,
+  };
+  operation.first = operation.second = 0;
   const shape = shapeByCode[code] ?? cursor.fail(`unknown expression operator ${hex(code)}`, start);
   if (code === DW_OP.WASM_location) {
     operation.first = cursor.uleb();

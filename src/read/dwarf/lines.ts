@@ -50,8 +50,8 @@ export class LineTable {
   /** DWARF 5, section 6.2.5. */
   private run(): void {
     const { unit, opcodeBase, lineBase, lineRange, minimumInstructionLength: step, operandCounts } = this.header;
-    const cursor = unit.open('.debug_line', this.header.programStart);
-    cursor.end = this.header.programEnd;
+    const { programStart, programEnd } = this.header;
+    const cursor = unit.open('.debug_line', programStart).limit(programEnd - programStart);
     const initialFlags = this.header.defaultIsStatement ? ROW.statement : 0;
     let [address, file, line, column, discriminator, flags] = [0, 1, 1, 0, 0, initialFlags];
     let live = unit.dwarf.isLive(0);

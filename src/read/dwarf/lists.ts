@@ -1,3 +1,4 @@
+import { ANY_NUMBER, pushed } from '../column.js';
 import type { Cursor } from '../cursor.js';
 import { DW_FORM, DW_LLE, DW_RLE } from './constants.js';
 import type { Unit } from './unit.js';
@@ -18,11 +19,11 @@ function asLocationKind(rangeKind: number): number {
 
 /** Steps through a range or location list of any version. */
 class ListWalker {
-  from = 0;
-  to = 0;
+  from = ANY_NUMBER;
+  to = ANY_NUMBER;
   /** False for an entry that is empty, backwards or in code that the linker dropped. */
   live = false;
-  private base: number;
+  private base = ANY_NUMBER;
   private baseIsLive: boolean;
 
   constructor(
@@ -122,10 +123,11 @@ export function readLocationList(unit: Unit, form: number, value: number): Locat
       ? openIndexed(unit, '.debug_loclists', unit.bases.locations, value)
       : unit.open(modern ? '.debug_loclists' : '.debug_loc', value);
   const walker = new ListWalker(unit, cursor);
-  const entries: LocationEntry[] = [];
+  let entries: LocationEntry[] = [];
   while (modern || unit.skeleton ? walker.nextKind(false) : walker.nextPair()) {
     const start = cursor.skip(modern ? cursor.uleb() : cursor.u16());
-    if (walker.live) entries.push({ bytes: cursor.bytes, start, end: cursor.pos, from: walker.from, to: walker.to });
+    if (walker.live)
+      entries = pushed(entries, { bytes: cursor.bytes, start, end: cursor.pos, from: walker.from, to: walker.to });
   }
   return entries;
 }

@@ -1,3 +1,4 @@
+import { ANY_NUMBER } from '../column.js';
 import { Cursor } from '../cursor.js';
 import { hex, type InputKind } from '../errors.js';
 import type { AbbreviationTable } from './abbreviations.js';
@@ -104,7 +105,7 @@ export class Unit implements Encoding {
       addresses: skeleton?.bases.addresses ?? root.number(DW_AT.addr_base) ?? root.number(DW_AT.GNU_addr_base) ?? 0,
       ranges: root.number(DW_AT.rnglists_base) ?? skeleton?.root.number(DW_AT.GNU_ranges_base) ?? afterHeader(8),
       locations: root.number(DW_AT.loclists_base) ?? afterHeader(8),
-      address: 0,
+      address: ANY_NUMBER,
     };
     this.cachedBases = bases;
     bases.address = skeleton?.bases.address ?? root.address(DW_AT.low_pc) ?? 0;

@@ -1,3 +1,4 @@
+import { ANY_NUMBER } from '../column.js';
 import { Cursor } from '../cursor.js';
 import { hex } from '../errors.js';
 import type { CodeOffset } from '../offsets.js';
@@ -21,7 +22,7 @@ export class InstructionReader {
    * An index, label, lane or integer constant (exact up to 2^53); a memory access's offset; a block's type index, or
    * -1 if it has none. Zero for the rest.
    */
-  immediate: number = 0;
+  immediate: number = ANY_NUMBER;
   /** The second of two indices, or the memory that an access uses. */
   second: number = 0;
   /** The result of a block that has no type index, or of a typed `select`. */
