@@ -6,32 +6,56 @@ it works on core files too.
 
 import sys
 
+import lldb
+
 # The package's folder is no place for a cache.
 wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-from redwarf_for_lldb import classes, commands, conditions, containers, numbers, pointers
+from redwarf_for_lldb import calls, classes, commands, conditions, containers, memory, numbers, pointers
 
 sys.dont_write_bytecode = wrote_bytecode
 
-# Later ones win. Each is a recognizer, its flags, and a provider of children or a summary.
-FORMATTERS = [
-    ("pointers.is_named_after_pointer", "--skip-pointers --skip-references", "synthetic", "pointers.Renamed"),
-    ("classes.needs_help", "", "synthetic", "classes.Object"),
-    ("classes.captures_this", "", "synthetic", "classes.Closure"),
-    ("containers.is_container", "", "synthetic", "containers.Elements"),
-    ("containers.is_text", "--no-value", "summary", "containers.summary"),
-    ("containers.is_collection", "--expand --no-value", "summary", "containers.summary"),
-    ("numbers.is_quad", "--skip-pointers", "synthetic", "numbers.Quad"),
-    ("pointers.leads_to_guest_pointer", "--skip-pointers --skip-references", "synthetic", "pointers.Indirect"),
-    ("pointers.is_guest_pointer", "--skip-pointers --skip-references", "synthetic", "pointers.Pointer"),
-    ("pointers.is_guest_pointer", "--skip-pointers --skip-references", "summary", "pointers.summary"),
+# LLDB would keep a match by the type's name, which a host's type, or any unnamed one, may share.
+ALWAYS = lldb.eTypeOptionCascade | lldb.eTypeOptionNonCacheable
+DIRECT = lldb.eTypeOptionSkipPointers | lldb.eTypeOptionSkipReferences
+
+# Each is a recognizer, its options, and what it picks. Later ones win.
+PROVIDERS = [
+    ("pointers.is_named_after_pointer", DIRECT, "pointers.Renamed"),
+    ("classes.is_closure", 0, "classes.Closure"),
+    ("classes.needs_help", 0, "classes.Object"),
+    ("containers.is_container", 0, "containers.Elements"),
+    ("numbers.is_quad", lldb.eTypeOptionSkipPointers, "numbers.Quad"),
+    ("pointers.leads_to_guest_pointer", DIRECT, "pointers.Indirect"),
+    ("pointers.is_guest_pointer", DIRECT, "pointers.Pointer"),
+]
+SUMMARIES = [
+    ("containers.is_text", lldb.eTypeOptionHideValue | lldb.eTypeOptionHideChildren, "containers.summary"),
+    ("containers.is_collection", lldb.eTypeOptionHideValue, "containers.summary"),
+    ("pointers.is_guest_pointer", DIRECT | lldb.eTypeOptionHideChildren, "pointers.summary"),
 ]
 
 
+class StopHook:
+    def __init__(self, _target, _arguments, _):
+        self.guard = calls.Guard()
+
+    def handle_stop(self, context, _stream):
+        self.guard.update(context.GetTarget())
+        return not memory.guest_modules(context.GetTarget()) or conditions.should_stop(context.GetThread())
+
+
 def __lldb_init_module(debugger, _):
-    run = debugger.HandleCommand
-    for recognizer, flags, kind, code in FORMATTERS:
-        option = "--python-class" if kind == "synthetic" else "--python-function"
-        run(f"type {kind} add -w redwarf {flags} {option} {__name__}.{code} --recognizer-function {__name__}.{recognizer}")
-    run("type category enable redwarf")
+    category = debugger.CreateCategory("redwarf")
+    for formatters, add, create in [
+        (PROVIDERS, category.AddTypeSynthetic, lldb.SBTypeSynthetic.CreateWithClassName),
+        (SUMMARIES, category.AddTypeSummary, lldb.SBTypeSummary.CreateWithFunctionName),
+    ]:
+        for recognizer, options, code in formatters:
+            types = lldb.SBTypeNameSpecifier(f"{__name__}.{recognizer}", lldb.eFormatterMatchCallback)
+            add(types, create(f"{__name__}.{code}", ALWAYS | options))
+    category.SetEnabled(True)
     commands.install(debugger, f"{__name__}.commands")
-    conditions.install(debugger, f"{__name__}.conditions")
+    # Before there is a target, the hook goes to all later ones.
+    context, hook = lldb.SBExecutionContext(debugger.GetSelectedTarget()), f"{__name__}.StopHook"
+    if hook not in (memory.execute(debugger, "target stop-hook list", context).GetOutput() or ""):
+        memory.execute(debugger, f"target stop-hook add -P {hook}", context)

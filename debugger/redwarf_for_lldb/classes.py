@@ -7,7 +7,7 @@ returns the base, whose offset lies N bytes before the table's address.
 import re
 
 from .memory import Memory, Unavailable
-from .pointers import demangled, is_guest_pointer
+from .pointers import demangled
 from .values import Provider, bases, fields, is_aggregate, is_indirect, plain, referent
 
 MAX_NAME = 4096
@@ -139,8 +139,9 @@ class Object(Provider):
         return next(filter(None, (base.GetChildMemberWithName(name) for base in inherited)), None)
 
 
-def captures_this(kind, _=None):
-    return is_aggregate(kind) and any(f.GetName() == "__this" and is_guest_pointer(f.GetType()) for f in fields(kind))
+def is_closure(kind, _=None):
+    """All have the same name, and LLDB remembers by name that a type has no formatter."""
+    return is_aggregate(kind) and plain(kind).GetName().endswith("(unnamed class)")
 
 
 class Closure(Provider):

@@ -1,4 +1,4 @@
-"""Puts the rewriter in front of `p`, `print`, `expr`, `e`, `call` and `x`. LLDB lets no script replace `expression`."""
+"""Puts the rewriter in front of `p`, `print`, `expr`, `e`, `call`, `parray` and `x`. No script can replace `expression`."""
 
 import re
 
@@ -80,6 +80,12 @@ class Expression(Call):
         return (with_options[1], with_options[2] or "") if with_options else ("", arguments)
 
 
+class Elements(Call):
+    def split(self, arguments):
+        count, _, pointer = arguments.partition(" ")
+        return f"--element-count {count}", pointer
+
+
 class Read(Rewriting):
     """Natively `x` takes a start and an end. A whole expression with no options needs no quotes here."""
 
@@ -99,7 +105,13 @@ class Read(Rewriting):
         return self.builtin
 
 
-ALIASES = {"Print": ("p", "print"), "Expression": ("expr", "e"), "Call": ("call",), "Read": ("x",)}
+ALIASES = {
+    "Print": ("p", "print"),
+    "Expression": ("expr", "e"),
+    "Call": ("call",),
+    "Elements": ("parray",),
+    "Read": ("x",),
+}
 
 
 def install(debugger, module):

@@ -2,8 +2,10 @@
 
 import lldb
 
-from .memory import SYMBOL, Unavailable, execute, guest_modules
+from .memory import SYMBOL, Unavailable, guest_modules
 from .rewrite import Rewriter, evaluate
+
+MARK = "/* redwarf: "
 
 
 def points_that_stopped(thread):
@@ -39,21 +41,6 @@ def says_stop(point, frame):
     return value.GetValueAsUnsigned() != 0
 
 
-MARK = "/* redwarf: "
-
-
-class Hook:
-    def __init__(self, _target, _arguments, _):
-        pass
-
-    def handle_stop(self, context, _stream):
-        thread = context.GetThread()
-        points = points_that_stopped(thread) if guest_modules(context.GetTarget()) else []
-        return not points or any([says_stop(point, thread.GetFrameAtIndex(0)) for point in points])
-
-
-def install(debugger, module):
-    """Before there is a target, the hook goes to all later ones."""
-    context = lldb.SBExecutionContext(debugger.GetSelectedTarget())
-    if f"{module}.Hook" not in (execute(debugger, "target stop-hook list", context).GetOutput() or ""):
-        execute(debugger, f"target stop-hook add -P {module}.Hook", context)
+def should_stop(thread):
+    points = points_that_stopped(thread)
+    return not points or any([says_stop(point, thread.GetFrameAtIndex(0)) for point in points])

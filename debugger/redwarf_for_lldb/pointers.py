@@ -105,8 +105,9 @@ def summary(value, _):
     except Unavailable as reason:
         return f"<{reason}>"
     try:
+        host = host_pointer(value)
         # With an empty summary LLDB would print the target too, and follow a ring of pointers until it crashes.
-        return host_pointer(value).GetSummary() or " "
+        return (host.GetSummary() or " ").replace(f"{host.GetValue()} ", "", 1)
     except Unavailable as reason:
         return f"<guest address {number_in(value):#x}: {reason}>"
 
@@ -158,7 +159,11 @@ class Indirect(Provider):
         self.count = int(self.value.GetValueAsUnsigned() != 0 or self.value.GetType().IsReferenceType())
 
     def get_type_name(self):
-        return source_name(self.value)
+        kind = self.value.GetType()
+        if pointee(kind).IsTypedefType():
+            return source_name(self.value)
+        # A cast made it, so it has no name.
+        return declared_type(pointee(kind)).GetDisplayTypeName() + ("*" if kind.IsPointerType() else "&")
 
     def child(self, _index):
         return self.value.Dereference()

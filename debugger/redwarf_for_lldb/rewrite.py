@@ -57,6 +57,11 @@ class Rewriter:
     def base(self):
         return self.lasting_base or f"{self.memory.base:#x}ul"
 
+    @property
+    def word(self):
+        """The integer type that is as wide as a guest pointer."""
+        return {4: "int", 8: "long"}[self.memory.address_size]
+
     def rewrite(self, text, as_address=False, as_number=False):
         """What is not understood stays as it is: a guest pointer is a structure, so its use is then an error."""
         self.tokens = Tokens(text)
@@ -171,8 +176,7 @@ class Rewriter:
 
     def through(self, pointer, steps, kind):
         """A pointer to the base that `ancestors` gives these steps for."""
-        number = {4: "int", 8: "long"}[self.memory.address_size]
-        moves = []
+        number, moves = self.word, []
         for step in steps:
             if step == (0,):
                 raise Unavailable(f"the place of {kind.GetName()} is not known")
@@ -206,6 +210,10 @@ class Rewriter:
             offset, pointer = containers.find(kind, "__begin_")
         elif reader in (containers.span, containers.string_view, containers.rust_slice):
             offset, pointer = containers.find(kind, "__data_", "__data", "data_ptr")
+        elif reader is containers.rust_vec:
+            offset, _ = containers.find(kind, "pointer")
+            start = f"*(unsigned {self.word} *)((char *)&({text}) + {offset})"
+            return self.pointer_at(self.to_host(start), kind.GetTemplateArgumentType(0))
         else:
             return self.loaded(text)
         return self.loaded(f"(*{self.pointer_at(f'(char *)&({text}) + {offset}', pointer)})") if pointer else text
@@ -266,8 +274,7 @@ class Rewriter:
         if not kind.IsPointerType():
             return kind
         inner = spelled(self.target, self.narrowed(kind.GetPointeeType()))
-        number = {4: "unsigned", 8: "unsigned long"}[self.memory.address_size]
-        layout = f"struct __attribute__((packed)) {{ {number} __guest; __typeof__({inner}) __host[0]; }}"
+        layout = f"struct __attribute__((packed)) {{ unsigned {self.word} __guest; __typeof__({inner}) __host[0]; }}"
         return self.ask(f"({{ {layout} *__p = 0; __p; }})")
 
     def cast(self, type_text, operand, apply):
