@@ -142,7 +142,8 @@ export class LocationWriter {
   private finish(scope: Ranges, isLone: boolean): NativeLocation {
     let size = 0;
     if (isLone && this.isUniform) for (let i = 0; i < scope.length; i += 2) size += scope[i + 1] - scope[i];
-    if (size === this.covered) {
+    // LLDB takes a variable whose one expression has a `DW_OP_addr` for a static, and does not list it among the locals.
+    if (size === this.covered && (this.job.guestAddresses || this.held.addressSites.length === 0)) {
       if (this.listOffset >= 0) this.job.output.lists('.debug_loclists').truncate(this.listOffset);
       return this.held;
     }

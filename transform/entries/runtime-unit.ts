@@ -36,7 +36,9 @@ function writeBaseType(unit: UnitWriter, name: string, size: number, encoding: n
 
 /** `__wasm_memory`: the linear memory as an array of bytes, so that `__wasm_memory + N` is guest address N. */
 function writeMemory(unit: UnitWriter): void {
-  const { output, statics } = unit.job;
+  const { output, statics, program } = unit.job;
+  // It tells LLDB's script how wide a pointer is.
+  if (program.module.memories[0]?.is64) writeBaseType(unit, '__wasm64', 8, DW_ATE.unsigned);
   const byte = writeBaseType(unit, 'unsigned char', 1, DW_ATE.unsigned_char);
   const array = unit.position;
   new EntryBuilder(output, DW_TAG.array_type).reference(DW_AT.type, byte).write(true);

@@ -207,6 +207,8 @@ class LldbSession(Session):
         return {name for name in map(name_of, ours) if re.fullmatch(r"[\w:]+", name)}
 
     def variable(self, name):
+        if name not in dict(self.variables(self.selected)):
+            raise Missing("not listed among the frame's variables")
         return LldbValue(self.selected.FindVariable(name))
 
     def global_variable(self, name):
