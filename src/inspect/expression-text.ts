@@ -16,6 +16,8 @@ export interface ExpressionStyle {
   stable?: boolean;
   /** Resolves address indices and references. */
   unit?: Unit;
+  /** False for a split unit without its module: address indices stay as they are. */
+  hasAddressTable?: boolean;
   address?(address: number): string;
   entry?(entry: Entry): string;
 }
@@ -69,6 +71,7 @@ function encodedText({ code, first, second, big }: Operation, style: ExpressionS
   if (code === DW_OP.regx) return spell('reg', name, register(first));
   if (code === DW_OP.bregx) return spell('breg', name, register(first) + signed(second));
   if (code === DW_OP.addr) return `${name} ${big ? hex(big) : address(first)}`;
+  if (style.hasAddressTable === false) return undefined;
   if (style.unit && (code === DW_OP.addrx || code === DW_OP.GNU_addr_index)) {
     return spell('addr', name, address(style.unit.indexedAddress(first)));
   }

@@ -23,7 +23,10 @@ export function isDebugSection({ name }: { name: string }): boolean {
 
 /** A section's bytes, inflated if they are compressed. */
 export function sectionContents({ name, flags, data }: ElfSection): Uint8Array {
-  if (!flags[SHF_COMPRESSED]) return data;
+  return flags[SHF_COMPRESSED] ? inflateSection(name, data) : data;
+}
+
+export function inflateSection(name: string, data: Uint8Array): Uint8Array {
   const header = artifactCursor(data, name);
   if (header.u32() !== ELFCOMPRESS_ZLIB) {
     throw artifactError(`${name} is not compressed with zlib: run objcopy --decompress-debug-sections on the file`);

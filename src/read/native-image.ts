@@ -20,6 +20,9 @@ export interface NativeSymbol {
   isFunction: boolean;
 }
 
+/** Takes a compressed section, with its header. */
+export type Inflate = (name: string, data: Uint8Array) => Uint8Array;
+
 const CLASS_64_LITTLE_ENDIAN = 0x0102;
 const ET_REL = 1;
 const SHT_SYMTAB = 2;
@@ -31,7 +34,10 @@ export class NativeImage {
   readonly symbols: NativeSymbol[];
   private readonly relocatable: boolean;
 
-  constructor(private readonly bytes: Uint8Array) {
+  constructor(
+    private readonly bytes: Uint8Array,
+    private readonly inflate?: Inflate,
+  ) {
     const at = (offset: number): Cursor => new Cursor(bytes, 'ELF file', offset);
     if (at(4).u16() !== CLASS_64_LITTLE_ENDIAN) throw new InputError('only 64-bit little-endian ELF is supported');
     this.relocatable = at(16).u16() === ET_REL;
@@ -67,10 +73,12 @@ export class NativeImage {
   contents(name: string): Uint8Array | undefined {
     const header = this.header(name);
     if (!header) return undefined;
+    let bytes = this.open(header).take(header.size);
     if (header.flags & SHF_COMPRESSED) {
-      throw new InputError(`${name} is compressed: run objcopy --decompress-debug-sections on the file`);
+      if (!this.inflate)
+        throw new InputError(`${name} is compressed: run objcopy --decompress-debug-sections on the file`);
+      bytes = this.inflate(name, bytes);
     }
-    const bytes = this.open(header).take(header.size);
     const relocations = this.relocatable && this.header(`.rela${name}`);
     return relocations ? this.relocate(new Uint8Array(bytes), this.open(relocations)) : bytes;
   }

@@ -24,14 +24,17 @@ function supervise(data, onFailure) {
   return new Promise((done) => worker.on('exit', () => done(cause))).finally(() => clearInterval(watchdog));
 }
 
-/** Runs a target's inputs `[from, to)`. A failure is a hang, a blow-up of memory, or any error but an `InputError`. */
-export async function fuzz({ target, seed, from, to }) {
+/**
+ * Reads a target's inputs `[from, to)`, and translates or dumps the share `deep` of them, which costs ten times as much.
+ * A failure is a hang, a blow-up of memory, or any error but an `InputError`.
+ */
+export async function fuzz({ target, seed, from, to, deep }) {
   // The input being read, and how many were refused.
   const progress = new Int32Array(new SharedArrayBuffer(8));
   const failures = [];
   while (from < to) {
     progress[0] = NOT_STARTED;
-    const cause = await supervise({ target, seed, from, to, progress }, (failure) => failures.push(failure));
+    const cause = await supervise({ target, seed, from, to, deep, progress }, (failure) => failures.push(failure));
     if (!cause) break;
     if (progress[0] === NOT_STARTED) throw new Error(`the ${target} target did not start: ${cause}`);
     failures.push({ number: progress[0], cause });

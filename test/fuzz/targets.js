@@ -1,9 +1,11 @@
-// What the fuzzer feeds to what. Each target gives cases: a seed file, how to mutate it, and what reads the result.
+// What the fuzzer feeds to what. Each target gives cases: a seed file, how to mutate it, what reads the
+// result, and a deeper use of it.
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { dump, formatDump, lookup } from '../../dist/src/inspect/index.js';
 import { packOffsets } from '../../dist/src/map/packed.js';
-import { readDebugSections } from '../../dist/src/native/debug-sections.js';
+import { parseMap } from '../../dist/src/map/parse.js';
+import { inflateSection, readDebugSections } from '../../dist/src/native/debug-sections.js';
 import { ElfFile } from '../../dist/src/native/elf.js';
 import { Cursor } from '../../dist/src/read/cursor.js';
 import { readExpression } from '../../dist/src/read/dwarf/expression.js';
@@ -13,9 +15,12 @@ import { loadDebugInfo } from '../../dist/src/read/dwarf/load.js';
 import { readMacros } from '../../dist/src/read/dwarf/macros.js';
 import { tolerate } from '../../dist/src/read/errors.js';
 import { parseJson } from '../../dist/src/read/json.js';
+import { NativeImage } from '../../dist/src/read/native-image.js';
+import { readSourceMap } from '../../dist/src/read/source-map.js';
 import { coreModules } from '../../dist/src/read/wasm/component.js';
 import { WasmModule } from '../../dist/src/read/wasm/module.js';
 import { OperandStack } from '../../dist/src/read/wasm/operand-stack.js';
+import { textFunctions } from '../../dist/src/read/wat/functions.js';
 import { assemble } from '../../dist/src/text/wabt.js';
 import { transform } from '../../dist/transform/transform.js';
 import { buildAssemblyScript, buildTiny, packageOf } from '../inputs/build.js';
@@ -48,14 +53,12 @@ function readDwarf(bytes, options) {
   }
 }
 
-/** Translating is the deepest use, and costs ten times as much as reading. */
 function useModule(bytes, map, options, random) {
-  const roll = random.below(30);
+  const roll = random.below(12);
   if (roll === 0) formatDump(dump(bytes, options));
   else if (roll === 1)
     lookup(bytes, [random.pick(map.functions).offsets[1][1]], { ...options, kind: 'code', variables: true });
-  else if (roll < 12) transform(bytes, map, options);
-  else readDwarf(bytes, options);
+  else transform(bytes, map, options);
 }
 
 async function wasm() {
@@ -64,17 +67,18 @@ async function wasm() {
   const compiled = tiny([], { opt: 'O2' });
   const walk = (bytes) => {
     for (const module of coreModules(bytes)) {
+      for (const body of module.bodies) module.functionName(body.index);
       for (const body of module.bodies) for (const stack = new OperandStack(module, body); stack.next(); );
     }
   };
   const translated = (seed, options) => {
     const map = plainMap(seed);
     const mutate = (bytes, random) => mutateSections(bytes, random, (section) => !isDebug(section));
-    return { seed, mutate, use: (bytes, random) => useModule(bytes, map, options, random) };
+    return { seed, mutate, read: walk, use: (bytes, random) => useModule(bytes, map, options, random) };
   };
   return [
-    { seed: forms, mutate: mutateBytes, use: walk },
-    { seed: componentOf([forms, componentOf([forms])]), mutate: mutateBytes, use: walk },
+    { seed: forms, mutate: mutateBytes, read: walk },
+    { seed: componentOf([forms, componentOf([forms])]), mutate: mutateBytes, read: walk },
     translated(forms, { listing: { path: 'forms.wat', text } }),
     translated(compiled, {}),
   ];
@@ -82,16 +86,17 @@ async function wasm() {
 
 function dwarf() {
   const seeds = [
-    tiny(['-gdwarf-2']),
+    tiny(['-gdwarf-2', '-gdwarf-aranges', '-gpubnames']),
     tiny(['-gdwarf-4', ...MACROS], { opt: 'O2' }),
     tiny(['-gdwarf-5', '-gembed-source', ...MACROS], { opt: 'O2' }),
     tiny(['-gdwarf-4', ...TYPE_UNITS]),
-    tiny(['-gdwarf-5', ...TYPE_UNITS], { opt: 'O1', target: 'wasm64' }),
+    tiny(['-gdwarf-5', '-gpubnames', ...TYPE_UNITS], { opt: 'O1', target: 'wasm64' }),
   ];
   return seeds.map((seed) => {
     const map = plainMap(seed);
     const options = (random) => ({ addresses: random.pick(['host', 'guest']) });
-    return { seed, mutate: inDebugSections, use: (bytes, random) => useModule(bytes, map, options(random), random) };
+    const use = (bytes, random) => useModule(bytes, map, options(random), random);
+    return { seed, mutate: inDebugSections, read: readDwarf, use };
   });
 }
 
@@ -100,12 +105,15 @@ function split() {
     const path = buildTiny([`-gdwarf-${version}`, '-gsplit-dwarf', ...TYPE_UNITS, ...MACROS], { opt: 'O2' });
     const module = readFileSync(path);
     const map = plainMap(module);
-    return Object.entries({ dwo: join(dirname(path), 'tiny.dwo'), dwp: packageOf(path) }).map(([kind, file]) => ({
-      seed: readFileSync(file),
-      mutate: inDebugSections,
-      use: (bytes, random) =>
-        useModule(module, map, { resolve: (ask) => (ask.kind === kind ? bytes : undefined) }, random),
-    }));
+    return Object.entries({ dwo: join(dirname(path), 'tiny.dwo'), dwp: packageOf(path) }).map(([kind, file]) => {
+      const supplying = (bytes) => ({ resolve: (request) => (request.kind === kind ? bytes : undefined) });
+      return {
+        seed: readFileSync(file),
+        mutate: inDebugSections,
+        read: (bytes) => readDwarf(module, supplying(bytes)),
+        use: (bytes, random) => (random.chance(0.2) ? dump(bytes) : useModule(module, map, supplying(bytes), random)),
+      };
+    });
   });
 }
 
@@ -122,10 +130,12 @@ function elf() {
     return [file.arch, file.symbols, readDebugSections(file)];
   };
   const image = transform(module, plainMap(module)).elf;
-  return [
-    ...[image, object(['-g', '-O1']), object(['-g', '-gz'])].map((seed) => ({ seed, mutate: mutateBytes, use: read })),
-    { seed: image, mutate: mutateBytes, use: (bytes) => formatDump(dump(bytes)) },
-  ];
+  const use = (bytes) => formatDump(dump(bytes, { inflate: inflateSection }));
+  const readImage = (bytes) => new NativeImage(bytes, inflateSection).readDwarf();
+  return [image, object(['-g', '-O1']), object(['-g', '-gz'])].flatMap((seed) => [
+    { seed, mutate: mutateBytes, read },
+    { seed, mutate: mutateBytes, read: readImage, use },
+  ]);
 }
 
 function map() {
@@ -159,7 +169,8 @@ function map() {
     ],
   };
   const use = (bytes) => transform(module, parseJson(bytes, 'map'));
-  return [plain, rich].map((value) => ({ seed: Buffer.from(JSON.stringify(value)), mutate: mutateJson, use }));
+  const read = (bytes) => parseMap(parseJson(bytes, 'map'));
+  return [plain, rich].map((value) => ({ seed: Buffer.from(JSON.stringify(value)), mutate: mutateJson, read, use }));
 }
 
 function sourceMap() {
@@ -170,7 +181,8 @@ function sourceMap() {
   const indexed = { version: 3, sections: [{ offset: { line: 0, column: 0 }, map: flat }] };
   const use = (bytes) =>
     transform(module, offsets, { resolve: ({ kind }) => (kind === 'source-map' ? bytes : undefined) });
-  return [flat, indexed].map((value) => ({ seed: Buffer.from(JSON.stringify(value)), mutate: mutateJson, use }));
+  const seeds = [flat, indexed].map((value) => Buffer.from(JSON.stringify(value)));
+  return seeds.map((seed) => ({ seed, mutate: mutateJson, read: readSourceMap, use }));
 }
 
 async function text() {
@@ -178,7 +190,7 @@ async function text() {
   const module = await assemble(seed.toString());
   const offsets = plainMap(module);
   const use = (bytes) => transform(module, offsets, { listing: { path: 'gcd.wat', text: bytes.toString() } });
-  return [{ seed, mutate: mutateBytes, use }];
+  return [{ seed, mutate: mutateBytes, read: (bytes) => [...textFunctions(bytes.toString())], use }];
 }
 
 /** With each target's share of the inputs. */

@@ -105,7 +105,7 @@ describe('containers', () => {
     const split = freestanding('inspect/trap.c', { flags: ['-gsplit-dwarf'] });
     const variable = (file) => redwarf(['dump', file, '--stable', '--name', 'sum', '--section', 'info']).stdout;
     expect(variable(split)).toContain('DW_AT_location DW_OP_fbreg');
-    expect(redwarf(['dump', join(dirname(split), 'trap.dwo')]).stderr).toContain('dump the module');
+    expect(variable(join(dirname(split), 'trap.dwo'))).toContain('DW_AT_location DW_OP_fbreg');
   });
 
   test('an object file is relocated as llvm-dwarfdump does it', () => {

@@ -36,6 +36,7 @@ export const dumpCommand: CommandModule<object, Awaited<ReturnType<typeof builde
         import('../print.js'),
       ],
     );
+    const { inflateSection } = await import('../../native/debug-sections.js');
     const address = argv.address === undefined ? undefined : Number(parseAddress(argv.address));
     const { bytes, options } = await readModule(argv.file, argv);
     await naming({ module: argv.file, artifact: argv.file }, async () => {
@@ -45,6 +46,7 @@ export const dumpCommand: CommandModule<object, Awaited<ReturnType<typeof builde
         name: argv.name,
         address,
         stable: argv.stable,
+        inflate: inflateSection,
       });
       const chunks = argv.json ? jsonChunks(dump) : dumpChunks(dump);
       // Under --strict nothing is printed until all has been read.

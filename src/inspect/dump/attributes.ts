@@ -1,4 +1,3 @@
-import type { Architecture } from '../../map/types.js';
 import { Cursor } from '../../read/cursor.js';
 import { DW_AT, DW_ATE, DW_CC, DW_FORM, DW_LANG } from '../../read/dwarf/constants.js';
 import type { Attribute, Entry } from '../../read/dwarf/entry.js';
@@ -10,7 +9,7 @@ import { expressionText } from '../expression-text.js';
 import { bytesText, constantText, speller } from '../spelling.js';
 import type { Addresses } from './addresses.js';
 import { Labels } from './labels.js';
-import type { DumpAttribute } from './types.js';
+import type { Dump, DumpAttribute } from './types.js';
 
 type Value = DumpAttribute['value'];
 
@@ -51,6 +50,9 @@ function isList(unit: Unit, { name, form }: Attribute): boolean {
   return isOffset && EXPRESSIONS.has(name);
 }
 
+const needsModule = (unit: Unit, attribute: Attribute): boolean =>
+  classOf(attribute.form) === 'address' || EXTENT.has(attribute.name) || isList(unit, attribute);
+
 /** Turns entries' attributes into text. */
 export class AttributePrinter {
   readonly labels: Labels = new Labels();
@@ -58,7 +60,7 @@ export class AttributePrinter {
 
   constructor(
     private readonly addresses: Addresses,
-    private readonly arch: Architecture | undefined,
+    private readonly file: Pick<Dump, 'arch' | 'format'>,
     private readonly damage: string[],
   ) {
     this.stable = addresses.stable;
@@ -92,6 +94,10 @@ export class AttributePrinter {
 
   private fill(result: DumpAttribute, entry: Entry, attribute: Attribute): void {
     const { unit } = entry;
+    if (this.file.format === 'split' && needsModule(unit, attribute)) {
+      result.value = '(in the module)';
+      return;
+    }
     if (classOf(attribute.form) !== 'reference') {
       result.value = this.listValue(entry, attribute) ?? this.singleValue(entry, attribute);
       return;
@@ -155,13 +161,15 @@ export class AttributePrinter {
   }
 
   private expression(unit: Unit, cursor: Cursor): string {
-    const { arch, stable } = this;
+    const { stable } = this;
+    const { arch, format } = this.file;
     // In Wasm, an expression's addresses are in linear memory, not in the code.
     const address = arch && ((value: number) => this.addresses.text(value));
     return expressionText(cursor, {
       arch,
       stable,
       unit,
+      hasAddressTable: format !== 'split',
       address,
       entry: (entry) => this.labels.reference(entry, unit),
     });

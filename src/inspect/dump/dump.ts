@@ -1,8 +1,10 @@
 import { DW_AT } from '../../read/dwarf/constants.js';
 import { readFrames } from '../../read/dwarf/frames.js';
+import { INDEX_SECTIONS } from '../../read/dwarf/indexes.js';
 import { LineTable } from '../../read/dwarf/lines.js';
 import type { Unit } from '../../read/dwarf/unit.js';
 import { type InputError, tolerate } from '../../read/errors.js';
+import type { Inflate } from '../../read/native-image.js';
 import { unitName } from '../entries.js';
 import { failIfStrict, type SourceOptions } from '../options.js';
 import { Addresses } from './addresses.js';
@@ -10,13 +12,15 @@ import { AttributePrinter } from './attributes.js';
 import { Filter, type Shown } from './filter.js';
 import { tagName } from './labels.js';
 import { type Subject, subjectOf } from './subject.js';
-import { frameOf, lineRows } from './tables.js';
+import { frameOf, indexRows, lineRows, macrosOf } from './tables.js';
 import {
   DUMP_SECTIONS,
   type Dump,
   type DumpEntry,
   type DumpFrame,
+  type DumpIndex,
   type DumpLineTable,
+  type DumpMacroTable,
   type DumpSection,
   type DumpUnit,
   type LazyDump,
@@ -31,6 +35,8 @@ export interface DumpOptions extends Omit<SourceOptions, 'prefixMap'> {
   address?: number;
   /** Leaves out offsets, encodings and our version, and counts addresses from their function. */
   stable?: boolean;
+  /** @internal Without it, compressed ELF sections are refused. */
+  inflate?: Inflate;
 }
 
 class Dumper {
@@ -49,7 +55,7 @@ class Dumper {
     this.damage = [...subject.damage];
     this.addresses = new Addresses(subject.symbols, stable);
     this.filter = new Filter(subject.units, subject.symbols, name, address);
-    this.printer = new AttributePrinter(this.addresses, subject.heading.arch, this.damage);
+    this.printer = new AttributePrinter(this.addresses, subject.heading, this.damage);
   }
 
   symbols(): Dump['symbols'] {
@@ -77,6 +83,26 @@ class Dumper {
       const rows = lineRows(table, this.addresses, this.filter);
       if (rows.length > 0) yield { unit: unitName(unit), rows };
     }
+  }
+
+  *macros(): Generator<DumpMacroTable> {
+    for (const unit of this.subject.units) {
+      const macros = this.tolerate(() => macrosOf(unit, this.filter));
+      if (macros?.length) yield { unit: unitName(unit), macros };
+    }
+  }
+
+  indexes(): DumpIndex[] {
+    const files = new Set(this.subject.units.map(({ dwarf }) => dwarf));
+    return [...files].flatMap((dwarf) =>
+      INDEX_SECTIONS.flatMap((section) => {
+        const rows: DumpIndex['rows'] = [];
+        this.tolerate(() => {
+          for (const row of indexRows(dwarf, section, this.filter)) rows.push(row);
+        });
+        return rows.length > 0 ? { section, rows } : [];
+      }),
+    );
   }
 
   frames(): DumpFrame[] {
@@ -126,7 +152,7 @@ class Dumper {
 /** Like `dump`, for output that may be too large to hold. It leaves `strict` to the caller. */
 export function dumpLazily(bytes: Uint8Array, options: DumpOptions = {}): LazyDump {
   const { sections = DUMP_SECTIONS, stable = false } = options;
-  const subject = subjectOf(bytes, options, stable);
+  const subject = subjectOf(bytes, options, stable, options.inflate);
   const dumper = new Dumper(subject, options);
   return {
     ...subject.heading,
@@ -134,6 +160,8 @@ export function dumpLazily(bytes: Uint8Array, options: DumpOptions = {}): LazyDu
     ...(sections.includes('symbols') && { symbols: dumper.symbols() }),
     ...(sections.includes('info') && { units: dumper.units() }),
     ...(sections.includes('lines') && { lines: dumper.lines() }),
+    ...(sections.includes('macros') && { macros: dumper.macros() }),
+    ...(sections.includes('indexes') && !stable && { indexes: dumper.indexes() }),
     ...(sections.includes('frames') && { frames: dumper.frames() }),
     damage: dumper.damage,
   };
@@ -144,6 +172,7 @@ export function dump(bytes: Uint8Array, options: DumpOptions = {}): Dump {
   const result = dumpLazily(bytes, options);
   if (result.units) result.units = [...result.units];
   if (result.lines) result.lines = [...result.lines];
+  if (result.macros) result.macros = [...result.macros];
   failIfStrict(result.damage, options);
   return result as Dump;
 }

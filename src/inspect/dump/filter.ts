@@ -41,6 +41,11 @@ export class Filter {
     return this.name === undefined || overlaps(this.namedCode, from, to);
   }
 
+  /** For what has a name at most, and no code. */
+  keepsName(name: string | undefined): boolean {
+    return this.address === undefined && (this.name === undefined || this.name === name);
+  }
+
   private select(unit: Unit): Map<number, Shown> {
     const { count, parents } = unit.entries;
     const named = this.name === undefined ? undefined : this.markNamed(unit, this.name);

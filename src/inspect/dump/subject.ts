@@ -1,10 +1,11 @@
 import { describeModule } from '../../../transform/describe.js';
 import { DW_FORM } from '../../read/dwarf/constants.js';
 import { dwarfOf } from '../../read/dwarf/load.js';
+import { splitFileParts } from '../../read/dwarf/split.js';
 import type { Unit } from '../../read/dwarf/unit.js';
 import { isElf } from '../../read/elf.js';
 import { InputError } from '../../read/errors.js';
-import { NativeImage } from '../../read/native-image.js';
+import { type Inflate, NativeImage } from '../../read/native-image.js';
 import { coreModules, selectModule } from '../../read/wasm/component.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { isComponent, isWasm } from '../../read/wasm/sections.js';
@@ -22,8 +23,8 @@ export interface Subject {
   image?: NativeImage;
 }
 
-function elfSubject(bytes: Uint8Array): Subject {
-  const image = new NativeImage(bytes);
+function elfSubject(bytes: Uint8Array, inflate?: Inflate): Subject {
+  const image = new NativeImage(bytes, inflate);
   const dwarf = image.readDwarf();
   const symbols = image.functions;
   return { heading: { format: 'elf', arch: image.arch }, symbols, units: dwarf.units, damage: dwarf.damage, image };
@@ -56,9 +57,6 @@ function withPackagedTypes(units: Unit[]): Unit[] {
 }
 
 function moduleContents(module: WasmModule, options: SourceOptions): Omit<Subject, 'heading'> {
-  if (module.custom('.debug_info.dwo') && module.code.length === 0) {
-    throw new InputError('split DWARF has no addresses of its own: dump the module, with --dwp or --dwo-dir');
-  }
   const info = describeModule(module, options);
   const files = new Set(info.units.flatMap(({ skeleton, dwarf }) => (skeleton ? [skeleton.dwarf, dwarf] : dwarf)));
   if (files.size === 0) files.add(dwarfOf(module));
@@ -73,6 +71,11 @@ function moduleContents(module: WasmModule, options: SourceOptions): Omit<Subjec
 
 function wasmSubject(bytes: Uint8Array, options: SourceOptions, stable: boolean): Subject {
   const cores = coreModules(bytes);
+  if (cores[0]?.custom('.debug_info.dwo') && cores[0].code.length === 0) {
+    const files = splitFileParts(cores[0].bytes);
+    const [units, damage] = [files.flatMap(({ units }) => units), files.flatMap(({ damage }) => damage)];
+    return { heading: { format: 'split' }, symbols: [], units, damage };
+  }
   const modules = cores.map((module, index) => summarize(module, index, stable));
   const format = isComponent(bytes) ? 'component' : 'module';
   const candidates = modules.length === 1 ? modules : modules.filter(({ hasDwarf }) => hasDwarf);
@@ -82,8 +85,8 @@ function wasmSubject(bytes: Uint8Array, options: SourceOptions, stable: boolean)
   return { heading: { format, modules, module: index }, ...moduleContents(module, options) };
 }
 
-export function subjectOf(bytes: Uint8Array, options: SourceOptions, stable: boolean): Subject {
-  if (isElf(bytes)) return elfSubject(bytes);
+export function subjectOf(bytes: Uint8Array, options: SourceOptions, stable: boolean, inflate?: Inflate): Subject {
+  if (isElf(bytes)) return elfSubject(bytes, inflate);
   if (isWasm(bytes)) return wasmSubject(bytes, options, stable);
   throw new InputError('neither a WebAssembly file nor an ELF file');
 }

@@ -1,13 +1,18 @@
 import type { Architecture } from '../../map/types.js';
 import { Cursor } from '../../read/cursor.js';
+import type { Dwarf } from '../../read/dwarf/dwarf.js';
 import type { CfaRule, FrameDescription, RegisterRule } from '../../read/dwarf/frames.js';
+import { readIndex } from '../../read/dwarf/indexes.js';
 import { filePath } from '../../read/dwarf/line-header.js';
 import { type LineTable, ROW } from '../../read/dwarf/lines.js';
+import { readMacros } from '../../read/dwarf/macros.js';
+import type { Unit } from '../../read/dwarf/unit.js';
+import { hex } from '../../read/errors.js';
 import { expressionText, registerName } from '../expression-text.js';
 import { signed } from '../text.js';
 import type { Addresses } from './addresses.js';
 import type { Filter } from './filter.js';
-import type { DumpFrame, DumpLineRow } from './types.js';
+import type { DumpFrame, DumpIndex, DumpLineRow, DumpMacroTable } from './types.js';
 
 const FLAG_NAMES = Object.entries({
   is_stmt: ROW.statement,
@@ -33,6 +38,25 @@ export function lineRows(table: LineTable, addresses: Addresses, filter: Filter)
     ...(table.discriminators[row] ? { discriminator: table.discriminators[row] } : {}),
     flags: FLAG_NAMES.filter(([, bit]) => table.flags[row] & bit).map(([name]) => name),
   }));
+}
+
+export function macrosOf(unit: Unit, filter: Filter): DumpMacroTable['macros'] {
+  const { macros = [], files } = readMacros(unit) ?? {};
+  return macros
+    .filter((macro) => filter.keepsName('text' in macro ? macro.text.replace(/[ (].*/s, '') : undefined))
+    .map((macro) => {
+      if (macro.kind !== 'start_file') return macro;
+      const { kind, line, file } = macro;
+      return { kind, line, text: (files && filePath(files, file)) ?? `(file ${file})` };
+    });
+}
+
+export function* indexRows(dwarf: Dwarf, section: string, filter: Filter): Generator<DumpIndex['rows'][number]> {
+  for (const row of readIndex(dwarf, section)) {
+    if ('name' in row) {
+      if (filter.keepsName(row.name)) yield row;
+    } else if (filter.keepsCode(row.from, row.to)) yield { from: hex(row.from), to: hex(row.to), unit: row.unit };
+  }
 }
 
 /** Square brackets stand for what memory holds at an address. */

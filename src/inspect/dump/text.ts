@@ -4,7 +4,9 @@ import type {
   Dump,
   DumpEntry,
   DumpFrame,
+  DumpIndex,
   DumpLineTable,
+  DumpMacroTable,
   DumpModule,
   DumpRange,
   DumpSymbol,
@@ -27,6 +29,7 @@ function moduleLine({ index, name, functions, hasDwarf, codeStart }: DumpModule)
 
 function* headerLines({ format, arch, modules = [], module }: LazyDump): Generator<string> {
   if (format === 'elf') yield `elf ${arch}`;
+  else if (format === 'split') yield 'split DWARF';
   else if (format === 'module') yield moduleLine(modules[0]);
   else {
     yield `component with ${counted(modules.length, 'core module')}`;
@@ -75,6 +78,22 @@ function* lineTableLines({ unit, rows }: DumpLineTable): Generator<string> {
   }
 }
 
+function* macroLines({ unit, macros }: DumpMacroTable): Generator<string> {
+  yield '';
+  yield `macros ${JSON.stringify(unit)}`;
+  for (const macro of macros)
+    yield macro.kind === 'end_file' ? '  end_file' : `  ${macro.kind} line ${macro.line} ${JSON.stringify(macro.text)}`;
+}
+
+function* indexLines({ section, rows }: DumpIndex): Generator<string> {
+  yield '';
+  yield `index ${section}`;
+  for (const row of rows) {
+    const unit = row.unit === undefined ? 'a unit of another file' : `unit ${hex(row.unit)}`;
+    yield 'name' in row ? `  ${JSON.stringify(row.name)} ${unit} +${hex(row.entry)}` : `  ${rangeText(row)} ${unit}`;
+  }
+}
+
 function* frameLines(frame: DumpFrame): Generator<string> {
   yield `  ${rangeText(frame)}`;
   const isLost = (register: string): boolean =>
@@ -95,6 +114,8 @@ export function* dumpChunks(dump: LazyDump): Generator<string> {
   if (dump.symbols?.length) yield joinLines(['', 'symbols', ...dump.symbols.map(symbolLine)]);
   for (const unit of dump.units ?? []) yield joinLines(unitLines(unit));
   for (const table of dump.lines ?? []) yield joinLines(lineTableLines(table));
+  for (const table of dump.macros ?? []) yield joinLines(macroLines(table));
+  for (const index of dump.indexes ?? []) yield joinLines(indexLines(index));
   if (dump.frames?.length) yield joinLines(['', 'frames', ...dump.frames.flatMap((frame) => [...frameLines(frame)])]);
   if (dump.damage.length > 0) yield joinLines(['', 'damage', ...dump.damage.map((message) => `  ${message}`)]);
 }

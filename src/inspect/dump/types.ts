@@ -1,7 +1,7 @@
 /** What `dump` returns, and `redwarf dump --json` prints. `docs/inspect.md` is its reference. */
 import type { Architecture } from '../../map/types.js';
 
-export const DUMP_SECTIONS = ['symbols', 'info', 'lines', 'frames'] as const;
+export const DUMP_SECTIONS = ['symbols', 'info', 'lines', 'macros', 'indexes', 'frames'] as const;
 export type DumpSection = (typeof DUMP_SECTIONS)[number];
 
 /** A code address in hex. A stable dump counts from the function that holds it instead: `main+0x1c`. */
@@ -77,13 +77,27 @@ export interface DumpLineTable {
   rows: DumpLineRow[];
 }
 
+export interface DumpMacroTable {
+  /** The name of its unit. */
+  unit: string;
+  /** `text` is a definition, a name or, for `start_file`, a path. */
+  macros: ({ kind: 'define' | 'undef' | 'start_file'; line: number; text: string } | { kind: 'end_file' })[];
+}
+
+/** A name index, or `.debug_aranges`. `unit` is the offset of a unit, and a name's `entry` counts from there. */
+export interface DumpIndex {
+  section: string;
+  rows: ((DumpRange & { unit: number }) | { name: string; unit?: number; entry: number })[];
+}
+
 export interface DumpFrame extends DumpRange {
   rows: { address: DumpAddress; cfa: string; registers: Record<string, string> }[];
 }
 
 /** A part that the `sections` option leaves out is absent. */
 export interface Dump {
-  format: 'module' | 'component' | 'elf';
+  /** `split` is a `.dwo` or `.dwp` file. */
+  format: 'module' | 'component' | 'elf' | 'split';
   stable: boolean;
   /** Of an ELF file. */
   arch?: Architecture;
@@ -94,10 +108,17 @@ export interface Dump {
   symbols?: DumpSymbol[];
   units?: DumpUnit[];
   lines?: DumpLineTable[];
+  macros?: DumpMacroTable[];
+  /** Not in a stable dump. */
+  indexes?: DumpIndex[];
   frames?: DumpFrame[];
   /** What could not be read. The rest is still there. */
   damage: string[];
 }
 
 /** A dump whose large parts are made while they are printed. `damage` is complete only after them. */
-export type LazyDump = Omit<Dump, 'units' | 'lines'> & { units?: Iterable<DumpUnit>; lines?: Iterable<DumpLineTable> };
+export interface LazyDump extends Omit<Dump, 'units' | 'lines' | 'macros'> {
+  units?: Iterable<DumpUnit>;
+  lines?: Iterable<DumpLineTable>;
+  macros?: Iterable<DumpMacroTable>;
+}

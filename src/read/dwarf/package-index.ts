@@ -38,6 +38,10 @@ export class PackageIndex {
     this.sizes = cursor.skip(unitCount * columnCount * 4);
   }
 
+  get ids(): bigint[] {
+    return [...this.rows].sort(([, a], [, b]) => a - b).map(([id]) => id);
+  }
+
   /** The sections as they were in the `.dwo` file that held the unit with this id or signature. */
   sectionsOf(id: bigint): Sections | undefined {
     const row = this.rows.get(id);

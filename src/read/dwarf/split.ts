@@ -53,10 +53,21 @@ class Package {
     return this.opened.get(signature);
   }
 
+  get parts(): Dwarf[] {
+    const compileUnits = this.compileUnits.ids.map((id) => this.compileUnit(id));
+    return [...compileUnits, ...this.typeUnits.ids.map((id) => this.typeUnit(id))].flatMap((unit) => unit?.dwarf ?? []);
+  }
+
   private open(index: PackageIndex, id: bigint): Unit | undefined {
     const sections = index.sectionsOf(id);
     return sections && new PackagedDwarf(sections, this).units[0];
   }
+}
+
+/** A `.dwo` file, or each unit's share of a `.dwp`. Without their skeletons they have no addresses. */
+export function splitFileParts(bytes: Uint8Array): Dwarf[] {
+  const sections = splitSections(bytes);
+  return sections.has('.debug_cu_index') ? new Package(bytes).parts : [new Dwarf(sections)];
 }
 
 /** What pairs a skeleton with its split unit: a header field in DWARF 5, an attribute before. */
