@@ -1,6 +1,6 @@
 // A JIT whose every function is `nop; mov eax, edi; ret`, with each instance's data in a memory of its own.
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { getHeapSpaceStatistics } from 'node:v8';
 import { isMainThread, Worker } from 'node:worker_threads';
 import { withInterface } from '../../dist/src/jit/interface.js';
@@ -91,6 +91,14 @@ const SCENARIOS = {
     const example = codeBlocks('docs/jit.md', 'js')[0].replace('redwarf/jit', import.meta.resolve('redwarf/jit'));
     await import(`data:text/javascript,${encodeURIComponent(example)}`);
     console.log(JSON.stringify({ images: imageCount() }));
+  },
+  profiled() {
+    const session = jit.open(undefined, { perf: 'map' });
+    const copies = [jit.compile('bump'), jit.compile('bump')];
+    for (const copy of copies) session.replace([copy]);
+    const path = `/tmp/perf-${process.pid}.map`;
+    console.log(JSON.stringify({ addresses: copies.map(({ address }) => address), text: readFileSync(path, 'utf8') }));
+    rmSync(path);
   },
   reuse() {
     const session = jit.open();

@@ -114,6 +114,11 @@ test('10,000 rounds of adding and removing leak nothing', () => {
   expect(growth).toBeLessThan(400_000);
 });
 
+test('perf hears of each tier once', () => {
+  const { addresses, text } = play('profiled');
+  expect(text).toBe(addresses.map((address) => `${address.toString(16)} 4 bump\n`).join(''));
+});
+
 test('a bad map changes nothing', () => {
   expect(play('refused')).toEqual({ message: expect.stringContaining('functions[0].size'), images: 2 });
 });
