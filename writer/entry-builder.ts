@@ -1,4 +1,5 @@
 import { DW_FORM } from '../src/read/dwarf/constants.js';
+import { encodeAbbreviation } from './abbreviations.js';
 import type { DebugOutput } from './debug-output.js';
 import { SectionWriter } from './section.js';
 
@@ -50,7 +51,7 @@ export class EntryBuilder {
   write(hasChildren: boolean = false): number {
     const { info, abbreviations } = this.output;
     const offset = info.length;
-    info.uleb(abbreviations.codeFor(this.tag, hasChildren, this.specs)).append(this.values);
+    info.uleb(abbreviations.codeFor(encodeAbbreviation(this.tag, hasChildren, this.specs))).append(this.values);
     return offset;
   }
 }

@@ -1,7 +1,7 @@
 import type { Abbreviation } from '../../src/read/dwarf/abbreviations.js';
 import { DW_AT, DW_FORM, DW_TAG } from '../../src/read/dwarf/constants.js';
 import { classOf } from '../../src/read/dwarf/forms.js';
-import type { AbbreviationWriter } from '../../writer/abbreviations.js';
+import { type AbbreviationWriter, encodeAbbreviation } from '../../writer/abbreviations.js';
 import { isFollowed } from '../source/cycles.js';
 import { isAggregateTag, isPointerTag } from '../source/types.js';
 
@@ -121,6 +121,8 @@ export class Plan {
   private readonly tag: number;
   private readonly hasChildren: boolean;
   private readonly specs: number[] = [];
+  /** By set of extras. They outlast the table, of which a JIT has one for each function. */
+  private readonly encodings = new Map<number, string>();
   private table?: AbbreviationWriter;
   /** Flat: a set of extras and its abbreviation code in `table`. */
   private codes: number[] = [];
@@ -173,10 +175,16 @@ export class Plan {
     }
     const { codes } = this;
     for (let i = 0; i < codes.length; i += 2) if (codes[i] === extras) return codes[i + 1];
-    const added = EXTRA_SPECS.flatMap(([bit, specs]) => (extras & bit ? specs : []));
-    const hasChildren = extras & EXTRA.children ? true : this.hasChildren && (extras & EXTRA.childless) === 0;
-    const code = table.codeFor(this.tag, hasChildren, [...this.specs, ...added]);
+    const code = table.codeFor(this.encodings.get(extras) ?? this.encode(extras));
     codes.push(extras, code);
     return code;
+  }
+
+  private encode(extras: number): string {
+    const added = EXTRA_SPECS.flatMap(([bit, specs]) => (extras & bit ? specs : []));
+    const hasChildren = extras & EXTRA.children ? true : this.hasChildren && (extras & EXTRA.childless) === 0;
+    const encoded = encodeAbbreviation(this.tag, hasChildren, [...this.specs, ...added]);
+    this.encodings.set(extras, encoded);
+    return encoded;
   }
 }
