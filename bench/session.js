@@ -28,7 +28,7 @@ function open(bytes) {
     },
     close() {
       session.close();
-      return { ours: median(times), kept: keptIn(mergeReports(reports)), times };
+      return { ours: median(times), kept: keptIn(mergeReports(reports)) };
     },
   };
 }

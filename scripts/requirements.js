@@ -9,6 +9,7 @@ export const DEBIAN_PACKAGES = [
   'gcc-riscv64-linux-gnu',
   'gdb',
   'gdb-multiarch',
+  'git',
   'libc++-19-dev',
   'libc++-19-dev-wasm32',
   'libc++abi-19-dev',

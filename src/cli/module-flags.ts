@@ -1,11 +1,12 @@
 import type { InferredOptionTypes, Options } from 'yargs';
 import { UsageError } from './errors.js';
 
-export const pathFlag = (describe: string) => ({ type: 'string', requiresArg: true, describe, coerce: last }) as const;
+export const pathFlag = (describe: string) =>
+  ({ type: 'string', requiresArg: true, describe, coerce: last<string> }) as const;
 
 /** A flag that is given twice keeps its last value. */
-function last(value: string | string[]): string {
-  return [value].flat().at(-1) as string;
+export function last<T>(value: T | T[]): T {
+  return [value].flat().at(-1) as T;
 }
 
 function moduleIndex(value: string | string[]): number {

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { copyFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { page } from '../support/docs.js';
@@ -112,6 +112,15 @@ describe('redwarf debug says what to do', () => {
       status: 3,
       stderr: expect.stringMatching(advice),
     });
+  });
+
+  test('without a C compiler', () => {
+    const PATH = tempFolder();
+    symlinkSync(tool('wasm2c'), join(PATH, 'wasm2c'));
+    const { status, stderr } = redwarf(['debug', wasm, '--engine', 'wasm2c', '--debugger', tool('gdb')], {
+      env: { PATH },
+    });
+    expect([status, stderr]).toEqual([3, expect.stringMatching(/needs cc on PATH .*apt install gcc/)]);
   });
 
   test.each([

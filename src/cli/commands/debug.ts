@@ -1,9 +1,7 @@
 import type { CommandModule, InferredOptionTypes, Options } from 'yargs';
 import type { Architecture } from '../../map/types.js';
 import { naming, UsageError } from '../errors.js';
-import { listingFlag, moduleFlags } from '../module-flags.js';
-
-const last = <T>(value: T | T[]): T => [value].flat().at(-1) as T;
+import { last, listingFlag, moduleFlags } from '../module-flags.js';
 
 function folderPair(value: string): { host: string; guest: string } {
   const [host, guest = host] = value.split(/::(.*)/s);

@@ -1,11 +1,11 @@
 import { basename } from 'node:path';
 import type { InferredOptionTypes, Options } from 'yargs';
 import { naming, UsageError } from '../errors.js';
-import { pathFlag } from '../module-flags.js';
+import { last, pathFlag } from '../module-flags.js';
 import type { Output } from '../outputs.js';
 
 function dumpFile(value: string | string[]): { path: string; pid: number } {
-  const path = [value].flat().at(-1) as string;
+  const path = last(value);
   const [, pid] = /^jit-(\d{1,9})\.dump$/.exec(basename(path)) ?? [];
   if (!pid) throw new UsageError(`--jitdump ${path}: perf wants the name jit-PID.dump, with the host's process ID`);
   return { path, pid: Number(pid) };
