@@ -4,11 +4,14 @@ import { copyFileSync, readdirSync, readFileSync, symlinkSync, writeFileSync } f
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { page } from '../support/docs.js';
-import { cliPath, compileWasm, output, redwarf, tempFolder, tool } from '../support/index.js';
+import { cliPath, compileWasm, output, redwarf, run, tempFolder, tool } from '../support/index.js';
 import { denseMap } from '../support/maps.js';
 import { commandNames, help } from './help.js';
 
-const wasm = compileWasm('debug/echo.c');
+const wasm = compileWasm(['embed/tally.c', 'embed/other.c', 'embed/crowd.c'], {
+  linkFlags: ['-nostdlib', '-Wl,--no-entry,--export-all'],
+});
+const program = compileWasm('debug/echo.c');
 const map = JSON.stringify(denseMap(readFileSync(wasm)));
 const TRANSFORM = ['transform', 'app.wasm', '--map', 'map.json'];
 
@@ -78,14 +81,27 @@ test('Ctrl-C among the writes leaves no new file, and the old one whole', async 
   expect(readFileSync(join(cwd, 'app.elf'), 'utf8')).toBe('old');
 });
 
-test('a terminal sees progress, which is erased before the summary', () => {
-  const env = { TERM: 'xterm', NODE: process.execPath, CLI: cliPath };
-  const command = `"$NODE" "$CLI" ${TRANSFORM.join(' ')} -o out`;
-  const lines = output('script', ['-qec', command, '/dev/null'], { cwd: project(), env }).split('\r\x1b[K');
-  const percents = lines.flatMap((line) => /^redwarf: translating (\d+)%$/.exec(line)?.[1] ?? []).map(Number);
-  expect(percents.length).toBeGreaterThan(5);
-  expect(percents).toEqual([...new Set(percents)].sort((a, b) => a - b));
-  expect(lines.at(-1)).toMatch(/^redwarf: .*functions.*\r\n$/);
+describe('on a terminal', () => {
+  /** What the last line showed, in turn. */
+  function linesOf(command) {
+    const env = { TERM: 'xterm', NODE: process.execPath, CLI: cliPath };
+    const { stdout } = run('script', ['-qc', `"$NODE" "$CLI" ${command}`, '/dev/null'], { cwd: project(), env });
+    return stdout.split('\r\x1b[K').filter(Boolean);
+  }
+
+  test('progress rises, and is erased before the summary', () => {
+    const lines = linesOf(`${TRANSFORM.join(' ')} -o out`);
+    const percents = lines.flatMap((line) => /^redwarf: translating (\d+)%$/.exec(line)?.[1] ?? []).map(Number);
+    expect(percents).toEqual([0, 33, 66]);
+    expect(lines.at(-1)).toMatch(/^redwarf: .*functions.*\r\n$/);
+  });
+
+  test('progress is erased before an error', () => {
+    expect(linesOf('attach app.wasm map.json -o out')).toEqual([
+      "redwarf: reading the compiler's output",
+      expect.stringMatching(/^redwarf: map.json: not the output of a known compiler/),
+    ]);
+  });
 });
 
 describe('a command loads only what it needs', () => {
@@ -107,7 +123,7 @@ describe('redwarf debug says what to do', () => {
     ['wasm2c', /needs wasm2c on PATH .*apt install wabt/],
     ['wavm', /wavm is not on PATH: install/],
   ])('without %s', (engine, advice) => {
-    const args = ['debug', wasm, '--engine', engine, '--debugger', tool('gdb')];
+    const args = ['debug', program, '--engine', engine, '--debugger', tool('gdb')];
     expect(redwarf(args, { env: { PATH: tempFolder() } })).toMatchObject({
       status: 3,
       stderr: expect.stringMatching(advice),
@@ -117,7 +133,7 @@ describe('redwarf debug says what to do', () => {
   test('without a C compiler', () => {
     const PATH = tempFolder();
     symlinkSync(tool('wasm2c'), join(PATH, 'wasm2c'));
-    const { status, stderr } = redwarf(['debug', wasm, '--engine', 'wasm2c', '--debugger', tool('gdb')], {
+    const { status, stderr } = redwarf(['debug', program, '--engine', 'wasm2c', '--debugger', tool('gdb')], {
       env: { PATH },
     });
     expect([status, stderr]).toEqual([3, expect.stringMatching(/needs cc on PATH .*apt install gcc/)]);
@@ -129,6 +145,6 @@ describe('redwarf debug says what to do', () => {
   ])('where process.%s is %s', (key, value, advice) => {
     const pretend = `Object.defineProperty(process, '${key}', { value: '${value}' })`;
     const env = { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(pretend)}` };
-    expect(redwarf(['debug', wasm], { env })).toMatchObject({ status: 3, stderr: expect.stringMatching(advice) });
+    expect(redwarf(['debug', program], { env })).toMatchObject({ status: 3, stderr: expect.stringMatching(advice) });
   });
 });
