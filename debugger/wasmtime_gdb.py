@@ -1,7 +1,7 @@
-"""Ends backtraces at the start of Wasmtime's fiber.
+"""Continues backtraces from Wasmtime's fiber into the code that resumed it, on x86-64.
 
 The unwind rule of `wasmtime_fiber_start` uses an operator that GDB refuses there, so each backtrace would end in an
-error. Only the host's scheduler lies beyond it.
+error. This is the same rule.
 """
 import types
 
@@ -11,6 +11,7 @@ import gdb.unwinder
 
 class WasmtimeFiberStart(gdb.unwinder.Unwinder):
     UD2 = b"\x0f\x0b"
+    PUSHED = ["r15", "r14", "r13", "r12", "rbx", "rbp", "rip"]
 
     def __call__(self, frame):
         pc = frame.read_register("pc")
@@ -22,7 +23,17 @@ class WasmtimeFiberStart(gdb.unwinder.Unwinder):
             return None
         if "wasmtime_fiber_start" not in gdb.execute(f"info symbol {int(pc)}", to_string=True):
             return None
-        return frame.create_unwind_info(types.SimpleNamespace(sp=frame.read_register("sp"), pc=pc))
+        sp = frame.read_register("sp")
+        words = sp.type.pointer()
+        saved = sp.cast(words).dereference().cast(words)
+        caller_sp = (saved + len(self.PUSHED)).cast(sp.type)
+        info = frame.create_unwind_info(types.SimpleNamespace(sp=caller_sp, pc=pc))
+        info.add_saved_register("rsp", caller_sp)
+        for index, name in enumerate(self.PUSHED):
+            value = saved[index]
+            value.fetch_lazy()
+            info.add_saved_register(name, value)
+        return info
 
 
 gdb.unwinder.register_unwinder(None, WasmtimeFiberStart("wasmtime fiber start"), replace=True)
