@@ -1,6 +1,7 @@
+import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { lldb, output, run } from '../support/index.js';
-import { at, attached, cli, HOST } from './build.js';
+import { compileWasm, fixture, lldb, output, run, tempFolder } from '../support/index.js';
+import { at, attached, cli, HOST, WABT } from './build.js';
 import { frames, nativeProgram, session } from './transcript.js';
 
 const STOPS = {
@@ -120,4 +121,28 @@ describe.each([
     expect(sourceFrames(session(steps, [built.program]).first)).toEqual(sourceFrames(native.backtrace));
     expectSound(built);
   });
+});
+
+test('a clone that GCC specialized for a constant has the name, lines and values of its source function', () => {
+  const built = attached({ flags: ['-O2', '-fno-inline-functions-called-once', '-fipa-cp-clone'] });
+  expect(output('nm', [built.original]).match(/w2c_bank_deposit.*/g)).toEqual([
+    expect.stringMatching(/\.(constprop|isra)\./),
+  ]);
+  const steps = { stop: ['break deposit', 'run', 'delete', `until ${at('notify')}`, 'p amount', 'p rate', 'bt'] };
+  const [seen, expected] = [built.program, nativeProgram()].map((program) => session(steps, [program]));
+  expect(values(seen)).toEqual(values(expected));
+  expect(sourceFrames(seen.stop)).toEqual(sourceFrames(expected.stop));
+});
+
+test('two modules in one executable are attached one after the other', () => {
+  const source = fixture('wasm2c/unwind.c');
+  const second = compileWasm(source, { linkFlags: ['-nostdlib', '-Wl,--no-entry'] });
+  const generated = join(tempFolder(), 'second.c');
+  output(WABT['1.0.40'], [second, '-n', 'second', '-o', generated]);
+  const built = attached({ flags: [generated, `-I${dirname(generated)}`, fixture('wasm2c/second-host.c')] });
+  cli(['attach', second, built.program, '-o', built.program]);
+  const { stop } = session({ stop: [`break ${at('calls middle', source)}`, 'run', 'p wide', 'bt'] }, [built.program]);
+  expect(stop).toContain('$1 = 5000000000');
+  expect(frames(stop).slice(0, 2)).toEqual([`outer@${at('calls middle', source)}`, `entry@${at('calls outer', source)}`]);
+  expect(values(session(STOPS, [built.program]))).toEqual(values(native));
 });
