@@ -25,7 +25,8 @@ function untilStop(artifact) {
   const commands = ['set breakpoint pending on', `break ${RUBY_STOP.line}`, 'run', 'kill'].flatMap((c) => ['-ex', c]);
   const host = [tool(PYTHON), ...HOST, '--debug-info', '--trap-imports', artifact, '--invoke', RUBY_STOP.entry];
   const result = timed('gdb', ['-nx', '-batch', '-iex', 'set debuginfod enabled off', ...commands, '--args', ...host]);
-  if (!/Breakpoint 1, ruby_show_version /.test(result.stdout)) throw new Error(`no stop in ${artifact}:\n${result.stdout}`);
+  if (!/Breakpoint 1, ruby_show_version /.test(result.stdout))
+    throw new Error(`no stop in ${artifact}:\n${result.stdout}`);
   return result;
 }
 

@@ -5,6 +5,7 @@ import re
 import lldb
 
 SYMBOL = "__wasm_memory"
+SHOW_ARTIFICIAL = "target.display-runtime-support-values"
 
 
 class Unavailable(Exception):
@@ -82,7 +83,11 @@ class Memory:
             return address
         # Only this command evaluates one module's variable in a frame of our choice.
         command = f"target variable --location --shlib {quoted(self.module.GetFileSpec().fullpath)} {SYMBOL}"
-        result = execute(self.target.GetDebugger(), command, lldb.SBExecutionContext(self.frame))
+        debugger, context = self.target.GetDebugger(), lldb.SBExecutionContext(self.frame)
+        was_shown = debugger.GetSetting(SHOW_ARTIFICIAL).GetBooleanValue()
+        execute(debugger, f"settings set {SHOW_ARTIFICIAL} true", context)
+        result = execute(debugger, command, context)
+        execute(debugger, f"settings set {SHOW_ARTIFICIAL} {was_shown}", context)
         found = re.search(rf"^(0x[0-9a-f]+): .*{SYMBOL}", result.GetOutput() or "", re.MULTILINE)
         if not found:
             raise Unavailable("this frame does not tell where linear memory is")

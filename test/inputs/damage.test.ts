@@ -45,6 +45,9 @@ describe('the rest of a unit stays readable in GDB beside', () => {
     ['a reference past the end', [constant('bad', { type: ['ref4', HUGE.slice(0, 4)] })]],
     ['a string that is not there', [constant(['strp', HUGE.slice(0, 4)])]],
     ['an expression that loops', [work({}, [constant('bad', { location: expression(DW_OP.skip, 0xfd, 0xff) })])]],
+    ['a unit within the unit', [entry('compile_unit', { language: 4 }, [])]],
+    ['a tag of 0', [entry(0)]],
+    ['an attribute with a huge number', [constant('bad', { [2 ** 48]: 1 })]],
     ['an endless number', [constant('bad', { decl_line: ['udata', ENDLESS] })]],
     ['a block of 4 GB', [constant('bad', { location: ['exprloc', HUGE] })]],
     ['a chain of 3,000 pointers', [...chain('pointer_type', 3000), global('long', 't0')]],
@@ -53,6 +56,7 @@ describe('the rest of a unit stays readable in GDB beside', () => {
     const module = withSections(bare, unitOf([int, constant('sound'), ...entries]));
     const result = translated(module);
     expect(printed(result.gdb(['maint expand-symtabs', 'print sound']))).toEqual(['7']);
+    expect(result.dwarfdump('--name', 'sound')).toContain('DW_AT_const_value');
     expect(formatDump(dump(module, { stable: true }))).toContain('"sound"');
     expect(lookup(module, [3], { kind: 'code', variables: true }).results).toHaveLength(1);
   });

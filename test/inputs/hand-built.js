@@ -33,7 +33,7 @@ function write(entries, offsets) {
     info.uleb(next ? code : 0);
     if (!next) continue;
     offsets[next.label] = info.length - new ByteWriter().uleb(code).length;
-    abbrev.uleb(code).uleb(DW_TAG[next.tag]);
+    abbrev.uleb(code).uleb(DW_TAG[next.tag] ?? next.tag);
     abbrev.u8(next.children ? 1 : 0);
     for (const [name, value] of Object.entries(next.attributes)) {
       const [form, bytes] = encoded(value, offsets);

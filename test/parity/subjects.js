@@ -6,7 +6,10 @@ const SUBJECTS = {
   /** What users run. */
   redwarf(modulePath, { engine, arch, debugger: { binary }, debugArgs }) {
     const flags = ['--engine', engine, '--debugger', binary, ...(arch ? ['--arch', arch] : []), ...debugArgs];
-    return (commands, env) => redwarf(['debug', modulePath, ...flags, '--batch', commandFile(commands)], { env });
+    // qemu-user has no watchpoints, so GDB single-steps to the change.
+    const limit = arch && { timeout: 900_000 };
+    return (commands, env) =>
+      redwarf(['debug', modulePath, ...flags, '--batch', commandFile(commands)], { env, ...limit });
   },
 
   /** Our DWARF alone: the engine's process under the stock debugger, with no relay and no script. */

@@ -143,6 +143,9 @@ test('two modules in one executable are attached one after the other', () => {
   cli(['attach', second, built.program, '-o', built.program]);
   const { stop } = session({ stop: [`break ${at('calls middle', source)}`, 'run', 'p wide', 'bt'] }, [built.program]);
   expect(stop).toContain('$1 = 5000000000');
-  expect(frames(stop).slice(0, 2)).toEqual([`outer@${at('calls middle', source)}`, `entry@${at('calls outer', source)}`]);
+  expect(frames(stop).slice(0, 2)).toEqual([
+    `outer@${at('calls middle', source)}`,
+    `entry@${at('calls outer', source)}`,
+  ]);
   expect(values(session(STOPS, [built.program]))).toEqual(values(native));
 });

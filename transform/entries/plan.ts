@@ -1,4 +1,4 @@
-import type { Abbreviation } from '../../src/read/dwarf/abbreviations.js';
+import { type Abbreviation, MAX_NAME } from '../../src/read/dwarf/abbreviations.js';
 import { DW_AT, DW_FORM, DW_TAG } from '../../src/read/dwarf/constants.js';
 import { classOf } from '../../src/read/dwarf/forms.js';
 import { type AbbreviationWriter, encodeAbbreviation } from '../../writer/abbreviations.js';
@@ -78,9 +78,9 @@ const FILES = named('decl_file', 'call_file');
 /** Before DWARF 4, expressions had the block forms. These attributes' blocks are data. */
 const DATA_BLOCKS = named('const_value', 'discr_list', 'discr_value', 'default_value');
 const FIRST_VENDOR_ATTRIBUTE = 0x2000;
-const UNITS: number[] = [DW_TAG.compile_unit, DW_TAG.partial_unit, DW_TAG.skeleton_unit];
 
 function actionFor(name: number, form: number): number {
+  if (name > MAX_NAME) return ACTION.drop;
   switch (classOf(form)) {
     case 'string':
       return form === DW_FORM.string ? ACTION.bytes : ACTION.string;
@@ -135,7 +135,7 @@ export class Plan {
   private constructor(abbreviation: Abbreviation) {
     const { tag, specs } = abbreviation;
     const has = (name: number): boolean => abbreviation.slotOf(name) >= 0;
-    const isRoot = UNITS.includes(tag);
+    const isRoot = abbreviation.isUnit === true;
     this.tag = isRoot ? DW_TAG.compile_unit : tag;
     this.hasChildren = isRoot || abbreviation.hasChildren;
     this.hasCode = has(DW_AT.low_pc) || has(DW_AT.ranges);

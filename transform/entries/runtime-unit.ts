@@ -46,6 +46,8 @@ function writeMemory(unit: UnitWriter): void {
   output.info.u8(0);
   const variable = new EntryBuilder(output, DW_TAG.variable).string(DW_AT.name, '__wasm_memory');
   variable.reference(DW_AT.type, array).flag(DW_AT.external).flag(DW_AT.artificial);
+  // Without this LLDB takes it for a local, as it does other globals.
+  variable.string(DW_AT.linkage_name, '__wasm_memory');
   const location = statics.locateMemory();
   if (typeof location === 'number') variable.sectionOffset(DW_AT.location, location);
   else writeCountedExpression(variable.add(DW_AT.location, DW_FORM.exprloc), location);

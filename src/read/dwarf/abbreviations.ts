@@ -1,9 +1,13 @@
 import type { Cursor } from '../cursor.js';
-import { DW_AT, DW_FORM } from './constants.js';
+import { DW_AT, DW_FORM, DW_TAG } from './constants.js';
 import { classOf, type Encoding, type FormClass, LAYOUT, layoutOf } from './forms.js';
 
 /** Real producers stay under 30. */
 export const MAX_ATTRIBUTES = 256;
+
+/** Tags and attribute names past this make LLVM and GDB give up a whole table. */
+export const MAX_NAME = 0xffff;
+const UNIT_TAGS: number[] = [DW_TAG.compile_unit, DW_TAG.partial_unit, DW_TAG.skeleton_unit, DW_TAG.type_unit];
 
 export interface AttributeSpec {
   name: number;
@@ -24,6 +28,8 @@ export class Abbreviation {
   readonly hasIndirect: boolean;
   /** Whether it has a start address or a range list. */
   readonly hasCode: boolean;
+  /** Whether its entries are roots; `undefined` where its tag can stand nowhere. */
+  readonly isUnit: boolean | undefined;
   /** Whatever a consumer has worked out for this shape, kept here to spare it a look-up for each entry. */
   plan: unknown = undefined;
   private readonly names: number[];
@@ -42,6 +48,7 @@ export class Abbreviation {
     this.ends = Int32Array.from(this.layouts, (layout) => (size += layout));
     this.starts = this.ends.map((end, slot) => end - this.layouts[slot]);
     this.fixedSize = this.layouts.some((layout) => layout < 0) ? -1 : size;
+    this.isUnit = tag > 0 && tag <= MAX_NAME ? UNIT_TAGS.includes(tag) : undefined;
     this.hasIndirect = this.layouts.includes(LAYOUT.indirect);
     this.hasCode = this.names.includes(DW_AT.low_pc) || this.names.includes(DW_AT.ranges);
   }

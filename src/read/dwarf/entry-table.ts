@@ -1,5 +1,5 @@
 import { resized } from '../column.js';
-import { tolerate } from '../errors.js';
+import { hex, tolerate } from '../errors.js';
 import { Attributes } from './attributes.js';
 import { skipValues } from './forms.js';
 import type { Unit } from './unit.js';
@@ -62,6 +62,8 @@ export class EntryTable {
         continue;
       }
       const abbreviation = abbreviations[code] ?? cursor.fail(`unknown abbreviation code ${code}`, offset);
+      if (abbreviation.isUnit !== parent < 0)
+        cursor.fail(`an entry with tag ${hex(abbreviation.tag)} cannot be here`, offset);
       if (abbreviation.fixedSize >= 0) cursor.skip(abbreviation.fixedSize);
       else if (abbreviation.hasIndirect) new Attributes().read(unit, offset);
       else skipValues(cursor, abbreviation.layouts);
