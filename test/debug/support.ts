@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
+import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { commandFile, compileWasm, redwarf, run, tempFolder, tool } from '../support/index.js';
+import { commandFile, compileWasm, gdb, lldb, redwarf, root, run, tempFolder, tool } from '../support/index.js';
 
 const NATIVE_SESSION = join(import.meta.dirname, 'native-session.js');
 const MARK = '@@ ';
@@ -39,6 +40,33 @@ export function debugWasm(path, commands, { binary = 'gdb', flags = [], ...optio
     commands,
     redwarf(['debug', module, '--debugger', tool(binary), '--batch', batch, ...flags], options),
   );
+}
+
+/** The command line of an engine that runs a module with the DWARF that `transform` and `attach` write. */
+export async function launched(engine, modulePath) {
+  const { launch } = await import(join(root, `dist/src/engines/${engine}/launch.js`));
+  const { program, args } = await launch({
+    modulePath,
+    args: [],
+    env: {},
+    dirs: [],
+    options: {},
+    scratch: tempFolder(),
+  });
+  return [program, ...args];
+}
+
+/** Runs a stock debugger, with its errors among its output. */
+export function debugPlain(commandLine, commands, { binary = 'gdb' } = {}) {
+  const path = join(tempFolder(), 'output');
+  const file = openSync(path, 'w');
+  const [debug, setup] = binary.includes('lldb') ? [lldb, ['settings set target.preload-symbols false']] : [gdb, []];
+  const result = debug([...setup, ...marked(commands, binary)], commandLine, {
+    debugger: binary,
+    stdio: ['ignore', file, file],
+  });
+  closeSync(file);
+  return transcript(commands, { ...result, stdout: readFileSync(path, 'utf8') });
 }
 
 /** Runs Node on a new terminal. `until` gives the output up to a pattern. */
