@@ -366,6 +366,20 @@ def pointer_printer(value, kind, memory):
     return Shown(f"({whole.type} *) {address + address_of(whole) - memory.locate(value):#x}") if whole else None
 
 
+def is_widened(value, kind):
+    """GDB's own pointer types have 8 bytes, so under the relay `(int *)p` reads the 4 bytes after `p` as well."""
+    connection = gdb.selected_inferior().connection
+    if kind.code != POINTER or not isinstance(connection, gdb.RemoteTargetConnection) or int(value) >> 32 == 0:
+        return False
+    is_cast = kind.objfile is None or (value.address is not None and address_of(value) >> 32 == 0)
+    return is_cast and connection.send_packet(f"qredwarf.IsWidened:{int(value):x}") == b"OK"
+
+
+def narrowed_printer(value):
+    narrowed = gdb.Value(int(value) % 2**32).cast(value.type)
+    return Shown(History.type_prefix(value) + narrowed.format_string(raw=True))
+
+
 # ---- C++ dynamic types. GDB looks for 8-byte virtual tables among the host's symbols.
 
 
@@ -427,14 +441,14 @@ class Dynamic(gdb.Function):
 
 def find_printer(value):
     kind = value.type.strip_typedefs().unqualified()
-    if kind.code not in (STRUCT, POINTER, gdb.TYPE_CODE_ARRAY) or not memory_symbol(kind.objfile):
-        return None
     memory = Memory(kind.objfile)
     try:
+        if is_widened(value, kind):
+            return narrowed_printer(value)
+        if kind.code not in (STRUCT, POINTER) or not memory_symbol(kind.objfile):
+            return None
         if kind.code == POINTER:
             return pointer_printer(value, kind, memory)
-        if kind.code != STRUCT:
-            return None
         if is_loose_enum(value, kind):
             return enum_printer(value, kind)
         printer = container_printer(kind.name or "?")

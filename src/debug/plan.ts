@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import type { Launch } from '../engines/engine.js';
 import { EnvironmentError } from '../errors.js';
 import { Outlines } from './outline.js';
+import type { GuestSpace } from './relay/guest-memory.js';
 
 /** What a debugger is started on. */
 export interface Plan {
@@ -16,8 +17,7 @@ export interface Plan {
   batch?: string;
   /** Whether GDB goes through the relay, and so sees linear-memory addresses. */
   relay: boolean;
-  /** Under the relay, reading below this address is an error. */
-  nullSize: number;
+  guestSpace: GuestSpace;
   showHost: boolean;
   scratch: string;
 }

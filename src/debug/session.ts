@@ -106,7 +106,10 @@ export async function runSession(session: Session): Promise<number> {
       args: session.guest.args,
       batch: session.batch,
       relay,
-      nullSize: Math.max(0, ...modules.map(nullSize)),
+      guestSpace: {
+        nullSize: Math.max(0, ...modules.map(nullSize)),
+        wraps: !session.showHost && !modules.some(({ memories }) => memories.some(({ is64 }) => is64)),
+      },
       showHost: session.showHost,
       scratch,
     };

@@ -57,6 +57,8 @@ const C: Check[] = [
   { row: 'Function pointers by name', gdb: 'p q->apply', right: /twice/, raw: /0x1$|__guest = 1/ },
   { row: 'A guest address, by a cast', gdb: 'p *(int *)logged', right: is('2'), runs: true },
   { row: 'A guest address, by the array', gdb: 'p *(int *)&__wasm_memory[logged]', right: is('2') },
+  { row: 'A member cast to a built-in type', gdb: 'p *(int *)q->next', right: is('2') },
+  { row: 'Comparing such casts', gdb: 'p (int *)q->next == (int *)p', right: TRUE },
   { row: 'A cast to a pointer to a pointer', gdb: 'p *(int **)&p->count == a', right: TRUE },
   { row: 'The size of a pointer variable', gdb: 'p sizeof(p)', right: is('4') },
   {

@@ -65,7 +65,7 @@ describe.each(['gdb', 'gdb18'])('pointers under the relay in %s', (binary) => {
     'print &x == px': '1',
     'print q->next->count[2]': '30',
     'print *inside@2': '{30, 40}',
-    'print q->apply': '0x1 <twice>',
+    'print q->apply': '(int (*)(int)) 0x1 <twice>',
     'print *none': 'Cannot access memory at address 0x0',
   };
   let session: Session;
@@ -94,4 +94,28 @@ describe.each(['gdb', 'gdb18'])('pointers under the relay in %s', (binary) => {
     expect(session.said('info sharedlibrary')).toContain('libc.so');
     expect(session.stdout).not.toMatch(/warning/);
   });
+});
+
+test.each(['gdb', 'gdb18'])("a cast to one of %s's own 8-byte pointer types", (binary) => {
+  const CASTS = {
+    'print *(int *)p': '2',
+    'print ((short *)q->next)[0]': '2',
+    'print *(int *)(long)&x': '7',
+    // With -1 beside the pointer, a read of one byte looks much like the announcement of a memory.
+    'print *(int *)((long)&p + 4) = -1': '-1',
+    'print *(unsigned char *)p': "2 '\\002'",
+  };
+  const setup = ['break pointers.c:63', 'run'];
+  const more = ['print p', 'print (void *)p', 'print *(int *)none', 'print $sp', 'print/x (long)$sp'];
+  const session = debugWasm('debug/pointers.c', [...setup, ...Object.keys(CASTS), ...more], { binary });
+  expect(values(session, Object.keys(CASTS))).toEqual(CASTS);
+  const address = (command) => /0x\w+$/.exec(session.said(command))[0];
+  expect(address('print (void *)p')).toBe(address('print p'));
+  expect(address('print $sp')).toBe(address('print/x (long)$sp'));
+  expect(session.said('print *(int *)none')).toContain('Cannot access memory');
+});
+
+test('a watchpoint through such a cast fires', () => {
+  const commands = ['break pointers.c:63', 'run', 'watch *(int *)p', 'continue'];
+  expect(debugWasm('debug/pointers.c', commands).said('continue')).toMatch(/Old value = 2\nNew value = 50/);
 });

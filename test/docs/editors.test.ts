@@ -42,7 +42,8 @@ test("lldb-dap, given the manual's launch.json, stops on a line and shows variab
   expect(locals.sum.value).toBe('8');
   const at = await childrenOf(locals.at);
   expect(at.name.value).toContain('"birch"');
-  expect((await childrenOf(at.next)).score.value).toBe('3');
+  const next = await childrenOf((await childrenOf(at.next))['*next']);
+  expect(next.score.value).toBe('3');
 
   await request('setBreakpoints', { source: { path: SOURCE }, breakpoints: [] });
   const [{ exitCode }] = await Promise.all([event('exited'), request('continue', { threadId })]);

@@ -2,12 +2,30 @@ import { FAILED, OK, type Stub, UNSUPPORTED } from './packets.js';
 
 /** A read at this plus a host address tells us that linear memory starts there. */
 const ANNOUNCEMENT = 0xffff_0000_0000_0000n;
+/** No process has memory from here on. */
+const HOST_SPACE = 1n << 47n;
 /** Every address below this belongs to the guest. */
 const GUEST_SPACE = 1n << 32n;
 
 const ACCESS = /^([mM]|[zZ][234],)([\da-f]+)(,.*)$/s;
+/** The GDB script's question, before it prints a pointer. */
+const IS_WIDENED = 'qredwarf.IsWidened:';
 const RESUME = /^(vCont;|vRun;|[cCsS])/;
 const WATCH_HIT = /(?<=^T.*watch:)[\da-f]+/;
+
+const addressIn = (packet: string): bigint => BigInt(`0x${(ACCESS.exec(packet) as string[])[2]}`);
+const withAddress = (packet: string, address: bigint): string =>
+  packet.replace(ACCESS, (_, verb, _digits, rest) => `${verb}${address.toString(16)}${rest}`);
+
+export interface GuestSpace {
+  /** Addresses below this fail, as the first page does natively. */
+  nullSize: number;
+  /**
+   * Whether an address that the host does not have stands for its low 32 bits. GDB's own pointer types have 8 bytes,
+   * so `(int *)p` reads the 4 bytes after `p` as well.
+   */
+  wraps: boolean;
+}
 
 /**
  * Puts linear memory at the bottom of the address space, in front of any stub. Reads, writes and watchpoints move;
@@ -21,10 +39,9 @@ export class GuestMemory implements Stub {
   /** For each inserted watchpoint, as GDB named it, what the stub was given. */
   private readonly watchpoints = new Map<string, string>();
 
-  /** Addresses below `nullSize` fail, as the first page does natively. */
   constructor(
     private readonly host: Stub,
-    private readonly nullSize: number,
+    private readonly space: GuestSpace,
   ) {}
 
   interrupt(): void {
@@ -37,15 +54,19 @@ export class GuestMemory implements Stub {
 
   request(packet: string): string | Promise<string> {
     if (RESUME.test(packet)) return this.resume(packet);
+    if (packet.startsWith(IS_WIDENED)) {
+      return this.isWidened(BigInt(`0x${packet.slice(IS_WIDENED.length)}`)).then((is) => (is ? OK : FAILED));
+    }
     // Declining these makes GDB use `m` and `M`.
     if (/^([xX]|qSearch:|qCRC:)/.test(packet)) return UNSUPPORTED;
     const [, verb, digits, rest] = ACCESS.exec(packet) ?? [];
     if (!verb) return this.host.request(packet);
     const address = BigInt(`0x${digits}`);
-    if (verb === 'm' && rest === ',1' && address >= ANNOUNCEMENT) return this.announce(address - ANNOUNCEMENT);
+    const base = address - ANNOUNCEMENT;
+    if (verb === 'm' && rest === ',1' && base >= 0 && base < HOST_SPACE) return this.announce(base);
     if (verb[0] === 'Z') return this.watch(packet.slice(1));
     if (verb[0] === 'z') return this.unwatch(packet.slice(1));
-    return this.isGuest(address) ? this.access(packet, address) : this.host.request(packet);
+    return this.isGuest(address) ? this.access(packet, address) : this.accessHost(packet, address);
   }
 
   private isGuest(address: bigint): boolean {
@@ -54,14 +75,25 @@ export class GuestMemory implements Stub {
 
   /** The packet, with a guest address in it replaced by the host's. */
   private translated(packet: string): string {
-    const [, verb, digits, rest] = ACCESS.exec(packet) as string[];
-    const address = BigInt(`0x${digits}`);
-    return this.isGuest(address) ? `${verb}${(address + (this.base as bigint)).toString(16)}${rest}` : packet;
+    const address = addressIn(packet);
+    return this.isGuest(address) ? withAddress(packet, address + (this.base as bigint)) : packet;
+  }
+
+  /** Whether this is a guest address with stray bytes above it. */
+  private async isWidened(address: bigint): Promise<boolean> {
+    if (!this.space.wraps || this.base === undefined || address < GUEST_SPACE) return false;
+    return (await this.host.request(`m${address.toString(16)},1`)).startsWith('E');
+  }
+
+  private async accessHost(packet: string, address: bigint): Promise<string> {
+    const reply = await this.host.request(packet);
+    if (!reply.startsWith('E') || !this.announcedAtThisStop || !(await this.isWidened(address))) return reply;
+    return this.access(withAddress(packet, address % GUEST_SPACE), address % GUEST_SPACE);
   }
 
   /** A host that is not position-independent lies among the guest's addresses. */
   private async access(packet: string, address: bigint): Promise<string> {
-    if (address < this.nullSize) return FAILED;
+    if (address < this.space.nullSize) return FAILED;
     const forDebugger = packet[0] === 'm' && this.host.isDebuggerData?.(address);
     if (forDebugger && !this.announcedAtThisStop) return this.host.request(packet);
     const reply = await this.host.request(this.translated(packet));
@@ -83,7 +115,9 @@ export class GuestMemory implements Stub {
   }
 
   private async watch(watchpoint: string): Promise<string> {
-    const packet = this.translated(`Z${watchpoint}`);
+    const named = `Z${watchpoint}`;
+    const address = addressIn(named);
+    const packet = this.translated((await this.isWidened(address)) ? withAddress(named, address % GUEST_SPACE) : named);
     const reply = await this.host.request(packet);
     if (reply === OK) this.watchpoints.set(watchpoint, packet.slice(1));
     return reply;

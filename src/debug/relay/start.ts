@@ -32,7 +32,7 @@ export async function startRelay(plan: Plan, outlines?: Outlines): Promise<{ soc
   const descriptor = openSync(plan.scratch, 'r');
   const folder = `/proc/${process.pid}/fd/${descriptor}`;
   const socket = `${folder}/relay`;
-  const stop = await listen(socket, new GuestMemory(await backend(plan, folder, outlines), plan.nullSize));
+  const stop = await listen(socket, new GuestMemory(await backend(plan, folder, outlines), plan.guestSpace));
   const close = (): void => {
     stop();
     closeSync(descriptor);
