@@ -156,8 +156,13 @@ export class ScopeWriter {
       tree.writeStatic(view.unit.entry(index), true, extras, true);
     } else {
       const variant = tree.typeVariant();
-      const { size, holdsPointers } = copier.typeFacts();
-      const target = { size, isHostPointer: variant === VARIANT.host, announces: job.guestAddresses && holdsPointers };
+      const { size, holdsPointers, aggregate } = copier.typeFacts();
+      const target = {
+        size,
+        isHostPointer: variant === VARIANT.host,
+        announces: job.guestAddresses && holdsPointers,
+        aggregate,
+      };
       const variable = { entry: view.unit.entry(index), target, scope: scope.ranges, extent: scope };
       const location = this.writer.locations.write(this.frame, variable, locations);
       if (location === undefined) this.writeUnlocated(extras, variant, mayBeBound);

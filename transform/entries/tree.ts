@@ -139,8 +139,9 @@ export class TreeWriter {
       if (required) copier.write(extras, variant);
       return required;
     }
-    const target = expression && { size: copier.typeFacts().size, isHostPointer: variant === VARIANT.host };
-    const location = target && job.statics.locate(variable, expression, target, home);
+    const facts = expression && copier.typeFacts();
+    const target = facts && { size: facts.size, isHostPointer: variant === VARIANT.host, aggregate: facts.aggregate };
+    const location = expression && target && job.statics.locate(variable, expression, target, home);
     // With no location at all, GDB would look for a host symbol of that name. An empty one means optimized out.
     if (location === undefined && hasLocation) copier.write(extras | EXTRA.locationExpression, variant).uleb(0);
     else if (location === undefined) copier.write(extras, variant);

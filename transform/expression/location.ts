@@ -1,7 +1,9 @@
 import type { Place } from '../../src/map/place.js';
 import { DW_OP } from '../../src/read/dwarf/constants.js';
+import type { Entry } from '../../src/read/dwarf/entry.js';
 import type { SectionWriter } from '../../writer/section.js';
 import type { LossReason } from '../report.js';
+import { isPadding } from '../source/padding.js';
 import { Arithmetic, type Inputs, writeBase, writeRebase } from './arithmetic.js';
 import type { Piece, WasmExpression } from './parse.js';
 import { isComposite, isReadable, POINTER_SIZE, writeLoad, writeLocation } from './places.js';
@@ -14,6 +16,8 @@ export interface Target {
   isHostPointer: boolean;
   /** Whether the relay must learn the memory's base, for the guest pointers in it, even if it lies in no memory. */
   announces?: boolean;
+  /** Its type, if that is a structure. */
+  aggregate?: Entry;
 }
 
 const VECTOR_SIZE = 16;
@@ -99,28 +103,38 @@ function pieceSize({ terminator }: Piece, whole: number): number {
   return terminator.code === DW_OP.piece ? terminator.first : Math.ceil((terminator.first + terminator.second) / 8);
 }
 
-function writeTerminator(out: SectionWriter, { terminator }: Piece, size: number, given: number): void {
-  if (terminator?.code === DW_OP.bit_piece) out.u8(DW_OP.bit_piece).uleb(terminator.first).uleb(terminator.second);
-  // What lies beside a narrower slot is not the rest of the object.
-  else if (given < size)
-    out
-      .u8(DW_OP.piece)
-      .uleb(given)
-      .u8(DW_OP.piece)
-      .uleb(size - given);
-  else if (terminator) out.u8(DW_OP.piece).uleb(size);
+function pieceBits(piece: Piece, whole: number): number {
+  return piece.terminator?.code === DW_OP.bit_piece ? piece.terminator.first : 8 * pieceSize(piece, whole);
 }
 
-/** LLVM leaves out a gap at the end, and debuggers would show zeros there. */
-function writeRest(out: SectionWriter, pieces: Piece[], size: number): void {
-  let bits = 8 * size;
-  for (const { terminator } of pieces) {
-    if (!terminator) return;
-    bits -= terminator.code === DW_OP.piece ? 8 * terminator.first : terminator.first;
-  }
-  if (bits > 0 && bits % 8 === 0) out.u8(DW_OP.piece).uleb(bits / 8);
-  else if (bits > 0) out.u8(DW_OP.bit_piece).uleb(bits).uleb(0);
+/**
+ * Bits `[from, to)` of the object have no value. LLDB shows an empty `piece` as zeros, so only padding gets one. At an
+ * empty `bit_piece` it refuses the whole variable, while GDB marks just those bits.
+ */
+function writeGap(out: SectionWriter, { aggregate }: Target, from: number, to: number): void {
+  if (from >= to) return;
+  if (from % 8 === 0 && to % 8 === 0 && isPadding(aggregate, from / 8, to / 8))
+    out.u8(DW_OP.piece).uleb((to - from) / 8);
+  else
+    out
+      .u8(DW_OP.bit_piece)
+      .uleb(to - from)
+      .uleb(0);
 }
+
+/** Ends a piece that starts at bit `from` of the object, and of which `given` bytes were written. */
+function writeTerminator(out: SectionWriter, piece: Piece, target: Target, from: number, given: number): void {
+  const { terminator } = piece;
+  const size = pieceSize(piece, target.size);
+  if (terminator?.code === DW_OP.bit_piece) out.u8(DW_OP.bit_piece).uleb(terminator.first).uleb(terminator.second);
+  else if (given < size) {
+    // What lies beside a narrower slot is not the rest of the object.
+    if (given > 0) out.u8(DW_OP.piece).uleb(given);
+    writeGap(out, target, from + 8 * given, from + 8 * size);
+  } else if (terminator) out.u8(DW_OP.piece).uleb(size);
+}
+
+const isBitPiece = ({ terminator }: Piece): boolean => terminator?.code === DW_OP.bit_piece;
 
 /**
  * Writes the native form of a location into an empty `out`, and returns why any of it is missing. A piece that cannot
@@ -142,25 +156,30 @@ export function writeNativeLocation(
     writeBase(out, inputs);
     out.u8(DW_OP.drop);
   }
+  // LLDB joins bit pieces wrongly, so an empty one goes first.
+  if (pieces.length > 1 && !isHostPointer && pieces.some(isBitPiece)) out.u8(DW_OP.bit_piece).uleb(0).uleb(0);
+  let bits = 0;
   for (const piece of pieces) {
     const size = pieceSize(piece, target.size);
     const asIs = isLoneSlot(piece) && !isHostPointer;
     const reason = obstacle(piece, inputs, isHostPointer || piece.kind === 'memory', asIs);
-    let given = size;
+    let given = 0;
     if (reason) missing = reason;
     else if (piece.kind !== 'empty') {
       given = writePiece(out, piece, inputs, piece.terminator ? { size, isHostPointer } : target, addressSize);
       found = true;
     }
     if (isHostPointer) break;
-    writeTerminator(out, piece, size, given);
+    writeTerminator(out, piece, target, bits, given);
+    bits += pieceBits(piece, target.size);
     // GDB subscripts a vector through its address, which it would cut down to a guest pointer. A piece has none.
     const isVector = asIs && !reason && !piece.terminator && given === VECTOR_SIZE && size <= given;
     if (isVector && inputs.guestAddresses && inputs.place(piece.slots[0])?.kind === 'load') {
       out.u8(DW_OP.piece).uleb(size || given);
     }
   }
-  if (found && !isHostPointer) writeRest(out, pieces, target.size);
+  // LLVM leaves out a gap at the end, and debuggers would show zeros there.
+  if (found && !isHostPointer) writeGap(out, target, bits, 8 * target.size);
   if (!found) out.truncate();
   return missing;
 }

@@ -42,6 +42,8 @@ export interface TypeFacts {
   holdsPointers: boolean;
   /** The Wasm result that carries it, if it is a scalar. */
   result: ResultType | undefined;
+  /** The structure or class itself, since it may have padding. */
+  aggregate?: Entry;
 }
 
 export const UNKNOWN_TYPE: TypeFacts = { size: 0, isDataPointer: false, holdsPointers: false, result: undefined };
@@ -65,7 +67,9 @@ export function factsOf(declared: Entry | undefined, depth: number = 0): TypeFac
     const holdsPointers = isArray || isAggregateTag(type.tag);
     const isNumber = type.tag === DW_TAG.base_type || type.tag === DW_TAG.enumeration_type;
     const result = isNumber ? scalarResult(size ?? 0, type.number(DW_AT.encoding)) : undefined;
-    return { size: size ?? (isArray ? arraySize(type, depth) : 0), isDataPointer: false, holdsPointers, result };
+    const aggregate = isAggregateTag(type.tag) ? type : undefined;
+    const total = size ?? (isArray ? arraySize(type, depth) : 0);
+    return { size: total, isDataPointer: false, holdsPointers, result, aggregate };
   }
   const isFunction = underlying(type.reference(DW_AT.type))?.tag === DW_TAG.subroutine_type;
   const width = size || type.unit.addressSize;

@@ -160,14 +160,16 @@ class GdbSession(Session):
 
     def break_on_statements(self):
         """Optimized code has many rows for a line. Taking the first that runs tells which instruction this is."""
-        for line in self.waiting.keys() - self.breakpoints.keys():
+        for line in self.waiting:
             try:
                 places = gdb.decode_line(f"{self.source}:{line}")[1]
             except gdb.error:
                 continue
             rows = [row for place in places for row in place.symtab.linetable().line(line) or ()]
             past_prologue = {row.pc for row in rows if not is_function_entry(row.pc)}
-            self.breakpoints[line] = [gdb.Breakpoint(f"*{pc}") for pc in past_prologue]
+            # The `wasmtime` command loads an artifact twice, and runs the second copy.
+            points = self.breakpoints.setdefault(line, [])
+            points.extend(gdb.Breakpoint(place) for place in {f"*{pc}" for pc in past_prologue} - {p.location for p in points})
 
     def on_stop(self, event):
         self.hit = getattr(event, "breakpoints", [])

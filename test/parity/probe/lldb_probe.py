@@ -133,6 +133,27 @@ class LldbValue(Value):
         return [LldbValue(self.shown.GetChildAtIndex(index)) for index in range(self.shown.GetNumChildren(1000))]
 
 
+class EveryCopy:
+    """LLDB breaks only in the first copy of a line that a block has, and misses the others of an unrolled loop."""
+
+    def __init__(self, point, arguments, _):
+        self.point = point
+        self.source = arguments.GetValueForKey("source").GetStringValue(200)
+        self.line = arguments.GetValueForKey("line").GetUnsignedIntegerValue()
+
+    def __get_depth__(self):
+        return lldb.eSearchDepthModule
+
+    def __callback__(self, context):
+        for rows in context.GetModule().compile_units:
+            if self.source.split(".")[0] not in str(rows.GetFileSpec()):
+                continue
+            on_line = [row for row in rows if row.GetLine() == self.line and row.GetFileSpec().GetFilename() == self.source]
+            for row in on_line:
+                if row.GetColumn() == on_line[0].GetColumn() and row.GetEndAddress().IsValid():
+                    self.point.AddLocation(row.GetStartAddress())
+
+
 class LldbSession(Session):
     def __init__(self, debugger):
         super().__init__()
@@ -141,6 +162,8 @@ class LldbSession(Session):
         self.breakpoints = {}
         for line, stop in self.waiting.items():
             exact_line = f"--file {self.source} --line {line} --move-to-nearest-code false"
+            if self.job["everyStatement"]:
+                exact_line = f"--script-class {__name__}.EveryCopy -k source -v {self.source} -k line -v {line}"
             place = f"--name '{stop['at']}'" if "at" in stop else exact_line
             condition = f"--condition '{stop['if']}'" if "if" in stop else ""
             self.execute(f"breakpoint set {place} {condition}")
@@ -192,6 +215,11 @@ class LldbSession(Session):
 
     def line_of(self, frame):
         return frame.GetLineEntry().GetLine()
+
+    def ask_line(self, question):
+        if self.line_of(self.selected) == 0:
+            raise Missing("no line")
+        return super().ask_line(question)
 
     def variables(self, frame):
         for value in frame.GetVariables(True, True, True, True):
