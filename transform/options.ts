@@ -32,6 +32,11 @@ export interface TransformOptions {
    */
   addresses?: 'host' | 'guest' | 'both';
   /**
+   * With `guest` addresses: other modules have memories of their own, so a global is readable only from its module's code.
+   * @internal
+   */
+  hasNeighbours?: boolean;
+  /**
    * Asked at each translation: which names other modules in the process may use too, if there are such modules.
    * @internal
    */

@@ -87,13 +87,11 @@ export class Statics {
     if (found) ledger.variables.kept++;
     else if (reason) ledger.loseVariable(reason, variable);
     if (!found) return undefined;
-    if (this.isShared?.(ledger.tolerate(() => variable.name) ?? ''))
-      return this.writeList(
-        expression,
-        target,
-        this.environments,
-        this.inputs(undefined, undefined, () => undefined),
-      );
+    if (options.hasNeighbours || this.isShared?.(ledger.tolerate(() => variable.name) ?? '')) {
+      const elsewhere = this.inputs(undefined, undefined, () => undefined);
+      elsewhere.guestAddresses &&= !options.hasNeighbours;
+      return this.writeList(expression, target, this.environments, elsewhere);
+    }
     if (!isList) return this.scratch;
     if (this.isSmall) return this.writeList(expression, target, this.environments, this.anywhere);
     home.environments ??= home.instances.flatMap((instance) => this.byInstance.get(instance) ?? []).sort(byStart);

@@ -99,7 +99,10 @@ export async function runSession(session: Session): Promise<number> {
     const request = launchRequest(session, scratch);
     const { listing, commands } = await prepareSources(session.bytes, request, session.listing);
     const addresses = relay ? 'guest' : found.kind === 'lldb' ? 'both' : 'host';
-    const options = { ...request.options, listing, addresses } as const;
+    const withMemory = modules.filter(
+      ({ memories, imports }) => memories.length > imports.filter(({ kind }) => kind === 'memory').length,
+    );
+    const options = { ...request.options, listing, addresses, hasNeighbours: relay && withMemory.length > 1 } as const;
     const plan: Plan = {
       launch: await engine({ ...request, arch, options }),
       sourceCommands: commands,

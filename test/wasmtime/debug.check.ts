@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { debugWasm } from '../debug/support.js';
-import { tempFolder, tool } from '../support/index.js';
+import { compileWasm, tempFolder, tool } from '../support/index.js';
 import { marked, ORDERS_OUTPUT, orders, pipeline, printed } from './support.js';
 
 const PATH = dirname(tool('wasmtime')) + delimiter + process.env.PATH;
@@ -54,4 +54,22 @@ test("each of a component's modules shows its own memory", () => {
   const ask = ['print scaled', 'print factor'];
   const commands = [`break ${marked('work', 'stage.c')}`, 'run', ...ask, 'continue', ...ask, 'up 2', ...ask];
   expect(printed(debug(pipeline(), commands).stdout).join(' ')).toBe('6 3 30 5 6 3');
+});
+
+test('a global is readable at a first stop that shows no other value', () => {
+  const module = compileWasm('parity/metrics.c', { opt: 'O2', flags: ['-fPIC'] });
+  expect(debug(module, ['break metrics.c:49', 'run', 'print samples[0]']).said('print samples[0]')).toBe('$1 = 4');
+});
+
+test('a condition reads a global before any stop', () => {
+  const commands = ['break metrics.c:49 if total > 5', 'run', 'print total', 'run', 'print  total'];
+  const { stdout } = debug(compileWasm('parity/metrics.c'), commands);
+  expect(stdout).not.toContain('Error');
+  expect(printed(stdout)).toEqual(['254', '254']);
+});
+
+test("one module's global is never read from another's memory", () => {
+  const ask = ['print only_in_last', 'continue', 'print  only_in_last'];
+  const { stdout } = debug(pipeline(), [`break ${marked('work', 'stage.c')}`, 'run', ...ask]);
+  expect(printed(stdout)).toEqual(['<optimized out>', '77']);
 });

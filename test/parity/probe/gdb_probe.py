@@ -167,7 +167,7 @@ class GdbSession(Session):
                 continue
             rows = [row for place in places for row in place.symtab.linetable().line(line) or ()]
             past_prologue = {row.pc for row in rows if not is_function_entry(row.pc)}
-            # The `wasmtime` command loads an artifact twice, and runs the second copy.
+            # Wasmtime's guest debugging registers the code twice, and runs the second copy.
             points = self.breakpoints.setdefault(line, [])
             points.extend(gdb.Breakpoint(place) for place in {f"*{pc}" for pc in past_prologue} - {p.location for p in points})
 

@@ -1,0 +1,44 @@
+"""Rust's enums outside memory. GDB 13 takes the wrong variant's fields there, and may crash on them."""
+
+import re
+
+import gdb
+
+from .shapes import Shown
+
+
+def is_loose_enum(value, kind):
+    """In memory, GDB has already cut the type down to the tag and one variant."""
+    fields = kind.fields()
+    return len(fields) > 2 and fields[0].artificial and not fields[0].name and value.address is None
+
+
+def variant_name(kind, tag):
+    """Python cannot see which tag means what. Field access can, in a value with no gaps, and its error tells."""
+    contents = (int(tag) % 256**tag.type.sizeof) << kind.fields()[0].bitpos
+    gdb.set_convenience_variable("_redwarf_enum", gdb.Value(contents.to_bytes(kind.sizeof, "little"), kind))
+    try:
+        gdb.execute("with language rust -- output $_redwarf_enum.99999", to_string=True)
+    except gdb.error as error:
+        return re.search(r"variant .*::(\w+)(,| with|$)", str(error))[1]
+
+
+class Variant:
+    def __init__(self, name, value):
+        self.name, self.value = name, value
+
+    def to_string(self):
+        shown = {field.name: self.value[field].format_string() for field in self.value.type.fields()}
+        if "__0" in shown:
+            return f"{self.name}({', '.join(shown.values())})"
+        members = ", ".join(f"{field}: {text}" for field, text in shown.items())
+        return f"{self.name}{{{members}}}" if shown else self.name
+
+
+def enum_printer(value, kind):
+    tag = value[kind.fields()[0]]
+    # Any GDB would take a tag that is gone for 0.
+    if tag.is_optimized_out:
+        return Shown("<optimized out>")
+    name = variant_name(kind, tag)
+    return Variant(f"{kind.name}::{name}", value[kind[name]])
