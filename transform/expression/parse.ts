@@ -10,7 +10,7 @@ import { hashOf } from '../int-map.js';
 /** A Wasm value that an expression reads. */
 export interface Slot {
   kind: 'local' | 'global' | 'stack';
-  /** At most `END`. */
+  /** `END` for the linker's mark of a base that it folded away, and otherwise less. */
   index: number;
 }
 
@@ -77,6 +77,8 @@ function resolveConversion(operation: Operation, unit: Unit): boolean {
   return operation.first >= 1 && operation.first <= 8 && !FLOATS.includes(encoding);
 }
 
+const slotIndex = (index: number): number => (index === 0xffffffff ? END : Math.min(index, END - 1) | 0);
+
 /** Notes in the piece what an operation needs. Returns false if it has no translation. */
 function resolve(operation: Operation, piece: Piece, unit: Unit): boolean {
   if (operation.code in INDEXED) {
@@ -87,7 +89,7 @@ function resolve(operation: Operation, piece: Piece, unit: Unit): boolean {
   if (code === DW_OP.WASM_location) {
     const kind = SLOT_KINDS[first];
     operation.first = piece.slots.length;
-    return kind !== undefined && piece.slots.push({ kind, index: Math.min(second, END) | 0 }) > 0;
+    return kind !== undefined && piece.slots.push({ kind, index: slotIndex(second) }) > 0;
   }
   if (code === DW_OP.convert || code === DW_OP.GNU_convert) return resolveConversion(operation, unit);
   if (code === DW_OP.bra || code === DW_OP.skip) {

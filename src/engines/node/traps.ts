@@ -16,7 +16,16 @@ const SIGACTION = { size: 152, flags: 136 };
 
 const sigaction = bind('int sigaction(int, void *, void *)');
 
+// Where there are protection keys, V8 puts one on its code, and a handler starts without the right to read it.
 const handlerCode = (): Uint8Array => machineCode`
+  49 89 d0                 ; r8 = context
+  31 c0  0f a2             ; cpuid(0)
+  83 f8 07  72 16          ; with no leaf 7 there are no keys
+  b8 07 00 00 00  31 c9  0f a2
+  f6 c1 10  74 08          ; nor unless it has OSPKE
+  31 c0  31 c9  99         ; wrpkru(0): the kernel restores this, and rbx, when we return
+  0f 01 ef
+  4c 89 c2                 ; rdx = context
   48 8b 82 a8 00 00 00     ; rax = context.rip
   80 38 06  75 25          ; unless that is one of our sites, go to the last two lines
   48 63 70 01              ; rsi = the call's displacement

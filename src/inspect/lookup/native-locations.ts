@@ -1,8 +1,7 @@
-import { originOf } from '../../../transform/machine/instance.js';
 import type { LossReason } from '../../../transform/report.js';
 import { Translator } from '../../../transform/translator.js';
 import { DebugOutput } from '../../../writer/debug-output.js';
-import type { ParsedFunction, ParsedMap, ValueRange } from '../../map/parsed.js';
+import type { ParsedFunction, ParsedMap } from '../../map/parsed.js';
 import { Cursor } from '../../read/cursor.js';
 import type { Entry } from '../../read/dwarf/entry.js';
 import type { Unit } from '../../read/dwarf/unit.js';
@@ -22,16 +21,13 @@ export interface NativePoint {
 function mapAround({ map, code, offset }: NativePoint): ParsedMap {
   const entry = code.partOf ?? code.address;
   // For a global, the translator tells what it makes of the first context that it finds.
-  const matters = ({ kind, from, to }: ValueRange, owner: ParsedFunction): boolean =>
-    kind !== 'context' || (owner === code && from <= offset && offset < to);
+  const contexts = code.contexts.filter(({ from, to }) => from <= offset && offset < to);
   const functions = map.functions.flatMap((each) => {
-    if ((each.partOf ?? each.address) === entry) {
-      return { ...each, values: each.values.filter((value) => matters(value, each)) };
-    }
+    if ((each.partOf ?? each.address) === entry) return { ...each, contexts: each === code ? contexts : [] };
     // What any function clobbers is unsafe across every call.
-    return each.clobbered.length > 0 ? { ...each, size: 0, values: [] } : [];
+    return each.clobbered.length > 0 ? { ...each, size: 0, values: [], contexts: [] } : [];
   });
-  return { ...map, functions, stubs: [] };
+  return { ...map, functions, stubs: [], context: contexts.length > 0 ? undefined : map.context };
 }
 
 /** Runs the translator on the function at a point, and hears what it decides for the variables of some units there. */
@@ -41,7 +37,7 @@ export function nativeLocations(
   point: NativePoint,
 ): (variable: Entry) => VariableLocation | undefined {
   const map = mapAround(point);
-  const address = Number(point.code.address - originOf(map)) + point.offset;
+  const address = Number(point.code.address) + point.offset;
   const decisions = new Map<string, Uint8Array | LossReason>();
   const keyOf = ({ unit, offset }: Entry): string => `${units.indexOf(unit)} ${offset}`;
   const onLocation = (variable: Entry, from: number, to: number, result: Uint8Array | LossReason): void => {
