@@ -11,8 +11,9 @@ const SI_KERNEL = 0x80;
 /** The terminal sends these to us, the debugger and the program alike. The debugger decides what they mean. */
 const KEYBOARD_SIGNALS = [SIGINT, SIGQUIT, SIGTSTP];
 const SYSCALL = Buffer.of(0x0f, 0x05);
-/** After this many steps of one thread, the others and the debugger get a turn. */
-const MAX_QUICK_STEPS = 2000;
+/** A line may wait for another thread. So after this many steps of one alone, the others run during the next few. */
+const QUICK_STEPS = 2000;
+const SHARED_STEPS = 100;
 
 export type Stop =
   | { kind: 'signal'; tid: number; signal: number }
@@ -57,6 +58,8 @@ export class Tracee {
   private readonly sent = new Set<number>();
   private ending?: Stop;
   private interrupted = false;
+  /** Counted across requests, as a loop may span several of the debugger's ranges. */
+  private steps = 0;
   private wake = (): void => {};
   private readonly onChild = (): void => this.wake();
 
@@ -137,7 +140,7 @@ export class Tracee {
   /** Stopping and starting every thread would cost more than the step itself. */
   private stepAlone(thread: Thread, [start, end]: [number, number] = [0, 0]): Stop | undefined {
     let registers = new Registers(thread.tid);
-    for (let steps = 0; steps < MAX_QUICK_STEPS && !this.mayBlock(registers); steps++) {
+    while (this.steps++ % (QUICK_STEPS + SHARED_STEPS) < QUICK_STEPS && !this.mayBlock(registers)) {
       const stop = this.stepOnce(thread.tid);
       if (stop && stop.kind !== 'step') return stop;
       registers = new Registers(thread.tid);
