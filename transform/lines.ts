@@ -138,16 +138,19 @@ export class InstanceLines {
     return -1;
   }
 
-  /** The native prologue may still be putting arguments in place. We wait for that, but not past the current row. */
+  /**
+   * The native prologue may still be putting arguments in place. We wait for that, but not past the current row. A
+   * value's range may start inside an instruction, where a breakpoint would corrupt the code; a piece never does.
+   */
   private whenArgumentsAreReadable(piece: number, stretch: number): NativeOffset {
-    const { starts, ends, outermost } = this.layout;
+    const { starts, outermost } = this.layout;
     const { values, source } = this.frames[0];
     const last = firsts[stretch + 1] - 1;
     const parameters = source.locals.slice(0, source.parameterCount);
     const timelines = [values.memory, ...parameters.map((type, index) => values.slot(outermost, 'local', index, type))];
     return timelines.reduce((ready, timeline) => {
-      const arrivesInTime = !timeline.at(starts[piece]) && timeline.until < ends[last];
-      return arrivesInTime ? Math.max(ready, timeline.until) : ready;
+      const arrivesInTime = !timeline.at(starts[piece]) && timeline.until <= starts[last];
+      return arrivesInTime ? Math.max(ready, starts[lowerBound(starts, timeline.until)]) : ready;
     }, starts[piece]);
   }
 

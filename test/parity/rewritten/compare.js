@@ -16,10 +16,13 @@ const FORMAT = { version: 5, addressSize: 8, offsetSize: 4 };
 
 /** The pieces that have a location, each with its offset in the variable. */
 function piecesOf(bytes) {
-  const ends = readExpression(new Cursor(bytes, 'location'), FORMAT).filter(({ code }) => code === DW_OP.piece);
+  const ends = readExpression(new Cursor(bytes, 'location'), FORMAT).filter(
+    ({ code }) => code === DW_OP.piece || code === DW_OP.bit_piece,
+  );
   if (ends.length === 0) return [{ offset: 0, bytes }];
   let [offset, from] = [0, 0];
-  return ends.flatMap(({ start, end, first: size }) => {
+  return ends.flatMap(({ code, start, end, first }) => {
+    const size = code === DW_OP.piece ? first : first / 8;
     const piece = start > from ? [{ offset, bytes: bytes.subarray(from, start) }] : [];
     [offset, from] = [offset + size, end];
     return piece;
