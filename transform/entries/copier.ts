@@ -93,12 +93,15 @@ export class Copier {
     return true;
   }
 
-  /** After `finish`, LLDB reads any result from where the native convention has it. */
+  /**
+   * After `finish`, LLDB reads any result from where the native convention has it. To it a guest pointer is a structure
+   * with an empty member, which LLDB 21 looks for in memory.
+   */
   private hasForeignResult(): boolean {
     const { guestAddresses, map } = this.writer.job;
     if (guestAddresses || this.plan.typeSlot < 0) return false;
-    const { result, size } = this.typeFacts();
-    return result === undefined ? size > 0 : !map.abiResults.includes(result);
+    const { result, size, isPointer } = this.typeFacts();
+    return result === undefined || isPointer ? size > 0 : !map.abiResults.includes(result);
   }
 
   private writeRare(action: number, slot: number, variant: Variant): void {

@@ -42,6 +42,8 @@ export interface TypeFacts {
   holdsPointers: boolean;
   /** The Wasm result that carries it, if it is a scalar. */
   result: ResultType | undefined;
+  /** Whether it is a pointer or reference to anything. */
+  isPointer?: boolean;
   /** The structure or class itself, since it may have padding. */
   aggregate?: Entry;
 }
@@ -73,7 +75,13 @@ export function factsOf(declared: Entry | undefined, depth: number = 0): TypeFac
   }
   const isFunction = underlying(type.reference(DW_AT.type))?.tag === DW_TAG.subroutine_type;
   const width = size || type.unit.addressSize;
-  return { size: width, isDataPointer: !isFunction, holdsPointers: !isFunction, result: scalarResult(width) };
+  return {
+    size: width,
+    isDataPointer: !isFunction,
+    holdsPointers: !isFunction,
+    result: scalarResult(width),
+    isPointer: true,
+  };
 }
 
 function scalarResult(size: number, encoding?: number): ResultType | undefined {
