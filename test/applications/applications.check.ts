@@ -30,10 +30,11 @@ test('Ruby stops in the C source of String#center', () => {
     'break rb_str_justify',
     'run',
     'backtrace',
+    // Asyncify's code for resuming writes this local before the first line, so it is not known to be the argument.
     'print argc',
     'print ruby_version',
   ]);
-  expect(printed(text)).toEqual(['2', '"4.0.0"']);
+  expect(printed(text)).toEqual(['<optimized out>', '"4.0.0"']);
   expect(text).toMatch(/#0 .*rb_str_justify .*string.c:\d+\n#1 .* rb_str_center /);
   expect(text).toMatch(/#\d+ .* vm_exec_core /);
 });

@@ -42,5 +42,5 @@ test("the manual's example stops in main", () => {
   const script = `redwarf() { "$NODE" "$REDWARF" "$@"; }\n${example}`;
   const PATH = dirname(tool('wasmtime')) + delimiter + process.env.PATH;
   const text = output('sh', ['-ec', script], { cwd, env: { PATH, NODE: process.execPath, REDWARF: cliPath } });
-  expect(text).toMatch(/Breakpoint 1[.\d]*, main \(\) at .*orders.c:\d+/);
+  expect(text).toMatch(/Breakpoint 1[.\d]*, main \(\)\s+at .*orders.c:\d+/);
 });
