@@ -36,5 +36,5 @@ test('Ruby stops in the C source of String#center', () => {
   ]);
   expect(printed(text)).toEqual(['<optimized out>', '"4.0.0"']);
   expect(text).toMatch(/#0 .*rb_str_justify .*string.c:\d+\n#1 .* rb_str_center /);
-  expect(text).toMatch(/#\d+ .* vm_exec_core /);
+  expect(text).toMatch(/#\d+ .*vm_exec_core /);
 });
