@@ -5,6 +5,7 @@ import re
 
 import gdb
 import gdb.xmethod
+from redwarf_type_names import RUST_SLICE, RUST_TEXT, RUST_VEC, first_match
 
 from .kinds import POINTER, member, pointee_type
 from .memory import Memory, address_of, memory_symbol
@@ -71,22 +72,15 @@ CONTAINERS = [
     (r"std::__\w+::basic_string<.*>", cxx_string),
     (r"std::__\w+::basic_string_view<.*>", cxx_string_view),
     (r"std::__\w+::vector<.*>", cxx_vector),
-    (r"&(mut )?str|alloc::boxed::Box<str\b.*>|alloc::string::String", rust_text),
-    (r"&(mut )?\[.*\]|alloc::boxed::Box<\[.*>", rust_slice),
-    (r"alloc::vec::Vec<.*>", rust_vec),
+    (RUST_TEXT, rust_text),
+    (RUST_SLICE, rust_slice),
+    (RUST_VEC, rust_vec),
 ]
 
 
 @functools.lru_cache(maxsize=None)
 def container_printer(name):
-    """A class inside a template, such as `vector<int>::guard<int>`, is not the template."""
-    outer, nested = name, 1
-    while nested:
-        outer, nested = re.subn(r"<[^<>]*>", "", outer)
-    for pattern, printer in CONTAINERS:
-        if re.fullmatch(pattern, name) and (name[0] == "&" or outer == name.split("<")[0]):
-            return printer
-    return None
+    return first_match(name, CONTAINERS)
 
 
 class ContainerMethod(gdb.xmethod.XMethodWorker):

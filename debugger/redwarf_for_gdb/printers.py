@@ -13,12 +13,12 @@ from .relay import is_widened, narrowed_printer
 
 def find_printer(value):
     kind = value.type.strip_typedefs().unqualified()
-    memory = Memory(kind.objfile)
     try:
         if is_widened(value, kind):
             return narrowed_printer(value)
         if kind.code not in (STRUCT, POINTER) or not memory_symbol(kind.objfile):
             return None
+        memory = Memory(kind.objfile)
         if kind.code == POINTER:
             return pointer_printer(value, kind, memory)
         if is_loose_enum(value, kind):

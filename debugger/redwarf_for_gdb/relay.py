@@ -8,20 +8,21 @@ from .pointers import History
 from .shapes import Shown
 
 
+def is_remote():
+    return isinstance(gdb.selected_inferior().connection, gdb.RemoteTargetConnection)
+
+
 def is_widened(value, kind):
     """GDB's own pointer types have 8 bytes, so under the relay `(int *)p` reads the 4 bytes after `p` as well."""
-    connection = gdb.selected_inferior().connection
-    if kind.code != POINTER or not isinstance(connection, gdb.RemoteTargetConnection) or int(value) >> 32 == 0:
+    if kind.code != POINTER or not is_remote() or int(value) >> 32 == 0:
         return False
     is_cast = kind.objfile is None or (value.address is not None and address_of(value) >> 32 == 0)
-    return is_cast and connection.send_packet(f"qredwarf.IsWidened:{int(value):x}") == b"OK"
+    return is_cast and gdb.selected_inferior().connection.send_packet(f"qredwarf.IsWidened:{int(value):x}") == b"OK"
 
 
 def narrowed_printer(value):
     narrowed = gdb.Value(int(value) % 2**32).cast(value.type)
     return Shown(History.type_prefix(value) + narrowed.format_string(raw=True))
-
-
 
 
 def locate_memory(_event=None):
@@ -48,8 +49,7 @@ class EntryPoint(gdb.Breakpoint):
     @classmethod
     def add_all(cls, event):
         objfile = event.new_objfile
-        is_relayed = isinstance(gdb.selected_inferior().connection, gdb.RemoteTargetConnection)
-        if not is_relayed or objfile.is_file or not memory_symbol(objfile) or not memory_symbol(objfile).needs_frame:
+        if not is_remote() or objfile.is_file or not memory_symbol(objfile) or not memory_symbol(objfile).needs_frame:
             return
         for name in ("_start", "_initialize", "main"):
             if name not in cls.by_name and objfile.lookup_global_symbol(name):

@@ -5,6 +5,7 @@ import itertools
 import re
 
 import lldb
+from redwarf_type_names import RUST_SLICE, RUST_TEXT, RUST_VEC, first_match
 
 from .memory import Memory, Unavailable
 from .pointers import is_guest_pointer, target_of, target_type
@@ -211,20 +212,15 @@ LIBCXX = {
 READERS = [
     *((rf"std::__\w+::({names})<.*>", reader) for names, reader in LIBCXX.items()),
     (r"std::initializer_list<.*>", members),
-    (r"&(mut )?str|alloc::boxed::Box<str\b.*>|alloc::string::String", rust_text),
-    (r"&(mut )?\[.*\]|alloc::boxed::Box<\[.*>", rust_slice),
-    (r"alloc::vec::Vec<.*>", rust_vec),
+    (RUST_TEXT, rust_text),
+    (RUST_SLICE, rust_slice),
+    (RUST_VEC, rust_vec),
 ]
 
 
 @functools.lru_cache(maxsize=None)
 def reader_by_name(name):
-    """A class inside a template, such as `vector<int>::guard<int>`, is not the template."""
-    outer, nested = name, 1
-    while nested:
-        outer, nested = re.subn(r"<[^<>]*>", "", outer)
-    is_template = name[:1] == "&" or outer == name.split("<")[0]
-    return next((reader for pattern, reader in READERS if is_template and re.fullmatch(pattern, name)), None)
+    return first_match(name, READERS)
 
 
 def reader_of(kind):

@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { commandFile, compileWasm, gdb, lldb, redwarf, root, run, tempFolder, tool } from '../support/index.js';
+import { commandFile, compileWasm, gdb, lldb, redwarf, run, tempFolder, tool } from '../support/index.js';
+import { launchOn } from '../support/launch.js';
 
 const NATIVE_SESSION = join(import.meta.dirname, 'native-session.js');
 const MARK = '@@ ';
@@ -42,17 +43,9 @@ export function debugWasm(path, commands, { binary = 'gdb', flags = [], ...optio
   );
 }
 
-/** The command line of an engine that runs a module with the DWARF that `transform` and `attach` write. */
+/** The command line of an engine that runs a module. */
 export async function launched(engine, modulePath) {
-  const { launch } = await import(join(root, `dist/src/engines/${engine}/launch.js`));
-  const { program, args } = await launch({
-    modulePath,
-    args: [],
-    env: {},
-    dirs: [],
-    options: {},
-    scratch: tempFolder(),
-  });
+  const { program, args } = await launchOn(engine, modulePath);
   return [program, ...args];
 }
 

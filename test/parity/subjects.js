@@ -1,5 +1,6 @@
 // The ways to run a module under a debugger. Each gives a function of debugger commands and an environment.
-import { commandFile, redwarf, tempFolder, tool } from '../support/index.js';
+import { commandFile, redwarf, tool } from '../support/index.js';
+import { launchOn } from '../support/launch.js';
 import { stockDebugger } from './ask.js';
 
 const SUBJECTS = {
@@ -14,9 +15,7 @@ const SUBJECTS = {
 
   /** Our DWARF alone: the engine's process under the stock debugger, with no relay and no script. */
   async plain(modulePath, { engine, debugger: choice }) {
-    const { launch } = await import(`../../dist/src/engines/${engine}/launch.js`);
-    const request = { modulePath, args: [], env: {}, dirs: [], options: {}, scratch: tempFolder() };
-    const { program, args, env: engineEnv, commands } = await launch(request);
+    const { program, args, env: engineEnv, commands } = await launchOn(engine, modulePath);
     const start = stockDebugger(choice, [program, ...args], commands?.[choice.kind]);
     return (batch, env) => start(batch, { ...engineEnv, ...env });
   },

@@ -4,7 +4,7 @@ import type { Unit } from '../../src/read/dwarf/unit.js';
 import { writeCountedExpression } from '../../writer/lists.js';
 import type { WasmExpression } from '../expression/parse.js';
 import { hasCode } from '../source/program.js';
-import { isPointerTag } from '../source/types.js';
+import { isPointerTag, UNKNOWN_TYPE } from '../source/types.js';
 import { isVariableTag } from '../source/variables.js';
 import { writeClosure } from './closures.js';
 import { isNamespaceTag } from './containers.js';
@@ -139,9 +139,9 @@ export class TreeWriter {
       if (required) copier.write(extras, variant);
       return required;
     }
-    const facts = expression && copier.typeFacts();
-    const target = facts && { size: facts.size, isHostPointer: variant === VARIANT.host, aggregate: facts.aggregate };
-    const location = expression && target && job.statics.locate(variable, expression, target, home);
+    const { size, aggregate } = expression ? copier.typeFacts() : UNKNOWN_TYPE;
+    const target = { size, isHostPointer: variant === VARIANT.host, aggregate };
+    const location = expression && job.statics.locate(variable, expression, target, home);
     // With no location at all, GDB would look for a host symbol of that name. An empty one means optimized out.
     if (location === undefined && hasLocation) copier.write(extras | EXTRA.locationExpression, variant).uleb(0);
     else if (location === undefined) copier.write(extras, variant);

@@ -3,6 +3,7 @@ import { DW_AT, DW_ATE, DW_OP, WASM_LOCATION } from '../../src/read/dwarf/consta
 import { Entry } from '../../src/read/dwarf/entry.js';
 import { type Operation, readExpression } from '../../src/read/dwarf/expression.js';
 import type { LocationEntry } from '../../src/read/dwarf/lists.js';
+import { FOLDED } from '../../src/read/dwarf/split-globals.js';
 import type { Unit } from '../../src/read/dwarf/unit.js';
 import { END } from '../../src/read/offsets.js';
 import { hashOf } from '../int-map.js';
@@ -77,7 +78,7 @@ function resolveConversion(operation: Operation, unit: Unit): boolean {
   return operation.first >= 1 && operation.first <= 8 && !FLOATS.includes(encoding);
 }
 
-const slotIndex = (index: number): number => (index === 0xffffffff ? END : Math.min(index, END - 1) | 0);
+const slotIndex = (index: number): number => (index === FOLDED ? END : Math.min(index, END - 1) | 0);
 
 /** Notes in the piece what an operation needs. Returns false if it has no translation. */
 function resolve(operation: Operation, piece: Piece, unit: Unit): boolean {

@@ -4,7 +4,7 @@ import { DW_AT, DW_OP, DW_TAG, WASM_LOCATION } from './constants.js';
 import type { Unit } from './unit.js';
 
 /** What the linker writes for a base that it folded into the addresses. */
-const FOLDED = 0xffffffff;
+export const FOLDED = 0xffffffff;
 const NO_SUCH_GLOBAL = 0xfffffffe;
 const GLOBAL_OPERATION_SIZE = 6;
 

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { commandFile, compileWasm, output, redwarf, root, tempFolder } from '../../support/index.js';
+import { commandFile, compileWasm, output, redwarf, tempFolder } from '../../support/index.js';
+import { launchOn } from '../../support/launch.js';
 
 /** Runs `redwarf debug` on Node and returns all that it printed. */
 export function debugOnNode(module, commands, { flags = [], args = [], ...options } = {}) {
@@ -13,8 +14,7 @@ export function debugOnNode(module, commands, { flags = [], args = [], ...option
 
 /** The arguments with which Node runs a module as `redwarf debug` would. */
 export async function hostArguments(modulePath, request = {}) {
-  const { launch } = await import(join(root, 'dist/src/engines/node/launch.js'));
-  return (await launch({ modulePath, env: {}, dirs: [], options: {}, scratch: tempFolder(), ...request })).args;
+  return (await launchOn('node', modulePath, request)).args;
 }
 
 export function assemble(text, flags = []) {
