@@ -5,12 +5,14 @@ import { dirname, resolve } from 'node:path';
 import { ByteWriter } from '../../writer/bytes.js';
 import { ELF_SIZE, ElfFile, type ElfSection, isElf, STT } from '../native/elf.js';
 import { tolerate } from '../read/errors.js';
-import { hostName } from './host-names.js';
+import { writeHostName } from './host-names.js';
 
 const SHT = { null: 0, symtab: 2, strtab: 3, nobits: 8 };
 const GLOBAL_BINDING = 0x10;
 const KEPT_SECTIONS = ['.interp', '.dynamic', '.eh_frame'];
-const KEPT_SYMBOLS = /^(__jit_debug_(descriptor|register_code)|_dl_debug_state|_r_debug)$/;
+const KEPT_SYMBOLS = ['__jit_debug_descriptor', '__jit_debug_register_code', '_dl_debug_state', '_r_debug'].map((name) =>
+  new TextEncoder().encode(`${name}\0`),
+);
 const HEADER = { shoff: 40, shnum: 60, shstrndx: 62 };
 const SECTION = { name: 0, type: 4, offset: 24, size: 32, link: 40, info: 44, entrySize: 56 };
 const SYMBOL = { info: 4, other: 5, section: 6 };
@@ -27,34 +29,39 @@ function readNeededParts(file: number): ElfFile | undefined {
   const table = Number(bytes.readBigUInt64LE(HEADER.shoff));
   if (table === 0 || table > bytes.length) return undefined;
   load(table, bytes.length - table);
-  for (const { type, off, size } of new ElfFile(bytes).sections) {
-    if (['strtab', 'symtab', 'dynsym'].includes(type as string)) load(off, size);
+  const { header, sections, symbolTable } = new ElfFile(bytes);
+  const symbols = symbolTable ?? sections.find(({ type }) => type === 'dynsym');
+  for (const section of [sections[header.shstrndx], symbols, symbols && sections[symbols.link]]) {
+    if (section) load(section.off, section.size);
   }
   const elf = new ElfFile(bytes);
   for (const { name, off, size } of elf.sections) if (KEPT_SECTIONS.includes(name)) load(off, size);
   return elf;
 }
 
-const asBuffer = ({ buffer, byteOffset, length }: Uint8Array): Buffer => Buffer.from(buffer, byteOffset, length);
+function isKept(names: Uint8Array, start: number): boolean {
+  const isAt = (name: Uint8Array): boolean => name.every((byte, i) => names[start + i] === byte);
+  return KEPT_SYMBOLS.some((name) => name[1] === names[start + 1] && isAt(name));
+}
 
 function renamedSymbols(elf: ElfFile, strings: ByteWriter): Uint8Array {
-  const out = new ByteWriter().bytes(new Uint8Array(ELF_SIZE.symbol));
   const section = elf.symbolTable ?? elf.section('.dynsym');
-  if (!section) return out.view();
-  const table = asBuffer(section.data);
-  const names = asBuffer(elf.sections[section.link].data).toString('latin1');
-  let added = '';
-  for (let at = 0; at < table.length; at += ELF_SIZE.symbol) {
-    const start = table.readUInt32LE(at);
-    const name = names.slice(start, names.indexOf('\0', start));
+  if (!section) return new Uint8Array(ELF_SIZE.symbol);
+  const table = section.data;
+  const fields = new DataView(table.buffer, table.byteOffset, table.length);
+  const names = elf.sections[section.link].data;
+  const out = new ByteWriter(table.length).bytes(new Uint8Array(ELF_SIZE.symbol));
+  strings.reserve(names.length);
+  for (let at = 0; at + ELF_SIZE.symbol <= table.length; at += ELF_SIZE.symbol) {
+    const start = fields.getUint32(at, true);
     const type = table[at + SYMBOL.info] & 0xf;
-    const kept = KEPT_SYMBOLS.test(name);
-    if (table.readUInt16LE(at + SYMBOL.section) === 0 || !(kept || type === STT.func)) continue;
-    out.u32(strings.length + added.length).u8(GLOBAL_BINDING | type);
+    const kept = isKept(names, start);
+    if (fields.getUint16(at + SYMBOL.section, true) === 0 || !(kept || type === STT.func)) continue;
+    out.u32(strings.length).u8(GLOBAL_BINDING | type);
     out.copy(table, at + SYMBOL.other, at + ELF_SIZE.symbol);
-    added += `${kept ? name : hostName(name)}\0`;
+    if (kept) strings.copy(names, start, names.indexOf(0, start) + 1);
+    else writeHostName(strings, names, start);
   }
-  strings.bytes(Buffer.from(added, 'latin1'));
   return out.view();
 }
 
@@ -97,7 +104,9 @@ function outlinePieces(elf: ElfFile): Piece[] {
   return [
     [0, start],
     ...kept.map(({ off, data }): Piece => [off, data]),
-    [tableAt, Buffer.concat([...headers, symbols, strings.view()])],
+    [tableAt, Buffer.concat(headers)],
+    [symbolsAt, symbols],
+    [stringsAt, strings.view()],
   ];
 }
 

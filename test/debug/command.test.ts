@@ -2,7 +2,8 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSy
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { topLevelCommands } from '../../src/debug/gdb-batch.js';
-import { hostName } from '../../src/debug/host-names.js';
+import { writeHostName } from '../../src/debug/host-names.js';
+import { ByteWriter } from '../../writer/bytes.js';
 import { cliPath, commandFile, compileNative, compileWasm, redwarf, run, tempFolder, tool } from '../support/index.js';
 import { debugWasm } from './support.js';
 
@@ -108,5 +109,7 @@ test.each([
   ['_Z3run5Queue', 'host::run'],
   ['_ZN8wasmtime4main17h0123456789abcdefE', 'host::wasmtime::main'],
 ])('%s is shown as %s', (symbol, name) => {
-  expect(hostName(symbol)).toBe(name);
+  const out = new ByteWriter();
+  writeHostName(out, Buffer.from(`other\0${symbol}\0more`), 'other\0'.length);
+  expect(Buffer.from(out.view()).toString()).toBe(`${name}\0`);
 });
