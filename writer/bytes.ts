@@ -42,7 +42,7 @@ export class ByteWriter {
 
   /** A negative value is written in two's complement. */
   u64(value: number | bigint): this {
-    if (typeof value === 'number') return this.u32(value).u32(Math.floor(value / 2 ** 32));
+    if (typeof value === 'number') return this.u32(value | 0).u32(Math.floor(value / 2 ** 32) | 0);
     wide.setBigUint64(0, value, true);
     return this.u32(wide.getInt32(0, true)).u32(wide.getInt32(4, true));
   }

@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { getSystemErrorMap } from 'node:util';
 import { InputError, type InputKind } from '../read/errors.js';
@@ -18,11 +18,14 @@ function readStdin(): Promise<Uint8Array> {
 /** Reads a file, or standard input for `-`. */
 export function readInput(path: string, kind: InputKind = 'module'): Promise<Uint8Array> {
   if (path === '-') return readStdin();
-  return naming({ [kind]: path }, () =>
-    readFile(path).catch((error: NodeJS.ErrnoException) => {
-      throw new InputError(getSystemErrorMap().get(error.errno ?? 0)?.[1] ?? error.message, kind);
-    }),
-  );
+  return naming({ [kind]: path }, () => {
+    try {
+      return readFileSync(path);
+    } catch (error) {
+      const { errno = 0, message } = error as NodeJS.ErrnoException;
+      throw new InputError(getSystemErrorMap().get(errno)?.[1] ?? message, kind);
+    }
+  });
 }
 
 /** Reads an offset map's JSON. The value is not validated yet. */

@@ -10,8 +10,8 @@ import { writeHostName } from './host-names.js';
 const SHT = { null: 0, symtab: 2, strtab: 3, nobits: 8 };
 const GLOBAL_BINDING = 0x10;
 const KEPT_SECTIONS = ['.interp', '.dynamic', '.eh_frame'];
-const KEPT_SYMBOLS = ['__jit_debug_descriptor', '__jit_debug_register_code', '_dl_debug_state', '_r_debug'].map((name) =>
-  new TextEncoder().encode(`${name}\0`),
+const KEPT_SYMBOLS = ['__jit_debug_descriptor', '__jit_debug_register_code', '_dl_debug_state', '_r_debug'].map(
+  (name) => new TextEncoder().encode(`${name}\0`),
 );
 const HEADER = { shoff: 40, shnum: 60, shstrndx: 62 };
 const SECTION = { name: 0, type: 4, offset: 24, size: 32, link: 40, info: 44, entrySize: 56 };

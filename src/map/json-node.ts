@@ -81,7 +81,7 @@ export class JsonNode {
 
   /** An index, an offset or a size. */
   natural(): number {
-    return isNatural(this.value) ? this.value : this.expected('an integer from 0 to 2^31 - 1');
+    return isNatural(this.value) ? this.value | 0 : this.expected('an integer from 0 to 2^31 - 1');
   }
 
   /** The same for an optional member whose value the caller has read. It makes a node only to complain. */

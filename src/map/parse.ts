@@ -95,9 +95,16 @@ function parseInlines(node: JsonNode): Inline[] {
   return inlines;
 }
 
+function isSameRow(a: FrameRow, b: FrameRow): boolean {
+  if (a.from !== b.from || a.cfaRegister !== b.cfaRegister || a.cfaOffset !== b.cfaOffset) return false;
+  const { saved } = b;
+  return a.saved.length === saved.length && a.saved.every((old, i) => old[0] === saved[i][0] && old[1] === saved[i][1]);
+}
+
 class MapParser {
   readonly places: PlaceParser;
-  private readonly lastRows: FrameRow[] = [];
+  /** By position: the row of the last function that had one there, as it was given and as it was read. */
+  private readonly lastRows: { given: unknown; row: FrameRow }[] = [];
   /** A map that was made in memory has one object for the saved registers of all of a function's exits. */
   private lastSaved: { given?: unknown; parsed: FrameRow['saved'] } = { parsed: [] };
 
@@ -130,34 +137,33 @@ class MapParser {
   }
 
   stub(node: JsonNode): ParsedStub {
-    const code = this.code(node.object(KEYS.stub));
-    return { ...code, name: node.at('name').string(), forwards: node.optional('forwards')?.boolean() ?? false };
+    // Not a spread: with more keys after one, Node 20 gives each object a shape of its own.
+    const { path, address, size, frame, clobbered } = this.code(node.object(KEYS.stub));
+    const name = node.at('name').string();
+    return { path, address, size, frame, clobbered, name, forwards: node.optional('forwards')?.boolean() ?? false };
   }
 
   private code(node: JsonNode): NativeCode {
     const address = node.at('address').address();
     const size = node.at('size').natural();
     if ((address + BigInt(size)) >> 64n) node.at('size').fail('the code runs past the end of the address space');
-    const frame = node.optional('frame')?.list((item, i) => this.sharedRow(this.row(item), i)) ?? [];
-    frame.forEach(({ from }, i) => {
-      if (from > size || from < frame[i - 1]?.from)
+    const frame = node.optional('frame')?.list((item, i) => this.sharedRow(item, i)) ?? [];
+    for (let i = 0, last = 0; i < frame.length; last = frame[i++].from) {
+      if (frame[i].from > size || frame[i].from < last)
         node.at('frame').at(i).at('from').fail('rows must ascend, within the size');
-    });
+    }
     const clobbered = node.optional('clobbered')?.list((item) => this.places.register(item)) ?? [];
     return { path: node.path, address, size, frame, clobbered };
   }
 
   /** Most functions have the same prologue, so a row that equals the last one in its position is that one. */
-  private sharedRow(row: FrameRow, position: number): FrameRow {
-    const last = this.lastRows[position];
-    const isSame =
-      last?.from === row.from &&
-      last.cfaRegister === row.cfaRegister &&
-      last.cfaOffset === row.cfaOffset &&
-      last.saved.length === row.saved.length &&
-      last.saved.every((old, i) => old[0] === row.saved[i][0] && old[1] === row.saved[i][1]);
-    if (!isSame) this.lastRows[position] = row;
-    return this.lastRows[position];
+  private sharedRow(node: JsonNode, position: number): FrameRow {
+    const last = position < this.lastRows.length ? this.lastRows[position] : undefined;
+    if (last && last.given === node.value) return last.row;
+    const row = this.row(node);
+    if (last && isSameRow(last.row, row)) return last.row;
+    this.lastRows[position] = { given: node.value, row };
+    return row;
   }
 
   private row(node: JsonNode): FrameRow {

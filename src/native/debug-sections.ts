@@ -3,7 +3,7 @@ import { ByteWriter } from '../../writer/bytes.js';
 import { ABSOLUTE_RELOCATIONS, SHF_COMPRESSED } from '../read/elf.js';
 import { hex } from '../read/errors.js';
 import { editElf, type NewSection } from './edit.js';
-import { artifactCursor, artifactError, type ElfFile, type ElfSection, STT } from './elf.js';
+import { artifactCursor, artifactError, ELF_SIZE, type ElfFile, type ElfSection, STT } from './elf.js';
 
 /** A section of native DWARF, as the translator gives it. */
 export interface DebugSection {
@@ -73,14 +73,15 @@ export function withRelocations(elf: ElfFile, section: DebugSection, code: ElfSe
 
   const type = ABSOLUTE_RELOCATIONS[elf.arch].address;
   const bytes = new Uint8Array(section.bytes);
+  const view = new DataView(bytes.buffer);
   const cursor = artifactCursor(bytes, name);
-  const entries = new ByteWriter();
-  for (const site of Float64Array.from(addressSites).sort()) {
+  const entries = new ByteWriter(addressSites.length * ELF_SIZE.relocation);
+  for (const site of new Uint32Array(addressSites).sort()) {
     cursor.pos = site;
     const addend = cursor.u64() - base.value;
     entries.u64(site).u32(type).u32(base.index).u64(addend);
     // Some readers add what is in place to the addend, but LLVM reads this one section without relocating it.
-    if (name !== '.debug_aranges') bytes.fill(0, site, site + 8);
+    if (name !== '.debug_aranges') view.setBigUint64(site, 0n);
   }
   return [
     { name, bytes },

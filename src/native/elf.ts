@@ -108,7 +108,7 @@ export class ElfFile {
         const offset = cursor.u64();
         const type = cursor.u32();
         const symbol = this.symbols[cursor.u32()] ?? cursor.fail('a relocation names a symbol that does not exist');
-        yield { offset, type, symbol, addend: cursor.u32() + (cursor.u32() | 0) * 2 ** 32 };
+        yield { offset, type, symbol, addend: cursor.i64() };
       }
     }
   }

@@ -57,7 +57,16 @@ export class Cursor {
   }
 
   u64(): number {
-    return this.u32() + this.u32() * 2 ** 32;
+    const low = this.u32();
+    const high = this.u32();
+    // V8 would keep the sum as a floating-point number, and with it every field and array that it gets into.
+    return high === 0 ? low : low + high * 2 ** 32;
+  }
+
+  i64(): number {
+    const low = this.u32();
+    const high = this.u32() | 0;
+    return high === 0 ? low : low + high * 2 ** 32;
   }
 
   /** An unsigned integer of 1 to 8 bytes. */

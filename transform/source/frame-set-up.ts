@@ -29,25 +29,29 @@ export interface FrameCopy {
 /** Finds LLVM's prologue, which lowers the stack pointer and may align it, and the locals that it puts the result in. */
 export function findFrameCopies(module: WasmModule, body: Body): FrameCopy[] {
   const reader = new InstructionReader(module, body);
-  const locals: Known[] = [];
+  const locals = new Map<number, Known>();
   const stack: Known[] = [];
-  const copies: FrameCopy[] = [];
+  let copies: FrameCopy[] = [];
   let isLowered = false;
   while (reader.next()) {
     const { opcode, immediate } = reader;
     if (opcode === OP.globalGet) stack.push(module.globals[immediate]?.mutable && !isLowered ? 'entry' : undefined);
     else if (opcode === OP.i32Const || opcode === OP.i64Const) stack.push(immediate);
-    else if (opcode === OP.localGet) stack.push(locals[immediate]);
+    else if (opcode === OP.localGet) stack.push(locals.get(immediate));
     else if (opcode === OP.localSet || opcode === OP.localTee) {
-      locals[immediate] = opcode === OP.localSet ? stack.pop() : stack.at(-1);
-      if (locals[immediate] === 'lowered') copies.push({ local: immediate, from: reader.nextOffset });
+      const value = opcode === OP.localSet ? stack.pop() : stack.at(-1);
+      if (value !== undefined || locals.size > 0) locals.set(immediate, value);
+      if (value === 'lowered') copies.push({ local: immediate, from: reader.nextOffset });
     } else if (ARITHMETIC.includes(opcode)) {
       const right = stack.pop();
       const result = combine(opcode, stack.pop(), right);
-      if (result) [copies.length, isLowered] = [0, true];
+      if (result) [copies, isLowered] = [[], true];
       stack.push(result);
     } else if (isLowered) break;
-    else stack.length = locals.length = 0;
+    else {
+      while (stack.length > 0) stack.pop();
+      if (locals.size > 0) locals.clear();
+    }
   }
   return copies;
 }

@@ -53,7 +53,6 @@ export class Program {
   private readonly lineTables = new Map<Unit, LineTable | undefined>();
   private cachedRows = 0;
   private renumbered: boolean | undefined = undefined;
-  private lastLocals: { body: Body; types: ValueType[] } | undefined = undefined;
 
   constructor(
     readonly module: WasmModule,
@@ -81,10 +80,7 @@ export class Program {
 
   /** The types of a body's locals; none if its declarations are damaged. */
   locals(body: Body): ValueType[] {
-    if (this.lastLocals?.body !== body) {
-      this.lastLocals = { body, types: tolerate(() => this.module.locals(body).types, Boolean) ?? [] };
-    }
-    return this.lastLocals.types;
+    return tolerate(() => this.module.locals(body).types, Boolean) ?? [];
   }
 
   location(source: LocationEntry, variable: Entry): WasmExpression {

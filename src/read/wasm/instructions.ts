@@ -64,6 +64,13 @@ export class InstructionReader {
     return true;
   }
 
+  /** @internal Decodes the instruction that starts at an offset. */
+  readAt(offset: CodeOffset): this {
+    this.cursor.pos = offset;
+    this.next();
+    return this;
+  }
+
   /** Throws an `InputError` that names the current instruction's offset. */
   fail(cause: string): never {
     return this.cursor.fail(cause, this.offset);

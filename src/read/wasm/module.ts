@@ -48,6 +48,11 @@ export interface Body {
   end: CodeOffset;
 }
 
+interface Locals {
+  types: ValueType[];
+  firstInstruction: CodeOffset;
+}
+
 /** Engines refuse more than 50,000. */
 const MAX_LOCALS = 1_000_000;
 
@@ -85,6 +90,7 @@ export class WasmModule {
   readonly bodies: Body[];
   private readonly bodyStarts: Uint32Array;
   private cachedNames: Names | undefined = undefined;
+  private lastLocals: { body: Body; locals: Locals } | undefined = undefined;
 
   constructor(
     given: Uint8Array,
@@ -154,7 +160,12 @@ export class WasmModule {
   }
 
   /** The types of a body's locals, parameters first, and where its first instruction is. */
-  locals(body: Body): { types: ValueType[]; firstInstruction: CodeOffset } {
+  locals(body: Body): Locals {
+    if (this.lastLocals?.body !== body) this.lastLocals = { body, locals: this.readLocals(body) };
+    return this.lastLocals.locals;
+  }
+
+  private readLocals(body: Body): Locals {
     const cursor = new Cursor(this.code, 'code section', body.start, body.end);
     const types = [...this.signature(body.index).params];
     for (let groups = cursor.count(); groups > 0; groups--) {

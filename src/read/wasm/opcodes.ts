@@ -53,6 +53,9 @@ export const OP = {
   tableSize: 0xfc0010,
 } as const;
 
+export const opensBlock = (opcode: number): boolean =>
+  (opcode >= OP.block && opcode <= OP.if) || opcode === OP.try || opcode === OP.tryTable;
+
 /** The shapes of what follows an opcode. Zero marks an opcode that does not exist. */
 export const IMMEDIATES = {
   none: 1,

@@ -19,7 +19,8 @@ export interface AggregateType {
 
 export type DefinedType = FunctionType | AggregateType | { kind: 'cont'; function: number };
 
-const NUMERIC: Readonly<Record<number, ValueType>> = { 127: 'i32', 126: 'i64', 125: 'f32', 124: 'f64', 123: 'v128' };
+const FIRST_NUMERIC = 0x7b;
+const NUMERIC: readonly ValueType[] = ['v128', 'f64', 'f32', 'i64', 'i32'];
 const REF_NULL = 0x63;
 const REF = 0x64;
 const SHARED = 0x65;
@@ -35,7 +36,7 @@ export function skipHeapType(cursor: Cursor): void {
 
 export function readValueType(cursor: Cursor): ValueType {
   const code = cursor.u8();
-  if (code in NUMERIC) return NUMERIC[code];
+  if (code >= FIRST_NUMERIC && code < 0x80) return NUMERIC[code - FIRST_NUMERIC];
   if (code === REF || code === REF_NULL) skipHeapType(cursor);
   else if (code === SHARED) cursor.u8();
   else if (code < SHARED || code > LAST_ABSTRACT_HEAP_TYPE) cursor.fail('unknown value type', cursor.pos - 1);
