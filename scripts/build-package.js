@@ -7,6 +7,7 @@ const TSC = 'node_modules/typescript/bin/tsc';
 
 rmSync('dist', { recursive: true, force: true });
 execFileSync(process.execPath, [TSC], { stdio: ['ignore', 2, 2] });
+await import('./bundle.js');
 
 const entries = Object.values(JSON.parse(readFileSync('package.json', 'utf8')).exports).flatMap(
   ({ types }) => types ?? [],

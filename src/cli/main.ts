@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import { setFlagsFromString } from 'node:v8';
 import type Yargs from 'yargs';
+import { LITTLE_INLINING } from '../v8-flags.js';
 import { commands } from './commands/index.js';
 import { exitOnError, UsageError } from './errors.js';
 
@@ -9,8 +10,7 @@ const require = createRequire(import.meta.url);
 // Its ES module breaks the help's lines in the middle of words.
 const yargs: typeof Yargs = require('yargs/yargs');
 
-// A command is over before deep inlining pays for its compile time. This saves about a fifth of the CPU time.
-setFlagsFromString('--max-inlined-bytecode-size=60');
+setFlagsFromString(LITTLE_INLINING);
 
 await exitOnError(() =>
   yargs(process.argv.slice(2))

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { chmodSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
@@ -63,7 +62,7 @@ async function stage({ path, data, mode }: Output, renames: Map<string, string>)
   // A pipe may wait for its reader, and Ctrl-C has to get through meanwhile.
   if (old && !old.isFile()) return writeFile(path, data);
   const target = old ? realpathSync(path) : path;
-  const temporary = join(dirname(target), `.redwarf-${randomUUID()}.tmp`);
+  const temporary = join(dirname(target), `.redwarf-${crypto.randomUUID()}.tmp`);
   renames.set(temporary, target);
   writeFileSync(temporary, data, { flag: 'wx', mode: old?.mode ?? mode });
   if (old) chmodSync(temporary, old.mode);

@@ -71,14 +71,15 @@ function batchArguments(plan: Plan): string[] {
 
 export async function gdbInvocation(plan: Plan): Promise<Invocation> {
   const { launch } = plan;
-  const { program, outlines } = hostFiles(plan);
+  const { program, writeProgram, outlines } = hostFiles(plan);
+  if (!plan.relay) writeProgram();
   const target = plan.relay ? await relayTarget(plan, outlines) : nativeTarget(plan);
   // In a script, these commands say nothing.
   const setup = scratchFile(plan, 'setup.gdb', [
     ...(plan.showHost ? [] : SKIP_HOST_DEBUG_FILES),
     ...SETTINGS,
-    `file ${gdbWord(program)}`,
     ...target.commands,
+    `file ${gdbWord(program)}`,
     ...(launch.commands?.gdb ?? []),
     ...(plan.sourceCommands?.gdb ?? []),
   ]);
@@ -88,6 +89,8 @@ export async function gdbInvocation(plan: Plan): Promise<Invocation> {
       ...['-ex', `set args ${plan.args.map(gdbWord).join(' ')}`],
       ...batchArguments(plan),
     ],
+    // The relay answers only after this, and GDB waits for the relay before it reads the program.
+    meanwhile: plan.relay ? writeProgram : undefined,
     close: target.close,
   };
 }

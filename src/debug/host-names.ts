@@ -14,7 +14,7 @@ const RUST_HASH_LENGTH = 17;
 const isDigit = (byte: number): boolean => byte >= ZERO && byte <= NINE;
 const isHexDigit = (byte: number): boolean => isDigit(byte) || (byte >= 0x61 && byte <= 0x66);
 
-function startsWith(names: Uint8Array, at: number, prefix: Uint8Array): boolean {
+export function startsWith(names: Uint8Array, at: number, prefix: Uint8Array): boolean {
   for (let i = 0; i < prefix.length; i++) if (names[at + i] !== prefix[i]) return false;
   return true;
 }
@@ -25,13 +25,17 @@ function isNoise(names: Uint8Array, start: number, length: number): boolean {
   return mayBeHash && names.subarray(start + 1, start + length).every(isHexDigit);
 }
 
-/** Writes `::` and a name, and returns where that ends. GDB would decode a double underscore as Ada's dot. */
-function writePart(out: ByteWriter, names: Uint8Array, at: number, end: number): number {
-  out.u8(COLON).u8(COLON);
-  for (let last = 0; at < end && names[at] !== 0; last = names[at++]) {
-    if (names[at] !== UNDERSCORE || last !== UNDERSCORE) out.u8(names[at]);
+/** Writes `::` and a name. GDB would decode a double underscore as Ada's dot. */
+function writePart(out: ByteWriter, names: Uint8Array, at: number, end: number): void {
+  out.reserve(end - at + 2);
+  const { buffer } = out;
+  let { length } = out;
+  buffer[length++] = buffer[length++] = COLON;
+  for (let last = 0, byte = 0; at < end; at++, last = byte) {
+    byte = names[at];
+    if (byte !== UNDERSCORE || last !== UNDERSCORE) buffer[length++] = byte;
   }
-  return at;
+  out.length = length;
 }
 
 /** The scopes and name of a mangled C++ or Rust function, up to its first template argument. */
@@ -48,9 +52,9 @@ function writeDemangled(out: ByteWriter, names: Uint8Array, at: number): void {
     if (names[at] === L) at++;
     let length = 0;
     while (isDigit(names[at])) length = length * 10 + names[at++] - ZERO;
-    if (length === 0) return;
-    const end = Math.min(at + length, names.length);
-    at = isNoise(names, at, length) ? end : writePart(out, names, at, end);
+    if (length === 0 || at + length > names.length) return;
+    if (!isNoise(names, at, length)) writePart(out, names, at, at + length);
+    at += length;
   } while (isNested);
 }
 
@@ -61,6 +65,6 @@ function writeDemangled(out: ByteWriter, names: Uint8Array, at: number): void {
 export function writeHostName(out: ByteWriter, names: Uint8Array, start: number): void {
   const bare = out.copy(PREFIX, 0, PREFIX.length).length;
   if (startsWith(names, start, MANGLED)) writeDemangled(out, names, start + MANGLED.length);
-  if (out.length === bare) writePart(out, names, start, names.length);
+  if (out.length === bare) writePart(out, names, start, Math.max(names.indexOf(0, start), start));
   out.u8(0);
 }

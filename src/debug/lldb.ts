@@ -39,7 +39,8 @@ function runCommand(engineArgs: string[]): string[] {
 export function lldbInvocation(plan: Plan): Invocation {
   const { launch } = plan;
   const script = shippedScript('redwarf_lldb.py');
-  const { program } = hostFiles(plan);
+  const { program, writeProgram } = hostFiles(plan);
+  writeProgram();
   const args = [...launch.args, ...plan.args].map(lldbWord);
   const commands = [
     ...(plan.showHost ? [] : SKIP_HOST_DEBUG_FILES),

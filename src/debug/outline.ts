@@ -5,7 +5,7 @@ import { dirname, resolve } from 'node:path';
 import { ByteWriter } from '../../writer/bytes.js';
 import { ELF_SIZE, ElfFile, type ElfSection, isElf, STT } from '../native/elf.js';
 import { tolerate } from '../read/errors.js';
-import { writeHostName } from './host-names.js';
+import { startsWith, writeHostName } from './host-names.js';
 
 const SHT = { null: 0, symtab: 2, strtab: 3, nobits: 8 };
 const GLOBAL_BINDING = 0x10;
@@ -15,7 +15,7 @@ const KEPT_SYMBOLS = ['__jit_debug_descriptor', '__jit_debug_register_code', '_d
 );
 const HEADER = { shoff: 40, shnum: 60, shstrndx: 62 };
 const SECTION = { name: 0, type: 4, offset: 24, size: 32, link: 40, info: 44, entrySize: 56 };
-const SYMBOL = { info: 4, other: 5, section: 6 };
+const SYMBOL = { info: 4, section: 6 };
 
 /** Bytes, and where in a file they go. */
 type Piece = [offset: number, bytes: Uint8Array];
@@ -40,29 +40,32 @@ function readNeededParts(file: number): ElfFile | undefined {
 }
 
 function isKept(names: Uint8Array, start: number): boolean {
-  const isAt = (name: Uint8Array): boolean => name.every((byte, i) => names[start + i] === byte);
-  return KEPT_SYMBOLS.some((name) => name[1] === names[start + 1] && isAt(name));
+  for (let i = 0; i < KEPT_SYMBOLS.length; i++) if (startsWith(names, start, KEPT_SYMBOLS[i])) return true;
+  return false;
 }
 
+/** The functions, renamed, in the room of the table that they came from. */
 function renamedSymbols(elf: ElfFile, strings: ByteWriter): Uint8Array {
   const section = elf.symbolTable ?? elf.section('.dynsym');
   if (!section) return new Uint8Array(ELF_SIZE.symbol);
   const table = section.data;
   const fields = new DataView(table.buffer, table.byteOffset, table.length);
   const names = elf.sections[section.link].data;
-  const out = new ByteWriter(table.length).bytes(new Uint8Array(ELF_SIZE.symbol));
   strings.reserve(names.length);
-  for (let at = 0; at + ELF_SIZE.symbol <= table.length; at += ELF_SIZE.symbol) {
+  let length = ELF_SIZE.symbol;
+  for (let at = length; at + ELF_SIZE.symbol <= table.length; at += ELF_SIZE.symbol) {
     const start = fields.getUint32(at, true);
     const type = table[at + SYMBOL.info] & 0xf;
     const kept = isKept(names, start);
     if (fields.getUint16(at + SYMBOL.section, true) === 0 || !(kept || type === STT.func)) continue;
-    out.u32(strings.length).u8(GLOBAL_BINDING | type);
-    out.copy(table, at + SYMBOL.other, at + ELF_SIZE.symbol);
+    for (let i = 0; i < ELF_SIZE.symbol; i += 4) fields.setInt32(length + i, fields.getInt32(at + i));
+    fields.setUint32(length, strings.length, true);
+    table[length + SYMBOL.info] = GLOBAL_BINDING | type;
+    length += ELF_SIZE.symbol;
     if (kept) strings.copy(names, start, names.indexOf(0, start) + 1);
     else writeHostName(strings, names, start);
   }
-  return out.view();
+  return table.subarray(0, length);
 }
 
 function newHeader(fields: Partial<Record<keyof typeof SECTION, number>>, from?: Uint8Array): Buffer {
@@ -125,13 +128,11 @@ export class Outlines {
     mkdirSync(root);
   }
 
-  /** Gives the file that the debugger is to read. One that cannot be outlined stands for itself. */
-  add(path: string): string {
+  /** A file that cannot be outlined stands for itself. */
+  add(path: string): void {
     // Not `join`: GDB keeps the `..` parts too.
     const outline = this.root + path;
-    if (!resolve(outline).startsWith(`${this.root}/`)) return path;
-    if (existsSync(outline)) return outline;
-    if (!existsSync(path)) return path;
+    if (!resolve(outline).startsWith(`${this.root}/`) || existsSync(outline) || !existsSync(path)) return;
     mkdirSync(dirname(outline), { recursive: true });
     const elf = withFile(path, 'r', (file) =>
       tolerate(
@@ -145,6 +146,5 @@ export class Outlines {
         for (const [offset, bytes] of outlinePieces(elf)) writeSync(file, bytes, 0, bytes.length, offset);
       });
     }
-    return outline;
   }
 }

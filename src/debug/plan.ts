@@ -28,6 +28,8 @@ export interface Invocation {
   env?: Record<string, string>;
   /** The descriptor that it writes to in a batch session, if not standard output. */
   output?: number;
+  /** Work that can go on while the debugger starts. */
+  meanwhile?: () => void;
   /** Ends whatever runs beside the debugger. */
   close?: () => unknown;
 }
@@ -37,14 +39,22 @@ export function shippedScript(name: string): string {
   return fileURLToPath(new URL(`../../../debugger/${name}`, import.meta.url));
 }
 
-/** The file that the debugger reads for the program, and the outlines of the host's files unless they are shown whole. */
-export function hostFiles({ launch, showHost, scratch }: Plan): { program: string; outlines?: Outlines } {
+interface HostFiles {
+  /** The file that the debugger reads for the program, once `writeProgram` has run. */
+  program: string;
+  writeProgram(): void;
+  /** Absent if the host's files are shown whole. */
+  outlines?: Outlines;
+}
+
+export function hostFiles({ launch, showHost, scratch }: Plan): HostFiles {
   if (`${launch.program}${scratch}`.includes('\n')) {
     throw new EnvironmentError('a debugger cannot load a program whose path holds a line break');
   }
-  if (showHost) return { program: launch.program };
-  const outlines = new Outlines(join(scratch, 'host'));
-  return { program: launch.containsGuest ? launch.program : outlines.add(realpathSync(launch.program)), outlines };
+  const outlines = showHost ? undefined : new Outlines(join(scratch, 'host'));
+  if (!outlines || launch.containsGuest) return { program: launch.program, writeProgram() {}, outlines };
+  const path = realpathSync(launch.program);
+  return { program: outlines.root + path, writeProgram: () => outlines.add(path), outlines };
 }
 
 export function scratchFile(plan: Plan, name: string, lines: string[]): string {

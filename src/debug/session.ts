@@ -19,7 +19,7 @@ import { prepareSources } from './sources.js';
 export interface Session {
   bytes: Uint8Array;
   guest: Omit<LaunchRequest, 'modulePath' | 'scratch'>;
-  /** A folder of `src/engines/`. */
+  /** A key of `ENGINES`. */
   engine: string;
   debugger: string;
   /** Commands to run in place of a prompt. */
@@ -29,6 +29,13 @@ export interface Session {
   /** The `--listing` flag. */
   listing?: boolean;
 }
+
+const ENGINES: Record<string, () => Promise<{ launch: Engine }>> = {
+  node: () => import('../engines/node/launch.js'),
+  wasmtime: () => import('../engines/wasmtime/launch.js'),
+  wasm2c: () => import('../engines/wasm2c/launch.js'),
+  wavm: () => import('../engines/wavm/launch.js'),
+};
 
 const HOST_ARCHITECTURES: Record<string, Architecture> = { x64: 'x86_64', arm64: 'aarch64', riscv64: 'riscv64' };
 
@@ -51,7 +58,7 @@ function launchRequest({ bytes, guest }: Session, scratch: string): LaunchReques
 
 /** Runs the debugger on this terminal and gives its exit code. */
 export async function runDebugger(path: string, invocation: Invocation, plan: Plan): Promise<number> {
-  const { args, env, output = 1, close } = invocation;
+  const { args, env, output = 1, meanwhile, close } = invocation;
   const child = spawn(path, args, {
     stdio: [0, output, plan.batch === undefined ? 2 : output],
     env: { ...process.env, ...env },
@@ -60,9 +67,11 @@ export async function runDebugger(path: string, invocation: Invocation, plan: Pl
   for (const signal of ['SIGINT', 'SIGQUIT'] as const) process.on(signal, () => {});
   for (const signal of ['SIGTERM', 'SIGHUP'] as const) process.on(signal, () => child.kill(signal));
   try {
+    meanwhile?.();
     const [code, signal] = (await once(child, 'exit')) as [number | null, NodeJS.Signals];
     return code ?? 128 + constants.signals[signal];
   } finally {
+    child.kill();
     await close?.();
   }
 }
@@ -93,7 +102,7 @@ export async function runSession(session: Session): Promise<number> {
   const arch = foreignArch(session);
   const found = findDebugger(session.debugger, arch !== undefined);
   const relay = await usesRelay(session, found, arch);
-  const { launch: engine }: { launch: Engine } = await import(`../engines/${session.engine}/launch.js`);
+  const { launch: engine } = await ENGINES[session.engine]();
   const scratch = mkdtempSync(join(tmpdir(), 'redwarf-'));
   try {
     const request = launchRequest(session, scratch);

@@ -109,12 +109,19 @@ describe('a command loads only what it needs', () => {
     const folder = tempFolder();
     output(process.execPath, [cliPath, ...args], { cwd: project(), env: { NODE_V8_COVERAGE: folder } });
     const { result } = JSON.parse(readFileSync(join(folder, readdirSync(folder)[0]), 'utf8'));
-    const parts = ['transform/translator', 'src/engines/derive', 'src/debug', 'koffi', 'wabt', 'elfy'];
-    return parts.filter((part) => result.some(({ url }) => RegExp(`/(dist|node_modules)/${part}[./]`).test(url)));
+    // The command's own modules are bundled, so they are known by a function or class that they define.
+    const defined = result.flatMap(({ url, functions }) =>
+      url.includes('/dist/') ? functions.map(({ functionName }) => functionName) : [],
+    );
+    const packages = ['koffi', 'wabt', 'elfy'];
+    return [
+      ...['Translator', 'deriveMap', 'runSession'].filter((name) => defined.includes(name)),
+      ...packages.filter((name) => result.some(({ url }) => url.includes(`/node_modules/${name}/`))),
+    ];
   }
 
   test('--help', () => expect(loadedBy(['--help'])).toEqual([]));
-  test('transform', () => expect(loadedBy([...TRANSFORM, '-o', 'out'])).toEqual(['transform/translator']));
+  test('transform', () => expect(loadedBy([...TRANSFORM, '-o', 'out'])).toEqual(['Translator']));
 });
 
 describe('redwarf debug says what to do', () => {

@@ -1,0 +1,26 @@
+// Runs after tsc, and joins the modules behind each program of ours into a few files. Node takes most of a millisecond
+// to load a module, and `redwarf debug` would wait for 300 of them. The library's modules stay as they are.
+import { dirname, relative, resolve } from 'node:path';
+import { build } from 'rolldown';
+
+/** Every command reads a module. The rest is split by use, so that no command pays for another's start-up. */
+const READERS = { name: 'read', test: /dist\/(writer|src\/read)\/(?!errors|source-map)/ };
+
+async function bundle(program, codeSplitting) {
+  const input = resolve(program);
+  const dir = dirname(input);
+  // A module finds its neighbours from where tsc put it.
+  const transform = (code, path) =>
+    code.replaceAll('import.meta.url', `new URL(${JSON.stringify(relative(dir, path))}, import.meta.url).href`);
+  await build({
+    input,
+    platform: 'node',
+    external: (name) => /^[\w@]/.test(name) && !/^\w:/.test(name),
+    preserveEntrySignatures: false,
+    plugins: [{ name: 'keep-urls', transform }],
+    output: { dir, chunkFileNames: 'part-[name].js', codeSplitting },
+  });
+}
+
+await bundle('dist/src/cli/main.js', { groups: [READERS] });
+await bundle('dist/src/engines/node/host/main.js');
