@@ -6,6 +6,7 @@ import { InstructionReader, OP } from '../../src/read/wasm/instructions.js';
 import { WasmModule } from '../../src/read/wasm/module.js';
 import * as table from '../../src/read/wasm/opcodes.js';
 import { OperandStack } from '../../src/read/wasm/operand-stack.js';
+import { instructionOffsets } from '../../src/read/wasm/scan.js';
 import { isComponent } from '../../src/read/wasm/sections.js';
 import { corpusFiles, fixture, output, run, tempFolder } from '../support/index.js';
 
@@ -38,6 +39,8 @@ function stacks(bytes) {
   });
 }
 
+const scanned = (module) => module.bodies.flatMap((body) => [...instructionOffsets(module, body)]);
+
 function assembleProposals() {
   const path = join(tempFolder(), 'proposals.wasm');
   output('wabt/wat2wasm', ['--enable-all', fixture('inspect/proposals.wat'), '-o', path]);
@@ -62,6 +65,37 @@ describe('instruction starts', () => {
       }
     }
     expect(found).toEqual(expected);
+    expect(scanned(module).map((offset) => module.codeStart + offset)).toEqual(expected);
+  });
+
+  test.each(corpusFiles().map((path) => [basename(path), path]))('%s: the scan agrees with the decoder', (_, path) => {
+    for (const module of coreModules(readFileSync(path))) {
+      const differing = module.bodies.filter((body) => {
+        const reader = new InstructionReader(module, body);
+        return !instructionOffsets(module, body).every((at) => reader.next() && reader.offset === at) || reader.next();
+      });
+      expect(differing).toEqual([]);
+    }
+  });
+
+  test('the scan steps over immediates that look like opcodes', () => {
+    const [block, i32Load] = [0x02, 0x28];
+    const code = [
+      [block, 0x63, 0x70], // (ref null func)
+      [block, 0x80, 0x01], // type 128
+      [i32Load, 0x42, 0x01, 0x81, 0x01], // memory 1
+      [OP.i32Const, 0x81, 0x81, 0x01],
+      [OP.f64Const, ...Array(8).fill(OP.nop)],
+      [OP.end],
+    ];
+    const offsets = scanned(new WasmModule(moduleOf(code.flat())));
+    expect(offsets.slice(1).map((offset, i) => offset - offsets[i])).toEqual(code.map(({ length }) => length));
+  });
+
+  test('the scan names an unknown opcode or a cut immediate as the decoder does', () => {
+    const scan = (code) => () => scanned(new WasmModule(moduleOf(code)));
+    expect(scan([OP.nop, 0xfd, 0x9a, 0x01])).toThrow('at 0x4: unknown opcode 0xfd 0x9a');
+    expect(scan([OP.f64Const, 0])).toThrow('at 0x4: the data ends too early');
   });
 
   test('an unknown opcode or a cut immediate is named by its offset', () => {
