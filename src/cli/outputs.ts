@@ -1,14 +1,15 @@
-import { chmodSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, closeSync, openSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { getSystemErrorMap } from 'node:util';
+import { Pieces } from '../native/pieces.js';
 import { UsageError } from './errors.js';
 
 export interface Output {
   /** `-` is standard output. */
   path: string;
-  data: Uint8Array | string;
+  data: Uint8Array | string | Pieces;
   /** For a file that does not exist yet; one that is replaced keeps its own. */
   mode?: number;
 }
@@ -37,11 +38,13 @@ export function checkOutputs(outputs: (string | undefined)[], inputs: (string | 
   }
 }
 
+const joined = (data: Output['data']): Uint8Array | string => (data instanceof Pieces ? data.join() : data);
+
 function writeStdout(data: Output['data']): Promise<void> {
   return new Promise((done, fail) => {
     // A reader that has seen enough, such as `head`, is not a failure.
     process.stdout.once('error', (error: NodeJS.ErrnoException) => (error.code === 'EPIPE' ? done() : fail(error)));
-    process.stdout.write(data, (error) => error || done());
+    process.stdout.write(joined(data), (error) => error || done());
   });
 }
 
@@ -60,11 +63,16 @@ async function writing(path: string, write: () => unknown): Promise<void> {
 async function stage({ path, data, mode }: Output, renames: Map<string, string>): Promise<void> {
   const old = statSync(path, { throwIfNoEntry: false });
   // A pipe may wait for its reader, and Ctrl-C has to get through meanwhile.
-  if (old && !old.isFile()) return writeFile(path, data);
+  if (old && !old.isFile()) return writeFile(path, joined(data));
   const target = old ? realpathSync(path) : path;
   const temporary = join(dirname(target), `.redwarf-${crypto.randomUUID()}.tmp`);
   renames.set(temporary, target);
-  writeFileSync(temporary, data, { flag: 'wx', mode: old?.mode ?? mode });
+  const file = openSync(temporary, 'wx', old?.mode ?? mode);
+  try {
+    for (const piece of data instanceof Pieces ? data.list : [data]) writeFileSync(file, piece);
+  } finally {
+    closeSync(file);
+  }
   if (old) chmodSync(temporary, old.mode);
 }
 

@@ -1,8 +1,10 @@
 import type { TransformOptions } from '../../transform/options.js';
 import type { ElfSymbol } from '../../writer/elf.js';
+import type { DraftMap } from '../map/draft.js';
 import type { OffsetMap } from '../map/types.js';
 import type { DebugSection } from '../native/debug-sections.js';
 import type { ElfFile } from '../native/elf.js';
+import type { Pieces } from '../native/pieces.js';
 import type { WasmModule } from '../read/wasm/module.js';
 import type { LineNumbers } from './wavm/positions.js';
 
@@ -45,15 +47,20 @@ export interface Delivery {
   debugFile?: Uint8Array;
 }
 
+/** @internal The same, for a caller that only writes the artifact to a file. */
+export interface DeliveryInPieces extends Omit<Delivery, 'artifact'> {
+  artifact: Uint8Array | Pieces;
+}
+
 /** @internal What an adapter learned from an artifact. */
 export interface Derivation {
   /** One for each core module that has code. `module.index` says which (default 0); the driver adds the hash. */
-  maps: OffsetMap[];
+  maps: (OffsetMap | DraftMap)[];
   /** For the report: what is missing or uncertain, and what would mend it. */
   notes: string[];
   /** The artifact's own `.debug_*` sections by name, if they are to stay. Ours are appended to them. */
   existing?: Map<string, Uint8Array>;
-  deliver(sections: DebugSection[], symbols: ElfSymbol[]): Delivery | Promise<Delivery>;
+  deliver(sections: DebugSection[], symbols: ElfSymbol[]): DeliveryInPieces | Promise<DeliveryInPieces>;
 }
 
 /** @internal The way into one ahead-of-time compiler's output. */

@@ -1,3 +1,4 @@
+import { completeMap } from '../map/draft.js';
 import type { OffsetMap } from '../map/types.js';
 import { codeSha256 } from '../map/verify.js';
 import { artifactError, ElfFile, isElf } from '../native/elf.js';
@@ -21,7 +22,7 @@ export interface DerivedMap {
   notes: string[];
 }
 
-export function moduleIndexOf(map: OffsetMap): number {
+export function moduleIndexOf(map: Pick<OffsetMap, 'module'>): number {
   return map.module?.index ?? 0;
 }
 
@@ -51,5 +52,5 @@ export async function deriveMap(
   const { maps, modules, engine, notes } = await derive(wasm, compiled, options);
   const map = maps.find((candidate) => modules[moduleIndexOf(candidate)].fileOffset === module.fileOffset);
   if (!map) throw new InputError('the module has no functions, so there is nothing to map');
-  return { map: { ...map, module: { ...map.module, codeSha256: codeSha256(module) } }, engine, notes };
+  return { map: { ...completeMap(map), module: { ...map.module, codeSha256: codeSha256(module) } }, engine, notes };
 }

@@ -1,5 +1,6 @@
 import { tolerate } from '../read/errors.js';
 import { END } from '../read/offsets.js';
+import { DraftOffsets } from './draft.js';
 import { isExtension, isNatural, JsonNode } from './json-node.js';
 import { allocateColumns, NO_INSTRUCTION, type OffsetColumns, unpackColumns } from './packed.js';
 import { PlaceParser } from './parse-place.js';
@@ -49,15 +50,19 @@ function parsePairs(node: JsonNode): OffsetColumns {
   return columns;
 }
 
-function parseOffsets(node: JsonNode, size: number): Offsets {
+function columnsOf(node: JsonNode): OffsetColumns {
   const { value } = node;
+  if (value instanceof DraftOffsets) return value.toColumns();
   const unpack = (text: string): OffsetColumns | undefined =>
     tolerate(
       () => unpackColumns(text),
       (error) => node.fail(error.message),
     );
-  const columns = (typeof value === 'string' && unpack(value)) || parsePairs(node);
-  const { native, ends, wasm } = columns;
+  return (typeof value === 'string' && unpack(value)) || parsePairs(node);
+}
+
+function parseOffsets(node: JsonNode, size: number): Offsets {
+  const { native, ends, wasm } = columnsOf(node);
   let isTight = native[0] === 0;
   let lowest = END;
   let highest = 0;
@@ -214,8 +219,11 @@ function parseHash(node: JsonNode): string {
   return /^[0-9a-f]{64}$/i.test(node.string()) ? node.string().toLowerCase() : node.expected('64 hex digits');
 }
 
-/** Checks a map's shape, whatever module it is for. An `InputError` names the JSON path of the first mistake. */
-export function parseMap(map: unknown): ParsedMap {
+/**
+ * Checks a map's shape, whatever module it is for. An `InputError` names the JSON path of the first mistake.
+ * `functions` stands in for the map's own list.
+ */
+export function parseMap(map: unknown, functions?: Iterable<unknown>): ParsedMap {
   const root = new JsonNode(map).object();
   if (root.at('version').value !== 1) root.at('version').expected('1, the only version that this release reads');
   const arch = root
@@ -227,6 +235,7 @@ export function parseMap(map: unknown): ParsedMap {
   const module = root.optional('module')?.object(['codeSha256', 'index']);
   const hash = module?.optional('codeSha256');
   const context = root.optional('context');
+  const list = root.at('functions');
   const memory = (item: JsonNode): Place | undefined =>
     item.value === null ? undefined : places.place(item.object(['base']).at('base'));
   const global = (item: JsonNode): [number, Place] => [
@@ -241,7 +250,7 @@ export function parseMap(map: unknown): ParsedMap {
     memories: root.optional('memories')?.list(memory) ?? [],
     globals: new Map(root.optional('globals')?.list(global).reverse()),
     abiResults: root.optional('abiResults')?.list((item) => item.oneOf(RESULT_TYPES)) ?? [],
-    functions: root.at('functions').list((item) => parser.function(item)),
+    functions: Array.from(functions ?? list.items(), (item, i) => parser.function(new JsonNode(item, list, i))),
     stubs: root.optional('stubs')?.list((item) => parser.stub(item)) ?? [],
     dataAddresses: places.addresses,
   };

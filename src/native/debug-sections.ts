@@ -2,8 +2,9 @@ import { inflateSync } from 'node:zlib';
 import { ByteWriter } from '../../writer/bytes.js';
 import { ABSOLUTE_RELOCATIONS, SHF_COMPRESSED } from '../read/elf.js';
 import { hex } from '../read/errors.js';
-import { editElf, type NewSection } from './edit.js';
+import { type ElfEdit, editElf, type NewSection } from './edit.js';
 import { artifactCursor, artifactError, ELF_SIZE, type ElfFile, type ElfSection, STT } from './elf.js';
+import type { Pieces } from './pieces.js';
 
 /** A section of native DWARF, as the translator gives it. */
 export interface DebugSection {
@@ -64,16 +65,14 @@ export function readDebugSections(elf: ElfFile, except: string[] = []): Map<stri
 }
 
 /** Moves each code address, an offset in `code`, out of the section and into a `.rela` section that follows it. */
-export function withRelocations(elf: ElfFile, section: DebugSection, code: ElfSection): NewSection[] {
-  const { name, addressSites } = section;
+function withRelocations(elf: ElfFile, section: DebugSection, code: ElfSection): NewSection[] {
+  const { name, bytes, addressSites } = section;
   if (addressSites.length === 0) return [section];
   const candidates = elf.symbols.filter((symbol) => symbol.section === code.index);
   const base = candidates.find(({ type }) => type === STT.section) ?? candidates[0];
   if (!base) throw artifactError(`no symbol is defined in ${code.name}: compile with symbols, and do not strip them`);
 
   const type = ABSOLUTE_RELOCATIONS[elf.arch].address;
-  const bytes = new Uint8Array(section.bytes);
-  const view = new DataView(bytes.buffer);
   const cursor = artifactCursor(bytes, name);
   const entries = new ByteWriter(addressSites.length * ELF_SIZE.relocation);
   for (const site of new Uint32Array(addressSites).sort()) {
@@ -81,7 +80,7 @@ export function withRelocations(elf: ElfFile, section: DebugSection, code: ElfSe
     const addend = cursor.u64() - base.value;
     entries.u64(site).u32(type).u32(base.index).u64(addend);
     // Some readers add what is in place to the addend, but LLVM reads this one section without relocating it.
-    if (name !== '.debug_aranges') view.setBigUint64(site, 0n);
+    if (name !== '.debug_aranges') bytes.fill(0, site, site + 8);
   }
   return [
     { name, bytes },
@@ -89,9 +88,15 @@ export function withRelocations(elf: ElfFile, section: DebugSection, code: ElfSe
   ];
 }
 
-/** The relocatable file with `sections` in place of all its own DWARF. Their addresses are offsets in `code`. */
-export function replaceObjectDwarf(elf: ElfFile, sections: readonly DebugSection[], code: ElfSection): Uint8Array {
+/** The relocatable file with `sections`, which this changes, in place of its DWARF. Their addresses count from `code`. */
+export function replaceObjectDwarf(
+  elf: ElfFile,
+  sections: readonly DebugSection[],
+  code: ElfSection,
+  edit: Pick<ElfEdit, 'loadOnly'> = {},
+): Pieces {
   return editElf(elf, {
+    ...edit,
     drop: isDebugSection,
     add: sections.flatMap((section) => withRelocations(elf, section, code)),
   });

@@ -1,5 +1,6 @@
 import { ByteWriter } from '../../writer/bytes.js';
 import { artifactCursor, artifactError, ELF_SIZE, type ElfFile, type ElfSection } from './elf.js';
+import { Pieces } from './pieces.js';
 
 /** A section that is not loaded. */
 export interface NewSection {
@@ -24,6 +25,8 @@ export interface ElfEdit {
   drop?: (section: ElfSection) => boolean;
   /** Each replaces any section of the same name. */
   add?: readonly NewSection[];
+  /** The one section that stays marked as loaded. */
+  loadOnly?: ElfSection;
 }
 
 /** An `Elf64_Shdr`, less its name's offset. */
@@ -41,6 +44,7 @@ interface Header {
 }
 
 const SHT = { progbits: 1, rela: 4 } as const;
+const SHF_ALLOC = 2n;
 const SHF_INFO_LINK = 0x40n;
 const SHN = { firstReserved: 0xff00, absolute: 0xfff1 } as const;
 const FIELD = { tableOffset: 40, sectionCount: 60, symbolInfo: 4, symbolSection: 6 } as const;
@@ -48,17 +52,17 @@ const FIELD = { tableOffset: 40, sectionCount: 60, symbolInfo: 4, symbolSection:
 const MAX_ALIGNMENT = 0x10000;
 
 /**
- * A copy of the file with other sections and a new section table. All that a linked file loads keeps its bytes and
+ * The file with other sections and a new section table. All that a linked file loads keeps its bytes and
  * its place; the sections behind that move up, into the room of those that were dropped.
  */
-export function editElf(elf: ElfFile, { drop = () => false, add = [], replace = [] }: ElfEdit): Uint8Array {
+export function editElf(elf: ElfFile, { drop = () => false, add = [], replace = [], loadOnly }: ElfEdit): Pieces {
   const replaced = new Set(add.map(({ name }) => name));
   const isDropped = (section: ElfSection): boolean =>
     section.index !== 0 &&
     section.index !== elf.header.shstrndx &&
     (!section.flags.alloc || section.size === 0) &&
     (replaced.has(section.name) || drop(section));
-  const editor = new Editor(elf, isDropped, replace);
+  const editor = new Editor(elf, isDropped, replace, loadOnly);
   for (const section of add) editor.append(section);
   return editor.finish();
 }
@@ -95,7 +99,7 @@ function fixedLength(elf: ElfFile, dropped: ElfSection[]): number {
 }
 
 class Editor {
-  private readonly out: ByteWriter;
+  private readonly out = new Pieces();
   private readonly headers: Header[];
   /** From old section index to new, for those that are kept. */
   private readonly indices: Map<number, number>;
@@ -104,11 +108,12 @@ class Editor {
     private readonly elf: ElfFile,
     isDropped: (section: ElfSection) => boolean,
     private readonly replacements: readonly Replacement[],
+    private readonly loadOnly: ElfSection | undefined,
   ) {
     const kept = elf.sections.filter((section) => !isDropped(section));
     this.indices = new Map(kept.map(({ index }, position) => [index, position]));
     const fixed = elf.bytes.subarray(0, fixedLength(elf, elf.sections.filter(isDropped)));
-    this.out = new ByteWriter(elf.bytes.length).bytes(fixed);
+    this.out.add(fixed);
     this.headers = kept.map((section) => this.keep(section, fixed.length));
   }
 
@@ -130,7 +135,7 @@ class Editor {
     }
   }
 
-  finish(): Uint8Array {
+  finish(): Pieces {
     const { out, headers, elf } = this;
     if (headers.length >= SHN.firstReserved) throw artifactError('the ELF file has too many sections');
     // LLVM keeps symbol names in the same table, so the old strings stay.
@@ -144,29 +149,32 @@ class Editor {
     headers[namesIndex].offset = this.place(names.view(), 1);
     headers[namesIndex].size = names.length;
 
-    const tableOffset = out.align(8).length;
+    const table = new ByteWriter();
     headers.forEach((header, i) => {
-      out.u32(nameOffsets[i]).u32(header.type).u64(header.flags).u64(header.address).u64(header.offset);
-      out.u64(header.size).u32(header.link).u32(header.info).u64(header.alignment).u64(header.entrySize);
+      table.u32(nameOffsets[i]).u32(header.type).u64(header.flags).u64(header.address).u64(header.offset);
+      table.u64(header.size).u32(header.link).u32(header.info).u64(header.alignment).u64(header.entrySize);
     });
-    out.buffer.set(new ByteWriter().u64(tableOffset).view(), FIELD.tableOffset);
-    out.buffer.set(new ByteWriter().u16(headers.length).u16(namesIndex).view(), FIELD.sectionCount);
-    return out.view();
+    out.overwrite(FIELD.tableOffset, new ByteWriter().u64(out.add(table.view(), 8)).view());
+    out.overwrite(FIELD.sectionCount, new ByteWriter().u16(headers.length).u16(namesIndex).view());
+    return out;
   }
 
   private keep(section: ElfSection, fixedLength: number): Header {
     const header = readHeader(this.elf, section);
     header.link = this.renumber(header.link);
+    if (this.loadOnly && section !== this.loadOnly) header.flags &= ~SHF_ALLOC;
     if (section.type === 'rela' || section.flags.info_link) header.info = this.renumber(header.info);
     const replacement = this.replacements.find((candidate) => candidate.section === section);
     const data = replacement?.bytes ?? section.data;
     if (replacement) Object.assign(header, { size: data.length, info: replacement.info ?? header.info });
     const moves = section.off + section.data.length > fixedLength && section.index !== this.elf.header.shstrndx;
     if (moves || replacement) header.offset = this.place(data, header.alignment);
-    const contents = this.out.buffer.subarray(header.offset, header.offset + data.length);
-    const view = new DataView(contents.buffer, contents.byteOffset, contents.length);
-    if (section.type === 'symtab' || section.type === 'dynsym') this.renumberSymbols(view);
-    if (section.type === 'group') this.renumberGroup(view);
+    if (section.type === 'symtab' || section.type === 'dynsym' || section.type === 'group') {
+      const contents = new Uint8Array(data);
+      if (section.type === 'group') this.renumberGroup(new DataView(contents.buffer));
+      else this.renumberSymbols(new DataView(contents.buffer));
+      this.out.overwrite(header.offset, contents);
+    }
     return header;
   }
 
@@ -191,8 +199,6 @@ class Editor {
   }
 
   private place(bytes: Uint8Array, alignment: number): number {
-    const offset = this.out.align(Math.min(alignment || 1, MAX_ALIGNMENT)).length;
-    this.out.bytes(bytes);
-    return offset;
+    return this.out.add(bytes, Math.min(alignment || 1, MAX_ALIGNMENT));
   }
 }

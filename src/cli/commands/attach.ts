@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { CommandModule, InferredOptionTypes, Options } from 'yargs';
-import type { AttachResult } from '../../engines/attach.js';
+import type { AttachedInPieces } from '../../engines/attach.js';
 import { naming, UsageError } from '../errors.js';
 import { listingFlag, pathFlag } from '../module-flags.js';
 import type { Output } from '../outputs.js';
@@ -17,7 +17,7 @@ type Destinations = InferredOptionTypes<typeof outputFlags> & { 'separate-debug'
 
 /** Writes all the files or none, then sums up the report. */
 export async function writeAttached(
-  result: AttachResult,
+  result: AttachedInPieces,
   to: Destinations,
   listing: Output[],
   mode?: number,
@@ -50,7 +50,7 @@ export const attachCommand: CommandModule<object, ArtifactArguments & Destinatio
       ),
   async handler(argv) {
     const { checkOutputs } = await import('../files.js');
-    const { attach } = await import('../../engines/attach.js');
+    const { attachInPieces } = await import('../../engines/attach.js');
     const { addListing } = await import('../listing.js');
     const { wasm, compiled, options, paths, names } = await readArtifactInputs(argv);
     const debugPath = argv['separate-debug'];
@@ -58,7 +58,7 @@ export const attachCommand: CommandModule<object, ArtifactArguments & Destinatio
     checkOutputs([argv.output, argv.report, debugPath, listing[0]?.path], paths);
     checkOutputs([argv.report, debugPath], [argv.compiled]);
     const separateDebug = debugPath && basename(debugPath);
-    const result = await naming(names, () => attach(wasm, compiled, { ...options, separateDebug }));
+    const result = await naming(names, () => attachInPieces(wasm, compiled, { ...options, separateDebug }));
     await writeAttached(
       result,
       argv,

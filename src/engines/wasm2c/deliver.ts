@@ -19,7 +19,7 @@ export function deliver(
   separateDebug?: string,
 ): Delivery {
   const add = Array.from(sections, ([name, bytes]) => ({ name, bytes }));
-  const whole = editElf(elf, { drop: isDebugSection, add, replace: withSymbols(elf, symbols) });
+  const whole = editElf(elf, { drop: isDebugSection, add, replace: withSymbols(elf, symbols) }).join();
   if (separateDebug === undefined) return { artifact: whole };
   const table = elf.symbolTable;
   const isSymbolData = ({ index, link }: ElfSection): boolean =>
@@ -28,5 +28,5 @@ export function deliver(
     drop: (section) => isDebugSection(section) || isSymbolData(section),
     add: [{ name: '.gnu_debuglink', bytes: debugLink(separateDebug, whole), alignment: 4 }],
   });
-  return { artifact: stripped, debugFile: whole };
+  return { artifact: stripped.join(), debugFile: whole };
 }

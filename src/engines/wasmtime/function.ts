@@ -94,7 +94,7 @@ export class CompiledFunction {
 }
 
 /** One way to learn where a function keeps its values. It may also correct the function's rows. */
-export type ValueSource = (compiled: CompiledFunction) => MapValueRange[];
+export type ValueSource = (compiled: CompiledFunction, needsLocals: boolean) => MapValueRange[];
 
 const frameSlots = new Map<number, MapValue>();
 

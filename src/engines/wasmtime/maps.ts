@@ -1,5 +1,5 @@
-import { packColumns } from '../../map/packed.js';
-import type { MapFunction, MapStub, OffsetMap } from '../../map/types.js';
+import { type DraftFunction, type DraftMap, DraftOffsets } from '../../map/draft.js';
+import type { MapStub } from '../../map/types.js';
 import type { ElfFile, ElfSection } from '../../native/elf.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { type AddressMap, readAddressMap } from './address-map.js';
@@ -9,7 +9,7 @@ import { locateCode } from './origin.js';
 import { Outline } from './outline.js';
 import { chooseRoute, type Route } from './route.js';
 import { readSettings, type Settings } from './settings.js';
-import { type Routine, type Routines, readRoutines } from './symbols.js';
+import { type Routine, type Routines, readRoutines, type WasmRoutine } from './symbols.js';
 import { calleeSaved, Unwinder } from './unwind.js';
 import { instanceState } from './vmcontext.js';
 
@@ -39,9 +39,11 @@ export class MapBuilder {
   }
 
   /** One map for each module that has code. The chosen one, or the first, also has the code that belongs to none. */
-  build(modules: WasmModule[], chosen?: number): OffsetMap[] {
+  build(modules: WasmModule[], chosen?: number): DraftMap[] {
     const adapters = [...this.routines.functions].flatMap(([index, own]) => (index < modules.length ? [] : own));
-    const maps = modules.map((module, index) => this.moduleMap(module, index)).filter((map) => map.functions.length);
+    const maps = modules
+      .map((module, index) => this.moduleMap(module, index))
+      .filter((_, i) => modules[i].bodies.length);
     const host = maps.find(({ module }) => module?.index === chosen) ?? maps.at(0);
     if (host) {
       host.stubs = [
@@ -52,35 +54,38 @@ export class MapBuilder {
     return maps;
   }
 
-  notes(): string[] {
+  notes(modules: WasmModule[]): string[] {
+    const routines = modules.flatMap((_, index) => this.routines.functions.get(index) ?? []);
     const lack = this.isComponent ? 'no lines' : 'no variables';
     const inlined = `code that Wasmtime inlined has ${lack}: compile with -C inlining=n`;
-    return [...this.route.notes(), ...(this.settings.inlining ? [inlined] : [])];
+    return [...this.route.notes(routines), ...(this.settings.inlining ? [inlined] : [])];
   }
 
-  private moduleMap(module: WasmModule, index: number): OffsetMap {
+  private moduleMap(module: WasmModule, index: number): DraftMap {
     const { elf, addressMap, settings } = this;
     const routines = this.routines.functions.get(index) ?? [];
     const outline = new Outline(module);
     const codeStart = locateCode(outline, routines, { elf, addressMap, mayInline: settings.inlining });
     const values = this.route.valuesOf(index);
+    const describe = (routine: WasmRoutine, hasSource: boolean): DraftFunction =>
+      this.describe(new CompiledFunction(outline, routine, addressMap, codeStart), values, hasSource);
     return {
       version: 1,
       arch: elf.arch,
       module: { index },
       ...instanceState(module, settings.version),
       abiResults: elf.arch === 'x86_64' ? ['i32', 'i64', 'f32', 'f64'] : [],
-      functions: routines.map((one) =>
-        this.describe(new CompiledFunction(outline, one, addressMap, codeStart), values),
-      ),
+      *functions(hasSource) {
+        for (const routine of routines) yield describe(routine, hasSource(routine.index));
+      },
     };
   }
 
-  private describe(compiled: CompiledFunction, source: ValueSource): MapFunction {
+  private describe(compiled: CompiledFunction, source: ValueSource, hasSource: boolean): DraftFunction {
     const { routine } = compiled;
     const exits = this.unwinder.exits(routine);
     compiled.ownExits(exits);
-    const values = source(compiled);
+    const values = source(compiled, hasSource || compiled.inlined.size > 0);
     if (this.route.codeMoves) disownMovedCode(compiled);
     // In a component, the position could be in an adapter that is not in the file.
     if (!this.isComponent) compiled.ownInlinedCode();
@@ -89,7 +94,7 @@ export class MapBuilder {
       index: routine.index,
       address: routine.address,
       size: routine.size,
-      offsets: packColumns(compiled.starts, compiled.owners, compiled.owners.length),
+      offsets: new DraftOffsets(compiled.starts, compiled.owners),
       values,
       frame: this.unwinder.rows(routine, exits),
       clobbered: this.clobberedBy(routine),

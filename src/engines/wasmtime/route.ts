@@ -3,6 +3,7 @@ import { FRAMES_SECTION, FrameTable, POINT_PER_INSTRUCTION_SINCE } from './frame
 import type { ValueSource } from './function.js';
 import { guestDebugSlots } from './guest-debug.js';
 import type { Settings } from './settings.js';
+import type { Routine } from './symbols.js';
 import { hasValueLabels, ValueLabels } from './value-labels.js';
 import { winchSlots } from './winch.js';
 
@@ -13,8 +14,8 @@ export interface Route {
   valuesOf(moduleIndex: number): ValueSource;
   /** Rows may name an instruction that runs elsewhere. */
   codeMoves: boolean;
-  /** What it lacks, once every function has been seen. */
-  notes(): string[];
+  /** What it lacks for these functions. */
+  notes(routines: Routine[]): string[];
 }
 
 function betterFlags(version: number): string {
@@ -34,12 +35,15 @@ function frameTableRoute(bytes: Uint8Array, { version, optimized }: Settings): R
 
 function valueLabelRoute(elf: ElfFile, { version, optimized }: Settings): Route {
   const labels = new ValueLabels(elf, elf.arch, version);
-  const notes = (): string[] => [
-    labels.translatedCount > 0
-      ? `${labels.translatedCount} functions have no local variables, since -D debug-info records locals only where ` +
-        `the module has no DWARF: compile with ${betterFlags(version)}, or compile a stripped copy of the module`
-      : `variables have values only while Cranelift keeps them: for all of them, compile with ${betterFlags(version)}`,
-  ];
+  const notes = (routines: Routine[]): string[] => {
+    const lacking = routines.filter((routine) => labels.lacksLocals(routine)).length;
+    return [
+      lacking > 0
+        ? `${lacking} functions have no local variables, since -D debug-info records locals only where ` +
+          `the module has no DWARF: compile with ${betterFlags(version)}, or compile a stripped copy of the module`
+        : `variables have values only while Cranelift keeps them: for all of them, compile with ${betterFlags(version)}`,
+    ];
+  };
   return { valuesOf: () => labels.values, codeMoves: optimized, notes };
 }
 

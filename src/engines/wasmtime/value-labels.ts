@@ -11,6 +11,7 @@ import type { Entry } from '../../read/dwarf/entry.js';
 import { Assignments, type Place } from './assignments.js';
 import { asBuffer } from './bytes.js';
 import { type CompiledFunction, frameSlot, type ValueSource } from './function.js';
+import type { Routine } from './symbols.js';
 import { FRAME_POINTER_TO_CFA } from './unwind.js';
 
 const LISTS = '.debug_loc';
@@ -32,8 +33,6 @@ export function hasValueLabels(elf: ElfFile): boolean {
 }
 
 export class ValueLabels {
-  /** Functions whose labels Wasmtime used up in translating the module's DWARF. */
-  translatedCount: number = 0;
   private readonly subprograms = new Map<number, Subprogram>();
   private readonly registers: MapValue[];
   private readonly lists: Cursor;
@@ -56,18 +55,25 @@ export class ValueLabels {
     }
   }
 
-  readonly values: ValueSource = (compiled) => {
+  /** Whether Wasmtime used up the labels of a function's locals in translating the module's DWARF. */
+  lacksLocals({ address }: Routine): boolean {
+    return !this.subprograms.get(address)?.simulated;
+  }
+
+  readonly values: ValueSource = (compiled, needsLocals) => {
     const subprogram = this.subprograms.get(compiled.routine.address);
-    if (!subprogram?.simulated) this.translatedCount++;
     const values: MapValueRange[] = [];
-    const assignments = subprogram?.simulated ? new Assignments(compiled) : undefined;
+    const assignments = needsLocals && subprogram?.simulated ? new Assignments(compiled) : undefined;
     const localOf = this.localsByName(compiled);
     for (const variable of subprogram?.entry.children() ?? []) {
       const name = variable.string(DW_AT.name) ?? '';
-      const local = localOf(name);
       if (name === CONTEXT) {
         for (const { from, to, at } of this.places(variable, compiled)) values.push({ context: true, from, to, at });
-      } else if (assignments?.isTraceable(local)) {
+        if (!assignments) break;
+        continue;
+      }
+      const local = localOf(name);
+      if (assignments?.isTraceable(local)) {
         const places = assignments.certain(local, this.places(variable, compiled));
         for (const { from, to, at } of places) values.push({ local, from, to, at });
       }

@@ -37,7 +37,7 @@ function tablePlaces(module: WasmModule): Pick<OffsetMap, 'memories' | 'globals'
 
 /** WAVM leaves an empty section at address 0. GDB then takes a global's location for code there, and warns at nulls. */
 function withoutEmptyText(object: Uint8Array): Uint8Array {
-  return editElf(new ElfFile(object), { drop: ({ name, size }) => name === '.text' && size === 0 });
+  return editElf(new ElfFile(object), { drop: ({ name, size }) => name === '.text' && size === 0 }).join();
 }
 
 function derive({ wasm, artifact }: AdapterInput): Derivation {
@@ -65,7 +65,7 @@ function derive({ wasm, artifact }: AdapterInput): Derivation {
     maps: [isPinned ? { ...map, ...tablePlaces(module) } : map],
     notes: isPinned ? notes : [NO_VARIABLES, ...notes],
     deliver(sections) {
-      const object = withoutEmptyText(replaceObjectDwarf(elf, sections, code));
+      const object = withoutEmptyText(replaceObjectDwarf(elf, sections, code).join());
       return { artifact: embedded ? withObject(artifact.bytes, object) : object };
     },
   };
