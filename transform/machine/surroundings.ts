@@ -34,7 +34,7 @@ export function inInstance(value: ValueRange, { offset }: Part): ValueRange {
 
 /** Where an instance finds its context, memory and globals, leaving out whatever a call would spoil. */
 export class Surroundings {
-  readonly context: Timeline;
+  private cachedContext: Timeline | undefined = undefined;
   private globals: Map<number, Timeline> | undefined = undefined;
   private cachedLayout: Layout | undefined = undefined;
   private cachedMemory: Timeline | undefined = undefined;
@@ -42,18 +42,26 @@ export class Surroundings {
   constructor(
     readonly instance: Instance,
     protected readonly job: Job,
-  ) {
+  ) {}
+
+  get context(): Timeline {
+    return this.cachedContext ?? this.findContext();
+  }
+
+  private findContext(): Timeline {
+    const { instance, job } = this;
     let contexts: Span[] = [];
     for (const part of instance.parts) {
       for (const value of part.source.contexts)
         if (value.from < value.to) contexts = pushed(contexts, inInstance(value, part));
     }
     const given = new Timeline(job.map.context ? contexts.concat(this.everywhere(job.map.context)) : contexts);
-    this.context = given;
-    if (!given.places.some((place) => job.isClobbered(place))) return;
+    this.cachedContext = given;
+    if (!given.places.some((place) => job.isClobbered(place))) return given;
     // The document's context may be another instance's, so it does not stand in for one that a call has clobbered.
     const spans = given.places.map((place, i) => ({ from: given.bounds[2 * i], to: given.bounds[2 * i + 1], place }));
-    this.context = this.timeline(contexts.concat(spans));
+    this.cachedContext = this.timeline(contexts.concat(spans));
+    return this.cachedContext;
   }
 
   get layout(): Layout {
