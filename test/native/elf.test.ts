@@ -17,8 +17,8 @@ function build(name, flags) {
   return { path, elf: new ElfFile(readFileSync(path)) };
 }
 
-function save(name, bytes) {
-  writeFileSync(join(folder, name), bytes, { mode: 0o755 });
+function save(name, pieces) {
+  writeFileSync(join(folder, name), pieces.join(), { mode: 0o755 });
   return join(folder, name);
 }
 

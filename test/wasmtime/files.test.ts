@@ -2,6 +2,7 @@
 import { copyFileSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { attach as attachBytes } from '../../src/attach.js';
 import { ElfFile } from '../../src/native/elf.js';
 import { compileWasm, corpusFiles, output, redwarf } from '../support/index.js';
 import { compileFor, python } from './hosts.js';
@@ -120,6 +121,15 @@ test.each([python(29, 'debug-info'), winch])('$name: check and transform accept 
   expect(redwarf(['transform', orders(), '--map', map, '-o', inTemp('out'), '--report', report]).status).toBe(0);
   const { lines, variables } = attach(host, orders()).report;
   expect(JSON.parse(readFileSync(report, 'utf8'))).toMatchObject({ lines, variables });
+});
+
+test('the library, a file and standard output get the same artifact, and the inputs stay as they were', async () => {
+  const { compiled, artifact } = attach(python(51, 'debug-info'), orders());
+  const inputs = [orders(), compiled].map((path) => readFileSync(path));
+  const written = readFileSync(artifact);
+  expect(written.equals((await attachBytes(...inputs)).artifact)).toBe(true);
+  expect(written.equals(redwarf(['attach', orders(), compiled, '-o', '-'], { encoding: 'buffer' }).stdout)).toBe(true);
+  expect([inputs[0].equals(readFileSync(orders())), inputs[1].equals(readFileSync(compiled))]).toEqual([true, true]);
 });
 
 describe('a component', () => {
