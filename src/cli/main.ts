@@ -1,16 +1,12 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { setFlagsFromString } from 'node:v8';
 import type Yargs from 'yargs';
-import { LITTLE_INLINING } from '../v8-flags.js';
 import { commands } from './commands/index.js';
 import { exitOnError, UsageError } from './errors.js';
 
 const require = createRequire(import.meta.url);
 // Its ES module breaks the help's lines in the middle of words.
 const yargs: typeof Yargs = require('yargs/yargs');
-
-setFlagsFromString(LITTLE_INLINING);
 
 await exitOnError(() =>
   yargs(process.argv.slice(2))

@@ -1,6 +1,5 @@
 // The process that `redwarf debug` starts: node main.js REQUEST.json [guest arguments]
 import { readFileSync, writeSync } from 'node:fs';
-import { setFlagsFromString } from 'node:v8';
 import { WASI } from 'node:wasi';
 import { isMainThread, Worker, workerData } from 'node:worker_threads';
 import { EnvironmentError } from '../../../errors.js';
@@ -8,7 +7,6 @@ import { fileResolver } from '../../../files/resolver.js';
 import { bind } from '../../../jit/native.js';
 import { InputError } from '../../../read/errors.js';
 import { selectModule } from '../../../read/wasm/component.js';
-import { LITTLE_INLINING } from '../../../v8-flags.js';
 import type { LaunchRequest } from '../../engine.js';
 import { compileDebuggable, instantiateDebuggable } from '../compile.js';
 import { layout } from '../layout.js';
@@ -27,7 +25,6 @@ interface Program {
 const TRAP_EXIT_CODE = 134;
 const SPAWN_IMPORT = 'thread-spawn';
 const THREAD_STACK_MB = 8;
-const SMALL_MODULE = 2 ** 19;
 const EXPECTED_ERRORS = [InputError, EnvironmentError, MissingImport, WebAssembly.LinkError, WebAssembly.CompileError];
 
 /** Unlike `process.exit`, it ends every thread from any thread, even while the main one waits in the guest. */
@@ -43,15 +40,12 @@ const say = (message: string): unknown => writeSync(2, `redwarf: ${message}\n`);
 function compile(): Program {
   // With no stack checks markers are cheap, and endless recursion ends in SIGSEGV, as it does natively.
   configureV8(layout && ['--no-wasm-stack-checks', '--stack-size=7000', ...layout.featureFlags]);
-  // Translating a small module is over before V8 has optimized any of it, and its compiler's threads only get in the way.
-  setFlagsFromString(module.bytes.length < SMALL_MODULE ? '--no-opt' : LITTLE_INLINING);
   const { compiled, notes } = compileDebuggable(module, {
     options: { ...request.options, resolve: fileResolver(request.search ?? { modulePath: request.modulePath }) },
     manyInstances: module.imports.some(({ name }) => name === SPAWN_IMPORT),
     edits: hostEdits(module),
     construct: (bytes) => new WebAssembly.Module(bytes),
   });
-  setFlagsFromString('--opt');
   notes.forEach(say);
   return { compiled, memories: [], lastThreadId: new Int32Array(new SharedArrayBuffer(4)) };
 }
