@@ -21,8 +21,9 @@ export class ProcessMemory {
   read(address: number, length: number): Buffer {
     const buffer = Buffer.allocUnsafeSlow(length);
     const bytes = buffer.subarray(0, readMemory(this.pid, address, buffer));
-    for (const [at, original] of this.breakpoints) {
-      if (at >= address && at < address + bytes.length) bytes[at - address] = original;
+    // A breakpoint can only be where memory holds its instruction, so the cost does not grow with their number.
+    for (let at = bytes.indexOf(INT3); at >= 0; at = bytes.indexOf(INT3, at + 1)) {
+      bytes[at] = this.breakpoints.get(address + at) ?? INT3;
     }
     return bytes;
   }
@@ -35,10 +36,10 @@ export class ProcessMemory {
   /** Writes to anything readable, code included. */
   write(address: number, bytes: Buffer): boolean {
     if (this.read(address, bytes.length).length < bytes.length) return false;
-    for (const at of this.breakpoints.keys()) {
-      if (at < address || at >= address + bytes.length) continue;
-      this.breakpoints.set(at, bytes[at - address]);
-      bytes[at - address] = INT3;
+    for (const [at, byte] of bytes.entries()) {
+      if (!this.breakpoints.has(address + at)) continue;
+      this.breakpoints.set(address + at, byte);
+      bytes[at] = INT3;
     }
     return this.force(address, bytes);
   }
