@@ -4,10 +4,10 @@ export type { Listing, Resolver, TransformOptions } from '../transform/options.j
 export type { Loss, LossReason, Report } from '../transform/report.js';
 export { type TransformResult, transform } from '../transform/transform.js';
 export * from './inspect/index.js';
+export { type JitdumpOptions, jitdump } from './jit/perf/jitdump.js';
+export { perfMap } from './jit/perf/map.js';
 export { packOffsets, unpackOffsets } from './map/packed.js';
 export type * from './map/types.js';
-export { type JitdumpOptions, jitdump } from './perf/jitdump.js';
-export { perfMap } from './perf/map.js';
 export { InputError } from './read/errors.js';
 export type { FileRequest, ResolvedFile } from './read/resolver.js';
 export { createListing } from './text/listing.js';

@@ -1,5 +1,6 @@
 import { isElf } from '../native/elf.js';
 import { InputError } from '../read/errors.js';
+import { announceToPerf, type PerfFormat } from './announce-perf.js';
 import { type JitInterface, withInterface } from './interface.js';
 import {
   type Address,
@@ -13,7 +14,6 @@ import {
   writeBytes,
   writeWord,
 } from './native.js';
-import { announceToPerf, type PerfFormat } from './perf.js';
 
 /** An image that debuggers can see. It stays registered until it is unregistered, whether or not this is kept. */
 export interface RegisteredImage extends Disposable {

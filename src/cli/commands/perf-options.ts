@@ -23,7 +23,7 @@ export const perfFlags = {
 export type PerfFlags = Partial<InferredOptionTypes<typeof perfFlags>>;
 
 async function dumpOf(elf: Uint8Array, pid: number, codePath: string): Promise<Uint8Array> {
-  const { jitdump } = await import('../../perf/jitdump.js');
+  const { jitdump } = await import('../../jit/perf/jitdump.js');
   const { NativeImage } = await import('../../read/native-image.js');
   const { readInput } = await import('../files.js');
   const code = await readInput(codePath, 'artifact');
@@ -36,7 +36,7 @@ async function dumpOf(elf: Uint8Array, pid: number, codePath: string): Promise<U
 export async function perfOutputs(elf: Uint8Array, { 'perf-map': map, jitdump, code }: PerfFlags): Promise<Output[]> {
   if (!jitdump !== !code) throw new UsageError('--jitdump and --code go together');
   const outputs: Output[] = [];
-  if (map !== undefined) outputs.push({ path: map, data: (await import('../../perf/map.js')).perfMap(elf) });
+  if (map !== undefined) outputs.push({ path: map, data: (await import('../../jit/perf/map.js')).perfMap(elf) });
   if (jitdump) outputs.push({ path: jitdump.path, data: await dumpOf(elf, jitdump.pid, code as string) });
   return outputs;
 }

@@ -3,7 +3,7 @@ import type { TransformOptions } from '../../../transform/options.js';
 import type { LossReason } from '../../../transform/report.js';
 import { translateImage } from '../../../transform/transform.js';
 import { Translator } from '../../../transform/translator.js';
-import { announceToPerf, type PerfFormat } from '../../jit/perf.js';
+import { announceToPerf, type PerfFormat } from '../../jit/announce-perf.js';
 import { registerGuardedImage } from '../../jit/register.js';
 import { parseMap } from '../../map/parse.js';
 import type { WasmModule } from '../../read/wasm/module.js';

@@ -1,4 +1,4 @@
-import { NativeImage } from '../read/native-image.js';
+import { NativeImage } from '../../read/native-image.js';
 
 /** The lines of `/tmp/perf-PID.map` for an image that `transform` made: each function's address, size and name. */
 export function perfMap(elf: Uint8Array): string {

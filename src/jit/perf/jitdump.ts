@@ -1,8 +1,8 @@
 // The format is in Linux's tools/perf/Documentation/jitdump-specification.txt.
-import { ByteWriter } from '../../writer/bytes.js';
-import { ELF_MACHINES } from '../../writer/elf.js';
-import { hex, InputError } from '../read/errors.js';
-import { NativeImage, type NativeSymbol } from '../read/native-image.js';
+import { ByteWriter } from '../../../writer/bytes.js';
+import { ELF_MACHINES } from '../../../writer/elf.js';
+import { hex, InputError } from '../../read/errors.js';
+import { NativeImage, type NativeSymbol } from '../../read/native-image.js';
 import { functionLines, type SourceLine } from './lines.js';
 
 export interface JitdumpOptions {

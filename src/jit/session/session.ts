@@ -1,10 +1,10 @@
 import { isMainThread } from 'node:worker_threads';
-import { type InstanceMap, ModuleImages, type OpenOptions } from '../../transform/open-module.js';
-import { mergeReports, type Report } from '../../transform/report.js';
-import { isTraced, release } from '../jit/native.js';
-import { announceToPerf } from '../jit/perf.js';
-import { type RegisteredImage, type RegisterOptions, registerImage } from '../jit/register.js';
-import type { MapFunction, MapStub } from '../map/types.js';
+import { type InstanceMap, ModuleImages, type OpenOptions } from '../../../transform/open-module.js';
+import { mergeReports, type Report } from '../../../transform/report.js';
+import type { MapFunction, MapStub } from '../../map/types.js';
+import { announceToPerf } from '../announce-perf.js';
+import { isTraced, release } from '../native.js';
+import { type RegisteredImage, type RegisterOptions, registerImage } from '../register.js';
 import { CodeIndex } from './code-index.js';
 import { indexOf, joined, parked, partsOf, type Routine, routinesOf } from './routine.js';
 

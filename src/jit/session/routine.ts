@@ -1,6 +1,6 @@
-import type { Code } from '../../transform/open-module.js';
-import { allocate } from '../jit/native.js';
-import type { NativeCode, ParsedFunction } from '../map/parsed.js';
+import type { Code } from '../../../transform/open-module.js';
+import type { NativeCode, ParsedFunction } from '../../map/parsed.js';
+import { allocate } from '../native.js';
 
 /** What comes and goes as one: a function with its cold parts, or a stub. */
 export interface Routine extends Code {

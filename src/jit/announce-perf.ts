@@ -1,9 +1,9 @@
 import { appendFileSync, closeSync, mkdirSync, mkdtempSync, openSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { JitdumpWriter } from '../perf/jitdump.js';
-import { perfMap } from '../perf/map.js';
 import { mapFile, PAGE_SIZE, peek } from './native.js';
+import { JitdumpWriter } from './perf/jitdump.js';
+import { perfMap } from './perf/map.js';
 
 export type PerfFormat = 'jitdump' | 'map';
 

@@ -1,5 +1,5 @@
-import type { NativeCode } from '../map/parsed.js';
-import { lowerBound } from '../read/search.js';
+import type { NativeCode } from '../../map/parsed.js';
+import { lowerBound } from '../../read/search.js';
 
 /** Finds what lies at an address. The pieces of code in it do not overlap. */
 export class CodeIndex<T> {
