@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { launch } from '../dist/src/engines/node/launch.js';
-import { createListing } from '../dist/src/text/listing.js';
+import { createListing } from '../dist/src/wasm/listing.js';
 import { cliPath, commandFile, compileWasm, output, root, tempFolder, tool } from '../test/support/index.js';
 import { medians, ROUNDS, timed } from './measure.js';
 

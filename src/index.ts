@@ -10,4 +10,4 @@ export { packOffsets, unpackOffsets } from './map/packed.js';
 export type * from './map/types.js';
 export { InputError } from './read/errors.js';
 export type { FileRequest, ResolvedFile } from './read/resolver.js';
-export { createListing } from './text/listing.js';
+export { createListing } from './wasm/listing.js';

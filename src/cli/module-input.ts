@@ -42,7 +42,7 @@ function fileSearch(path: string, flags: ModuleFlags): FileSearch {
 async function readCode(path: string): Promise<{ bytes: Uint8Array; listing?: Listing }> {
   const bytes = await readInput(path);
   if (!/\.wat$/i.test(path)) return { bytes };
-  const { assemble } = await import('../text/wabt.js');
+  const { assemble } = await import('../wasm/wabt.js');
   const text = new TextDecoder().decode(bytes);
   return { bytes: await naming({ module: path }, () => assemble(text)), listing: { path: resolve(path), text } };
 }

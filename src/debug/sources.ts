@@ -9,8 +9,8 @@ import { filePath } from '../read/dwarf/line-header.js';
 import { tolerate } from '../read/errors.js';
 import type { WasmModule } from '../read/wasm/module.js';
 import { functionNames } from '../read/wat/identifiers.js';
-import { chooseListing } from '../text/automatic.js';
-import { chosenModules } from '../text/listing.js';
+import { chooseListing } from '../wasm/choose-listing.js';
+import { chosenModules } from '../wasm/listing.js';
 
 /** The source text that exists only for this session, and what tells each debugger of it. */
 export interface Sources {

@@ -4,7 +4,7 @@ import Ajv from 'ajv/dist/2020.js';
 import { expect, test } from 'vitest';
 import schema from '../../schema/offset-map.schema.json';
 import { packOffsets, transform } from '../../src/index.js';
-import { assemble } from '../../src/text/wabt.js';
+import { assemble } from '../../src/wasm/wabt.js';
 import { LOSS_DESCRIPTIONS } from '../../transform/report.js';
 import { codeBlocks, page } from '../support/docs.js';
 import { cliPath, compileWasm, output, root, tempFolder } from '../support/index.js';

@@ -21,7 +21,7 @@ import { coreModules } from '../../dist/src/read/wasm/component.js';
 import { WasmModule } from '../../dist/src/read/wasm/module.js';
 import { OperandStack } from '../../dist/src/read/wasm/operand-stack.js';
 import { textFunctions } from '../../dist/src/read/wat/functions.js';
-import { assemble } from '../../dist/src/text/wabt.js';
+import { assemble } from '../../dist/src/wasm/wabt.js';
 import { transform } from '../../dist/transform/transform.js';
 import { buildAssemblyScript, buildTiny, packageOf } from '../inputs/build.js';
 import { plainMap } from '../inputs/plain-map.js';

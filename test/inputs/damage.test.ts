@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { dump, formatDump, lookup } from '../../dist/src/index.js';
 import { DW_OP } from '../../dist/src/read/dwarf/constants.js';
-import { assemble } from '../../dist/src/text/wabt.js';
+import { assemble } from '../../dist/src/wasm/wabt.js';
 import { redwarf } from '../support/index.js';
 import { buildShapes, laidOut } from './build.js';
 import { entry, expression, littleEndian, to, unitOf } from './hand-built.js';

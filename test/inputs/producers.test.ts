@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { dump, formatDump } from '../../dist/src/index.js';
-import { assemble } from '../../dist/src/text/wabt.js';
+import { assemble } from '../../dist/src/wasm/wabt.js';
 import { ByteWriter } from '../../dist/writer/bytes.js';
 import { buildShapes } from './build.js';
 import { entry, littleEndian, unitOf } from './hand-built.js';

@@ -1,7 +1,7 @@
 // Faults that users of other Wasm debuggers have met.
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { assemble } from '../../dist/src/text/wabt.js';
+import { assemble } from '../../dist/src/wasm/wabt.js';
 import { symbolize } from '../core/symbolizer.js';
 import { cached, output } from '../support/index.js';
 import { buildAlone, buildShapes, laidOut } from './build.js';

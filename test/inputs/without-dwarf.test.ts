@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { createListing } from '../../dist/src/index.js';
-import { assemble } from '../../dist/src/text/wabt.js';
+import { assemble } from '../../dist/src/wasm/wabt.js';
 import { fixture, redwarf } from '../support/index.js';
 import { buildAssemblyScript, buildShapes, laidOut } from './build.js';
 import { frames, printed, ROUTES, routes, script } from './routes.js';

@@ -8,7 +8,7 @@ import { registerGuardedImage } from '../../jit/register.js';
 import { parseMap } from '../../map/parse.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { SECTION } from '../../read/wasm/sections.js';
-import { editModule, type SectionEdits } from '../edit-module.js';
+import { editModule, type SectionEdits } from '../../wasm/edit-module.js';
 import { Demand } from './demand.js';
 import { registerHostCode } from './host-code.js';
 import { layout } from './layout.js';

@@ -1,6 +1,6 @@
 import { ByteWriter } from '../../../writer/bytes.js';
 import type { WasmModule } from '../../read/wasm/module.js';
-import { writeSized } from '../edit-module.js';
+import { writeSized } from '../../wasm/edit-module.js';
 import type { Demand } from './demand.js';
 import { MarkedBody } from './mark-body.js';
 import { FIRST_TAG } from './x64.js';

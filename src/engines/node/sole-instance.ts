@@ -16,7 +16,7 @@ import {
   writeWord,
 } from '../../jit/native.js';
 import type { MapValue } from '../../map/types.js';
-import { writeSized } from '../edit-module.js';
+import { writeSized } from '../../wasm/edit-module.js';
 import type { Layout } from './layout.js';
 import { machineCode } from './machine-code.js';
 import { currentIsolate } from './v8.js';

@@ -4,7 +4,7 @@ import { InputError } from '../../read/errors.js';
 import type { Import, WasmModule } from '../../read/wasm/module.js';
 import { SECTION } from '../../read/wasm/sections.js';
 import type { FunctionType } from '../../read/wasm/types.js';
-import { editModule, writeSized } from '../edit-module.js';
+import { editModule, writeSized } from '../../wasm/edit-module.js';
 import { hostFile } from './toolchain.js';
 
 const WASI = 'wasi_snapshot_preview1';

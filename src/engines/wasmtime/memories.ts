@@ -1,7 +1,7 @@
 import { ByteWriter } from '../../../writer/bytes.js';
 import type { Import, WasmModule } from '../../read/wasm/module.js';
 import { SECTION } from '../../read/wasm/sections.js';
-import { writeSized } from '../edit-module.js';
+import { writeSized } from '../../wasm/edit-module.js';
 
 const PREAMBLE_SIZE = 8;
 const MEMORY_EXPORT = 2;

@@ -1,10 +1,11 @@
 // Runs a module and replays it one instruction at a time. The module logs the top of its operand stack before each
 // instruction, and that gives every local, global and stack slot.
-import { editModule, writeSized } from '../../../dist/src/engines/edit-module.js';
+
 import { Cursor } from '../../../dist/src/read/cursor.js';
 import { OP } from '../../../dist/src/read/wasm/instructions.js';
 import { OperandStack } from '../../../dist/src/read/wasm/operand-stack.js';
 import { SECTION } from '../../../dist/src/read/wasm/sections.js';
+import { editModule, writeSized } from '../../../dist/src/wasm/edit-module.js';
 import { ByteWriter } from '../../../dist/writer/bytes.js';
 
 /** The log lies in linear memory, above what the programs use. Its first word holds its length. */

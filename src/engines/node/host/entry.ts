@@ -2,7 +2,7 @@ import { ByteWriter } from '../../../../writer/bytes.js';
 import { InputError } from '../../../read/errors.js';
 import type { WasmModule } from '../../../read/wasm/module.js';
 import { SECTION } from '../../../read/wasm/sections.js';
-import { type SectionEdits, writeSized } from '../../edit-module.js';
+import { type SectionEdits, writeSized } from '../../../wasm/edit-module.js';
 
 import { narrowTable, needsNarrowTable } from '../narrow-table.js';
 import { place, WASM_PAGE_SIZE } from './placement.js';

@@ -1,8 +1,8 @@
 import { ByteWriter } from '../../writer/bytes.js';
-import { editModule } from '../engines/edit-module.js';
 import { readConstant } from '../read/wasm/constant.js';
 import { WasmModule } from '../read/wasm/module.js';
 import { SECTION } from '../read/wasm/sections.js';
+import { editModule } from './edit-module.js';
 
 const SEGMENT = { passive: 1, namesMemory: 2 } as const;
 
