@@ -1,5 +1,5 @@
-import { EnvironmentError } from '../errors.js';
 import { InputError, type InputKind } from '../read/errors.js';
+import { EnvironmentError } from '../system/errors.js';
 import { clearProgress } from './progress.js';
 
 export const EXIT = { badInput: 1, usage: 2, environment: 3 } as const;

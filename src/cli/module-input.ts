@@ -1,8 +1,8 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Listing, TransformOptions } from '../../transform/options.js';
-import { type FileSearch, fileResolver } from '../files/resolver.js';
 import { InputError } from '../read/errors.js';
+import { type FileSearch, fileResolver } from '../system/file-resolver.js';
 import { naming } from './errors.js';
 import { readInput } from './files.js';
 import type { ModuleFlags } from './module-flags.js';

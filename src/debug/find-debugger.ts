@@ -1,6 +1,6 @@
 import { accessSync, constants, readdirSync, statSync } from 'node:fs';
 import { basename, delimiter, join, resolve } from 'node:path';
-import { EnvironmentError } from '../errors.js';
+import { EnvironmentError } from '../system/errors.js';
 
 export interface Debugger {
   kind: 'gdb' | 'lldb';

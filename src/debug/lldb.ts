@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { EnvironmentError } from '../errors.js';
+import { EnvironmentError } from '../system/errors.js';
 import { batchStreams } from './lldb-streams.js';
 import { hostFiles, type Invocation, type Plan, scratchFile, shippedScript } from './plan.js';
 

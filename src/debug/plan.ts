@@ -2,7 +2,7 @@ import { realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Launch } from '../engines/engine.js';
-import { EnvironmentError } from '../errors.js';
+import { EnvironmentError } from '../system/errors.js';
 import { Outlines } from './outline.js';
 import type { GuestSpace } from './relay/guest-memory.js';
 

@@ -4,11 +4,11 @@ import { describeModule } from '../../transform/describe.js';
 import type { Listing, TransformOptions } from '../../transform/options.js';
 import { remapPath } from '../../transform/paths.js';
 import type { LaunchRequest } from '../engines/engine.js';
-import { fileResolver } from '../files/resolver.js';
 import { filePath } from '../read/dwarf/line-header.js';
 import { tolerate } from '../read/errors.js';
 import type { WasmModule } from '../read/wasm/module.js';
 import { functionNames } from '../read/wat/identifiers.js';
+import { fileResolver } from '../system/file-resolver.js';
 import { chooseListing } from '../wasm/choose-listing.js';
 import { chosenModules } from '../wasm/listing.js';
 

@@ -1,6 +1,6 @@
 import type { TransformOptions } from '../../transform/options.js';
-import type { FileSearch } from '../files/resolver.js';
 import type { Architecture } from '../map/types.js';
+import type { FileSearch } from '../system/file-resolver.js';
 
 /** What `redwarf debug` asks of an engine. */
 export interface LaunchRequest {

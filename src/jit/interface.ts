@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, openSync, writeFileSync } from 'node:fs';
-import { EnvironmentError } from '../errors.js';
 import { ElfFile } from '../native/elf.js';
 import { ELF_SIZE } from '../read/elf.js';
+import { EnvironmentError } from '../system/errors.js';
 import { jitLibrary, SYMBOL } from './library.js';
 import { type Address, bind, checked, mapFile, mappings, release, symbolAddress, view } from './native.js';
 

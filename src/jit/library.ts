@@ -1,5 +1,5 @@
 import { ByteWriter } from '../../writer/bytes.js';
-import { EnvironmentError } from '../errors.js';
+import { EnvironmentError } from '../system/errors.js';
 
 export const SYMBOL = {
   notify: '__jit_debug_register_code',

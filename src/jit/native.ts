@@ -1,7 +1,7 @@
 import { closeSync, openSync, readFileSync, readSync, writeSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type * as Koffi from 'koffi';
-import { EnvironmentError } from '../errors.js';
+import { EnvironmentError } from '../system/errors.js';
 
 /** An address in this process. User-space addresses fit a double. */
 export type Address = number;

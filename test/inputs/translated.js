@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { fileResolver } from '../../dist/src/files/resolver.js';
 import { dump, formatDump, transform } from '../../dist/src/index.js';
+import { fileResolver } from '../../dist/src/system/file-resolver.js';
 import { gdb, output } from '../support/index.js';
 import { laidOut } from './build.js';
 import { plainMap } from './plain-map.js';

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { EnvironmentError } from '../../errors.js';
+import { EnvironmentError } from '../../system/errors.js';
 import type { ShellCommand } from '../relay/run-settings.js';
 import { Registers } from './registers.js';
 import { spawnTraced } from './system.js';

@@ -2,7 +2,7 @@
 import { closeSync, readSync, writeSync } from 'node:fs';
 import { getSystemErrorName } from 'node:util';
 import koffi from 'koffi';
-import { EnvironmentError } from '../../errors.js';
+import { EnvironmentError } from '../../system/errors.js';
 import type { ShellCommand } from '../relay/run-settings.js';
 
 export const PTRACE = {

@@ -5,7 +5,7 @@ import { createConnection, type Socket } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
 import { isatty } from 'node:tty';
 import type { Emulator } from '../../engines/engine.js';
-import { EnvironmentError } from '../../errors.js';
+import { EnvironmentError } from '../../system/errors.js';
 import { FAILED, OK, PacketStream, type Stub, UNSUPPORTED } from './packets.js';
 import type { RunSettings } from './run-settings.js';
 

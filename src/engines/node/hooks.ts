@@ -3,9 +3,9 @@
 import { writeSync } from 'node:fs';
 import { isAnyArrayBuffer } from 'node:util/types';
 import { isMainThread } from 'node:worker_threads';
-import { fileResolver } from '../../files/resolver.js';
 import { sweepImages } from '../../jit/register.js';
 import { WasmModule } from '../../read/wasm/module.js';
+import { fileResolver } from '../../system/file-resolver.js';
 import { compileDebuggable, instantiateDebuggable } from './compile.js';
 import { layout, UNCHECKED_V8 } from './layout.js';
 import { configureV8, requireSupportedSystem } from './v8.js';

@@ -1,11 +1,11 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { EnvironmentError } from '../../errors.js';
 import { ffi } from '../../jit/native.js';
 import { InputError } from '../../read/errors.js';
 import { selectModule } from '../../read/wasm/component.js';
 import { isComponent } from '../../read/wasm/sections.js';
+import { EnvironmentError } from '../../system/errors.js';
 import type { Engine } from '../engine.js';
 import { entryPoint, NOT_A_PROGRAM } from './host/entry.js';
 import { layout, UNCHECKED_V8 } from './layout.js';

@@ -1,5 +1,4 @@
 import { setFlagsFromString } from 'node:v8';
-import { EnvironmentError } from '../../errors.js';
 import {
   type Address,
   allocate,
@@ -10,6 +9,7 @@ import {
   release,
   writeWord,
 } from '../../jit/native.js';
+import { EnvironmentError } from '../../system/errors.js';
 import { layout } from './layout.js';
 import { machineCode } from './machine-code.js';
 

@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, parse } from 'node:path';
-import { EnvironmentError } from '../../errors.js';
 import { InputError } from '../../read/errors.js';
 import type { WasmModule } from '../../read/wasm/module.js';
+import { EnvironmentError } from '../../system/errors.js';
 import type { LaunchRequest } from '../engine.js';
 import { flatten } from './flatten.js';
 import { glue } from './glue.js';

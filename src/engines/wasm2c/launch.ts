@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import { fileResolver } from '../../files/resolver.js';
 import { WasmModule } from '../../read/wasm/module.js';
+import { fileResolver } from '../../system/file-resolver.js';
 import { attach } from '../attach.js';
 import type { Engine } from '../engine.js';
 import { build } from './build.js';

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { findProgram } from '../../debug/find-debugger.js';
-import { EnvironmentError } from '../../errors.js';
 import type { Architecture } from '../../map/types.js';
+import { EnvironmentError } from '../../system/errors.js';
 import type { Emulator } from '../engine.js';
 
 /** The programs that turn a module into an executable. */

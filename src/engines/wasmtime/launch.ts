@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { shippedScript } from '../../debug/plan.js';
-import { fileResolver } from '../../files/resolver.js';
 import { WasmModule } from '../../read/wasm/module.js';
 import { isComponent } from '../../read/wasm/sections.js';
+import { fileResolver } from '../../system/file-resolver.js';
 import { attach } from '../attach.js';
 import type { Engine } from '../engine.js';
 import { entryPoint } from '../node/host/entry.js';

@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { findProgram } from '../../debug/find-debugger.js';
-import { EnvironmentError } from '../../errors.js';
-import { fileResolver } from '../../files/resolver.js';
+import { EnvironmentError } from '../../system/errors.js';
+import { fileResolver } from '../../system/file-resolver.js';
 import { attach } from '../attach.js';
 import type { Engine, LaunchRequest } from '../engine.js';
 import { compilePinned } from './compile.js';

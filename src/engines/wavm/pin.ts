@@ -1,6 +1,6 @@
-import { EnvironmentError } from '../../errors.js';
 import { codeSha256 } from '../../map/verify.js';
 import type { WasmModule } from '../../read/wasm/module.js';
+import { EnvironmentError } from '../../system/errors.js';
 import type { ShadowedBody } from './shadow.js';
 
 /** The DWARF producer of an object made from pinned IR. The hash of the module's code follows it. */

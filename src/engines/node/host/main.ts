@@ -2,11 +2,11 @@
 import { readFileSync, writeSync } from 'node:fs';
 import { WASI } from 'node:wasi';
 import { isMainThread, Worker, workerData } from 'node:worker_threads';
-import { EnvironmentError } from '../../../errors.js';
-import { fileResolver } from '../../../files/resolver.js';
 import { bind } from '../../../jit/native.js';
 import { InputError } from '../../../read/errors.js';
 import { selectModule } from '../../../read/wasm/component.js';
+import { EnvironmentError } from '../../../system/errors.js';
+import { fileResolver } from '../../../system/file-resolver.js';
 import type { LaunchRequest } from '../../engine.js';
 import { compileDebuggable, instantiateDebuggable } from '../compile.js';
 import { layout } from '../layout.js';
