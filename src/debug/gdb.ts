@@ -1,6 +1,7 @@
+import { shippedScript } from '../engines/shared/tools.js';
 import { topLevelCommands } from './gdb-batch.js';
 import type { Outlines } from './outline.js';
-import { hostFiles, type Invocation, type Plan, scratchFile, shippedScript } from './plan.js';
+import { hostFiles, type Invocation, type Plan, scratchFile } from './plan.js';
 import { startRelay } from './relay/start.js';
 import { shellWord } from './shell.js';
 

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
+import { shippedScript } from '../engines/shared/tools.js';
 import { EnvironmentError } from '../system/errors.js';
 import { batchStreams } from './lldb-streams.js';
-import { hostFiles, type Invocation, type Plan, scratchFile, shippedScript } from './plan.js';
+import { hostFiles, type Invocation, type Plan, scratchFile } from './plan.js';
 
 const SKIP_HOST_DEBUG_FILES = [
   'settings set symbols.enable-external-lookup false',

@@ -1,6 +1,5 @@
 import { realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import type { Launch } from '../engines/engine.js';
 import { EnvironmentError } from '../system/errors.js';
 import { Outlines } from './outline.js';
@@ -32,11 +31,6 @@ export interface Invocation {
   meanwhile?: () => void;
   /** Ends whatever runs beside the debugger. */
   close?: () => unknown;
-}
-
-/** A script in the package's `debugger/` folder. */
-export function shippedScript(name: string): string {
-  return fileURLToPath(new URL(`../../../debugger/${name}`, import.meta.url));
 }
 
 interface HostFiles {

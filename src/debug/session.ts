@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import type { Engine, LaunchRequest } from '../engines/engine.js';
+import type { LaunchRequest } from '../engines/engine.js';
+import { ENGINES } from '../engines/registry.js';
 import type { Architecture } from '../map/types.js';
 import { InputError } from '../read/errors.js';
 import { coreModules } from '../read/wasm/component.js';
@@ -29,13 +30,6 @@ export interface Session {
   /** The `--listing` flag. */
   listing?: boolean;
 }
-
-const ENGINES: Record<string, () => Promise<{ launch: Engine }>> = {
-  node: () => import('../engines/node/launch.js'),
-  wasmtime: () => import('../engines/wasmtime/launch.js'),
-  wasm2c: () => import('../engines/wasm2c/launch.js'),
-  wavm: () => import('../engines/wavm/launch.js'),
-};
 
 const HOST_ARCHITECTURES: Record<string, Architecture> = { x64: 'x86_64', arm64: 'aarch64', riscv64: 'riscv64' };
 
@@ -79,8 +73,9 @@ export async function runDebugger(path: string, invocation: Invocation, plan: Pl
 /** The architecture to emulate, if any. */
 function foreignArch({ guest: { arch }, engine }: Session): Architecture | undefined {
   if (arch === undefined || arch === HOST_ARCHITECTURES[process.arch]) return undefined;
-  if (engine !== 'wasm2c') throw new EnvironmentError(`--arch ${arch} needs --engine wasm2c on this machine`);
-  return arch;
+  if (ENGINES[engine].emulates) return arch;
+  const able = Object.keys(ENGINES).filter((name) => ENGINES[name].emulates);
+  throw new EnvironmentError(`--arch ${arch} needs --engine ${able.join(' or ')} on this machine`);
 }
 
 async function usesRelay(session: Session, { kind }: Debugger, foreign?: Architecture): Promise<boolean> {
@@ -102,7 +97,7 @@ export async function runSession(session: Session): Promise<number> {
   const arch = foreignArch(session);
   const found = findDebugger(session.debugger, arch !== undefined);
   const relay = await usesRelay(session, found, arch);
-  const { launch: engine } = await ENGINES[session.engine]();
+  const { launch: engine } = await ENGINES[session.engine].launcher();
   const scratch = mkdtempSync(join(tmpdir(), 'redwarf-'));
   try {
     const request = launchRequest(session, scratch);

@@ -6,7 +6,9 @@ import type { DebugSection } from '../native/debug-sections.js';
 import type { ElfFile } from '../native/elf.js';
 import type { Pieces } from '../native/pieces.js';
 import type { WasmModule } from '../read/wasm/module.js';
-import type { LineNumbers } from './wavm/positions.js';
+
+/** What a compiler's line numbers are: an instruction's place in its body, from 0 or from 1, or its offset. */
+export type LineNumbers = 'ordinals' | 'ordinals-from-1' | 'code-offsets' | 'file-offsets';
 
 /** @internal What an ahead-of-time compiler wrote. */
 export interface Artifact {
@@ -70,6 +72,8 @@ export interface Adapter {
   accepts: string;
   /** Whether this compiler made the artifact. Anything else that is wrong with it is for `derive` to explain. */
   recognizes(artifact: Artifact, options: AttachOptions): boolean;
+  /** `recognizes` could take another compiler's artifact for its own, so it is asked last. */
+  guesses?: boolean;
   /** Throws an `InputError` that says what to do about another module, an unknown version or no address map. */
   derive(input: AdapterInput): Derivation | Promise<Derivation>;
 }

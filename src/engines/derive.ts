@@ -6,7 +6,7 @@ import { InputError } from '../read/errors.js';
 import { coreModules, selectModule } from '../read/wasm/component.js';
 import type { WasmModule } from '../read/wasm/module.js';
 import type { AttachOptions, Derivation } from './adapter.js';
-import { adapters } from './adapters.js';
+import { ENGINES } from './registry.js';
 
 /** @internal */
 export interface Derived extends Derivation {
@@ -30,6 +30,8 @@ export function moduleIndexOf(map: Pick<OffsetMap, 'module'>): number {
 export async function derive(wasm: Uint8Array, compiled: Uint8Array, options: AttachOptions): Promise<Derived> {
   const modules = coreModules(wasm);
   const artifact = { bytes: compiled, elf: isElf(compiled) ? new ElfFile(compiled) : undefined };
+  const offered = await Promise.all(Object.values(ENGINES).flatMap((engine) => engine.adapters?.() ?? []));
+  const adapters = offered.flatMap((own) => own.adapters).sort((a, b) => Number(!b.guesses) - Number(!a.guesses));
   const adapter = adapters.find((candidate) => candidate.recognizes(artifact, options));
   if (!adapter) {
     const expected = adapters.map(({ accepts }) => accepts).join('; or ');

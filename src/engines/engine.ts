@@ -1,6 +1,7 @@
 import type { TransformOptions } from '../../transform/options.js';
 import type { Architecture } from '../map/types.js';
 import type { FileSearch } from '../system/file-resolver.js';
+import type { Adapter } from './adapter.js';
 
 /** What `redwarf debug` asks of an engine. */
 export interface LaunchRequest {
@@ -44,5 +45,15 @@ export interface Launch {
   commands?: { gdb?: string[]; lldb?: string[] };
 }
 
-/** Each engine's `launch.ts` exports one, named `launch`. It throws an `InputError` for a module that it cannot run. */
-export type Engine = (request: LaunchRequest) => Promise<Launch>;
+/** Throws an `InputError` for a module that the engine cannot run. */
+export type Launcher = (request: LaunchRequest) => Promise<Launch>;
+
+/** What an engine can do. */
+export interface Engine {
+  /** Runs a module for `redwarf debug`. */
+  launcher(): Promise<{ launch: Launcher }>;
+  /** Read what it compiled ahead of time, for `attach` and `map`. */
+  adapters?(): Promise<{ adapters: Adapter[] }>;
+  /** Its launcher takes `arch`, and runs code for another processor. */
+  emulates?: boolean;
+}

@@ -1,4 +1,5 @@
 import type { CommandModule, InferredOptionTypes, Options } from 'yargs';
+import { ENGINES } from '../../engines/registry.js';
 import type { Architecture } from '../../map/types.js';
 import { naming, UsageError } from '../errors.js';
 import { last, listingFlag, moduleFlags } from '../module-flags.js';
@@ -17,7 +18,7 @@ function variable(value: string): [string, string] {
 
 const flags = {
   engine: {
-    choices: ['node', 'wasmtime', 'wasm2c', 'wavm'],
+    choices: Object.keys(ENGINES),
     default: 'node',
     coerce: last<string>,
     describe: 'What compiles and runs the module',

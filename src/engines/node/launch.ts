@@ -6,12 +6,12 @@ import { InputError } from '../../read/errors.js';
 import { selectModule } from '../../read/wasm/component.js';
 import { isComponent } from '../../read/wasm/sections.js';
 import { EnvironmentError } from '../../system/errors.js';
-import type { Engine } from '../engine.js';
+import type { Launcher } from '../engine.js';
 import { entryPoint, NOT_A_PROGRAM } from './host/entry.js';
 import { layout, UNCHECKED_V8 } from './layout.js';
 import { requireSupportedSystem } from './v8.js';
 
-export const launch: Engine = async (request) => {
+export const launch: Launcher = async (request) => {
   requireSupportedSystem();
   // The host needs koffi, and its complaint would be lost among the debugger's output.
   ffi();

@@ -4,7 +4,7 @@ import type { Dwarf } from '../../read/dwarf/dwarf.js';
 import type { Entry } from '../../read/dwarf/entry.js';
 import { filePath } from '../../read/dwarf/line-header.js';
 import type { Unit } from '../../read/dwarf/unit.js';
-import { pairsOf, type Ranges } from './ranges.js';
+import { pairsOf, type Ranges } from '../shared/ranges.js';
 
 /** A function as the C compiler described it. An inlined or cloned one has several of these. */
 export interface NativeDefinition {

@@ -2,10 +2,10 @@ import { packOffsets } from '../../map/packed.js';
 import type { RegisterFile } from '../../map/registers.js';
 import type { MapFunction, MapInline, MapValueRange } from '../../map/types.js';
 import type { Entry } from '../../read/dwarf/entry.js';
+import { append, EVERYWHERE, intersect, pairsOf, type Ranges, subtract } from '../shared/ranges.js';
 import { PIN_PREFIX } from './generated-c.js';
 import { Locations, type Place } from './locations.js';
 import { Positions, type Progress, type Rows } from './positions.js';
-import { append, EVERYWHERE, intersect, pairsOf, type Ranges, subtract } from './ranges.js';
 import type { Scope, ScopeTree } from './scopes.js';
 
 /** A native function that is a copy of a guest function. */

@@ -2,13 +2,13 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { WasmModule } from '../../read/wasm/module.js';
 import { fileResolver } from '../../system/file-resolver.js';
 import { attach } from '../attach.js';
-import type { Engine } from '../engine.js';
+import type { Launcher } from '../engine.js';
 import { build } from './build.js';
 import { INSTANCE } from './glue.js';
 import { forOneThread } from './one-thread.js';
 import { findToolchain } from './toolchain.js';
 
-export const launch: Engine = async (request) => {
+export const launch: Launcher = async (request) => {
   const wasm = forOneThread(new WasmModule(readFileSync(request.modulePath)));
   const toolchain = findToolchain(request.arch);
   const program = await build(new WasmModule(wasm), request, toolchain);

@@ -1,7 +1,7 @@
 import { type LineTable, ROW } from '../../read/dwarf/lines.js';
 import type { CodeOffset } from '../../read/offsets.js';
 import { lowerBound } from '../../read/search.js';
-import { append, intersect, pairsOf, type Ranges } from './ranges.js';
+import { append, intersect, pairsOf, type Ranges } from '../shared/ranges.js';
 import { offsetOfLine, type Region, type Scope, type ScopeTree } from './scopes.js';
 
 /** A unit's line table, and whether a row's file is a translation's own. */

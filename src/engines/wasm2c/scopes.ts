@@ -1,8 +1,8 @@
 import { DW_AT, DW_TAG } from '../../read/dwarf/constants.js';
 import type { Entry } from '../../read/dwarf/entry.js';
 import type { CodeOffset } from '../../read/offsets.js';
+import { normalize, type Ranges } from '../shared/ranges.js';
 import type { Translation } from './match-body.js';
-import { normalize, type Ranges } from './ranges.js';
 
 /** One copy of a guest function within a native function: the whole of it, or an inlined call. */
 export interface Scope {

@@ -3,10 +3,10 @@ import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { findProgram } from '../../debug/find-debugger.js';
 import type { Architecture } from '../../map/types.js';
 import { EnvironmentError } from '../../system/errors.js';
 import type { Emulator } from '../engine.js';
+import { findProgram } from '../shared/tools.js';
 
 /** The programs that turn a module into an executable. */
 export interface Toolchain {

@@ -7,7 +7,7 @@ import { anotherModule } from './origin.js';
 import { ENGINE_SECTION } from './settings.js';
 
 /** Wasmtime registers any artifact that has a `.debug_info` section, after applying its 64-bit relocations. */
-export const wasmtime: Adapter = {
+const wasmtime: Adapter = {
   name: 'wasmtime',
   accepts: 'a .cwasm from Wasmtime',
   recognizes: ({ elf }) => elf?.section(ENGINE_SECTION) !== undefined,
@@ -28,3 +28,5 @@ export const wasmtime: Adapter = {
     };
   },
 };
+
+export const adapters: Adapter[] = [wasmtime];

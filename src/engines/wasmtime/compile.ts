@@ -2,11 +2,11 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { findProgram } from '../../debug/find-debugger.js';
 import { InputError } from '../../read/errors.js';
 import { coreModules } from '../../read/wasm/component.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { EnvironmentError } from '../../system/errors.js';
+import { findProgram } from '../shared/tools.js';
 import { POINT_PER_INSTRUCTION_SINCE } from './frame-table.js';
 import { NEWEST_VERSION, OLDEST_VERSION, supportedVersion } from './settings.js';
 

@@ -1,12 +1,12 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { shippedScript } from '../../debug/plan.js';
 import { WasmModule } from '../../read/wasm/module.js';
 import { isComponent } from '../../read/wasm/sections.js';
 import { fileResolver } from '../../system/file-resolver.js';
 import { attach } from '../attach.js';
-import type { Engine } from '../engine.js';
+import type { Launcher } from '../engine.js';
 import { entryPoint } from '../node/host/entry.js';
+import { shippedScript } from '../shared/tools.js';
 import { compile, findWasmtime } from './compile.js';
 import { memoryProviders } from './memories.js';
 import { stopAtTraps } from './trap-stops.js';
@@ -26,7 +26,7 @@ function startArguments(wasm: Uint8Array, artifact: string, scratch: string): st
   return [...preloads, `--invoke=${main.name}`, artifact, ...module.signature(main.index).params.map(() => '0')];
 }
 
-export const launch: Engine = async ({ modulePath, dirs, env, options, search, scratch }) => {
+export const launch: Launcher = async ({ modulePath, dirs, env, options, search, scratch }) => {
   const wasmtime = findWasmtime();
   const wasm = readFileSync(modulePath);
   const path = join(scratch, 'attached.cwasm');

@@ -8,6 +8,7 @@ import { Dwarf } from '../../read/dwarf/dwarf.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import type { Adapter, AdapterInput, Derivation } from '../adapter.js';
 import { functionEntries, functionSymbols, lineMap } from './line-map.js';
+import { llvm } from './llvm-adapter.js';
 import { PINNED_PRODUCER, tabledGlobals } from './pin.js';
 import { otherModule } from './positions.js';
 import { embeddedObject, firstDifference, originalModule, withObject } from './precompiled.js';
@@ -71,10 +72,12 @@ function derive({ wasm, artifact }: AdapterInput): Derivation {
   };
 }
 
-export const wavm: Adapter = {
+const wavm: Adapter = {
   name: 'wavm',
   accepts: 'a precompiled module or an object from wavm compile',
   recognizes: ({ bytes, elf }) =>
     elf ? elf.header.type === 'rel' && functionSymbols(elf, SYMBOL_PREFIX).length > 0 : !!embeddedObject(bytes),
   derive,
 };
+
+export const adapters: Adapter[] = [llvm, wavm];

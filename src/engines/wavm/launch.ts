@@ -1,10 +1,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { findProgram } from '../../debug/find-debugger.js';
 import { EnvironmentError } from '../../system/errors.js';
 import { fileResolver } from '../../system/file-resolver.js';
 import { attach } from '../attach.js';
-import type { Engine, LaunchRequest } from '../engine.js';
+import type { Launcher, LaunchRequest } from '../engine.js';
+import { findProgram } from '../shared/tools.js';
 import { compilePinned } from './compile.js';
 
 const FEATURES = ['--enable', 'all-proposed'];
@@ -17,7 +17,7 @@ function guestFlags({ dirs, env }: LaunchRequest): string[] {
   return dirs.flatMap(({ host }) => ['--mount-root', host]);
 }
 
-export const launch: Engine = async (request) => {
+export const launch: Launcher = async (request) => {
   const { modulePath, options, search, scratch } = request;
   const flags = guestFlags(request);
   const wavm = findProgram('wavm');

@@ -9,7 +9,7 @@ import { artifactError } from '../../native/elf.js';
 import { Dwarf } from '../../read/dwarf/dwarf.js';
 import { selectModule } from '../../read/wasm/component.js';
 import type { Adapter, AdapterInput, Derivation } from '../adapter.js';
-import { retire } from '../wasm2c/retire.js';
+import { retire } from '../shared/retire.js';
 import { functionEntries, functionSymbols, lineMap } from './line-map.js';
 
 const NO_VARIABLES = 'Line numbers do not say where locals and memory are, so variables are missing.';

@@ -4,9 +4,7 @@ import type { CodeOffset } from '../../read/offsets.js';
 import { lowerBound } from '../../read/search.js';
 import { InstructionReader, OP } from '../../read/wasm/instructions.js';
 import type { Body, WasmModule } from '../../read/wasm/module.js';
-
-/** What a compiler's line numbers are: an instruction's place in its body, from 0 or from 1, or its offset. */
-export type LineNumbers = 'ordinals' | 'ordinals-from-1' | 'code-offsets' | 'file-offsets';
+import type { LineNumbers } from '../adapter.js';
 
 /** An LLVM-based compiler's way of recording Wasm positions. */
 export interface Convention {

@@ -6,11 +6,8 @@ import type { Dwarf } from '../../read/dwarf/dwarf.js';
 import type { Attribute, Entry } from '../../read/dwarf/entry.js';
 import { readInitialLength } from '../../read/dwarf/forms.js';
 import type { Unit } from '../../read/dwarf/unit.js';
-import type { NativeDefinition } from './definitions.js';
-import { writeKeptLines } from './kept-lines.js';
+import { type Code, writeKeptLines } from './kept-lines.js';
 import { normalize, pairsOf, type Ranges, subtract } from './ranges.js';
-
-export type Code = Pick<NativeDefinition, 'entry' | 'ranges'>;
 
 /** A vendor attribute that holds bytes which no longer mean anything. */
 const FILLER = 0x3fdf;

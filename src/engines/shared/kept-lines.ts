@@ -1,11 +1,17 @@
 import type { ByteWriter } from '../../../writer/bytes.js';
 import { DW_AT, DW_LNE, DW_LNS } from '../../read/dwarf/constants.js';
+import type { Entry } from '../../read/dwarf/entry.js';
 import type { LineHeader } from '../../read/dwarf/line-header.js';
 import { LineTable, ROW } from '../../read/dwarf/lines.js';
 import type { Unit } from '../../read/dwarf/unit.js';
 import { lowerBound } from '../../read/search.js';
-import type { NativeDefinition } from './definitions.js';
 import { normalize, pairsOf, type Ranges, subtract } from './ranges.js';
+
+/** A function of the native DWARF, and its addresses. */
+export interface Code {
+  entry: Entry;
+  ranges: Ranges;
+}
 
 interface Row {
   address: number;
@@ -60,12 +66,7 @@ function writeRow(out: ByteWriter, row: Row, last: Row): void {
 }
 
 /** Appends a copy of the unit's line table that covers only `kept`. */
-export function writeKeptLines(
-  out: ByteWriter,
-  unit: Unit,
-  kept: Ranges,
-  forwarders: Pick<NativeDefinition, 'ranges'>[],
-): void {
+export function writeKeptLines(out: ByteWriter, unit: Unit, kept: Ranges, forwarders: Pick<Code, 'ranges'>[]): void {
   const header = unit.lineHeader;
   if (!header) return;
   const table = new LineTable(header);
