@@ -1,5 +1,5 @@
 import { DW_TAG } from '../src/read/dwarf/constants.js';
-import { type DebugInfo, fromFile, loadDebugInfo, namedFile } from '../src/read/dwarf/load.js';
+import { type DebugInfo, fromFile, type LoadOptions, loadDebugInfo, namedFile } from '../src/read/dwarf/load.js';
 import type { Unit } from '../src/read/dwarf/unit.js';
 import { InputError, tolerate } from '../src/read/errors.js';
 import { type ResolvedFile, type Resolver, requestFile } from '../src/read/resolver.js';
@@ -55,8 +55,8 @@ export function undescribedBodies(module: WasmModule, units: Unit[]): Set<Body> 
 }
 
 /** All that is known of a module's source, as DWARF: what it has, else its source map; then the listing. */
-export function describeModule(module: WasmModule, options: TransformOptions = {}): DebugInfo {
-  const { units, problems } = loadDebugInfo(module, options);
+export function describeModule(module: WasmModule, options: TransformOptions & LoadOptions = {}): DebugInfo {
+  const { units, problems, warnings } = loadDebugInfo(module, options);
   const { listing, resolve } = options;
   if (units.length === 0) {
     const url = namedFile(module, 'sourceMappingURL', problems);
@@ -70,5 +70,5 @@ export function describeModule(module: WasmModule, options: TransformOptions = {
     const listed = (): Unit[] => synthesize(module, unitFromListing(module, listing, undescribedBodies(module, units)));
     units.push(...(fromFile(listing.path, problems, listed) ?? []));
   }
-  return { units, problems };
+  return { units, problems, warnings };
 }

@@ -5,7 +5,7 @@ import { InputError, tolerate } from '../src/read/errors.js';
 const HARMLESS = {
   'dead-code': 'functions and scopes whose code the linker or an optimizer removed from the module',
   'dead-data': 'variables whose storage the linker removed from the module',
-  'duplicate-function': 'further descriptions of a function body that already has one',
+  'duplicate-function': 'descriptions of functions that the linker replaced by others of the same name',
   'no-debug-info': 'functions that the module does not describe; they keep a name',
   'partly-located': 'variables that are kept, but have no place in some of the code where the module locates them',
   'call-site-detail': 'call sites with no native return address, and the parameter values of call sites',
@@ -21,6 +21,8 @@ const HARMFUL = {
   'no-frame-base': 'variables in a stack frame whose base the module does not give',
   'stack-slot-popped': 'variables whose operand-stack slot does not exist where the module says so',
   'stale-locals': 'variables whose locals were renumbered after the DWARF was written, by wasm-opt or wasm-bindgen',
+  'moved-code': 'functions whose code was moved after the DWARF was written',
+  'uncovered-code': 'programs whose code is there, but whose DWARF lost its addresses',
   'unsupported-expression': 'locations that use an operator with no native counterpart',
   'unsupported-attribute': 'attributes whose value is not safe to copy',
   'invalid-map-value': 'values in the map for a local, slot or global that does not exist, or with an empty range',

@@ -119,7 +119,11 @@ export class Translator {
       else ledger.lose('no-debug-info', module.functionName(index));
     }
     if (coverage === 'functions') return;
-    for (const { reason, subject } of program.omissions) ledger.lose(reason, subject);
+    ledger.notes.push(...program.warnings);
+    for (const { reason, subject } of program.omissions) {
+      if (reason === 'moved-code') ledger.functions.lost++;
+      ledger.lose(reason, subject);
+    }
     for (const index of map.globals.keys())
       if (!module.globals[index]) ledger.lose('invalid-map-value', `global ${index}`);
     for (const body of coverage === 'whole' ? module.bodies : []) {

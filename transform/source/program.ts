@@ -31,6 +31,12 @@ export function hasCode(entry: Entry): boolean {
   return entry.abbreviation.hasCode;
 }
 
+function whyBodiless(subprogram: Entry): LossReason {
+  const { misfitOf } = subprogram.unit.skeleton ?? subprogram.unit;
+  const [from, to] = misfitOf ? subprogram.claimedRanges() : [];
+  return (from !== undefined && misfitOf?.(from, to)) || 'dead-code';
+}
+
 function hasDataAtZero(module: WasmModule): boolean {
   const cursor = module.open(SECTION.data);
   if (!cursor || cursor.uleb() === 0 || cursor.uleb() !== 0) return false;
@@ -48,6 +54,7 @@ export class Program {
   readonly expressions = new ExpressionCache();
   /** What indexing left out. */
   readonly omissions: { reason: LossReason; subject: string | Entry }[] = [];
+  readonly warnings: string[];
   private readonly descriptions = new Map<Body, Description>();
   private readonly bodyEnds: Uint32Array;
   private readonly lineTables = new Map<Unit, LineTable | undefined>();
@@ -61,6 +68,9 @@ export class Program {
     this.isFromWalrus = isFromWalrus(module);
     this.bodyEnds = Uint32Array.from(module.bodies, ({ end }) => end);
     for (const { reason, detail } of debugInfo.problems) this.omissions.push({ reason, subject: detail });
+    const { warnings = [] } = debugInfo;
+    this.warnings = warnings.map(({ text }) => text);
+    for (const { lost } of warnings) if (lost) this.omissions.push({ reason: 'uncovered-code', subject: lost });
     for (const unit of debugInfo.units) this.tolerate(() => this.indexSubprograms(unit));
     for (const unit of this.units) this.tolerate(() => this.indexLines(unit));
   }
@@ -140,7 +150,7 @@ export class Program {
     const rival = body && this.descriptions.get(body)?.subprogram;
     const wins = !rival || (start <= body.start && rival.ranges()[0] > body.start);
     if (body && wins) this.descriptions.set(body, { unit: subprogram.unit, subprogram });
-    if (!body) this.omissions.push({ reason: 'dead-code', subject: subprogram });
+    if (!body) this.omissions.push({ reason: whyBodiless(subprogram), subject: subprogram });
     else if (rival) this.omissions.push({ reason: 'duplicate-function', subject: wins ? rival : subprogram });
   }
 

@@ -25,7 +25,7 @@ export function check(bytes: Uint8Array, offsetMap: OffsetMap, options: CheckOpt
   const hasErrors = findings.some(({ severity }) => severity === 'error');
   return {
     ok: options.strict ? findings.length + damage.length === 0 : !hasErrors,
-    hints: originHints(map, module, starts),
+    hints: [...originHints(map, module, starts), ...(debugInfo.warnings ?? []).map(({ text }) => text)],
     findings,
     ...(!findings.some(({ kind }) => FATAL.includes(kind)) && { coverage: coverageOf(map, module, debugInfo) }),
     damage,

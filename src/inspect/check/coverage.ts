@@ -6,8 +6,8 @@ import type { WasmModule } from '../../read/wasm/module.js';
 import type { Coverage } from './types.js';
 
 /** Translates the map and keeps only the counts, so that they are those of `transform`'s report. */
-export function coverageOf(map: ParsedMap, module: WasmModule, { units }: DebugInfo): Coverage {
-  const translator = new Translator(module, {}, { units, problems: [] });
+export function coverageOf(map: ParsedMap, module: WasmModule, debugInfo: DebugInfo): Coverage {
+  const translator = new Translator(module, {}, { ...debugInfo, problems: [] });
   const { lines, variables, losses } = translator.translateParsed(map, new DebugOutput(), 'whole');
   const compiled = new Set(map.functions.map(({ index }) => index));
   return {

@@ -47,7 +47,7 @@ export interface Coverage {
 export interface Check {
   /** There is no error. With `strict`, there is no warning either. */
   ok: boolean;
-  /** Likely causes that explain many findings at once. */
+  /** Likely causes that explain many findings at once, and what is wrong with the module's DWARF as a whole. */
   hints: string[];
   findings: Finding[];
   /** Absent where `transform` would refuse the map. */

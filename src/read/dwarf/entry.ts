@@ -1,6 +1,6 @@
 import type { Abbreviation } from './abbreviations.js';
 import type { Attributes } from './attributes.js';
-import { DW_AT } from './constants.js';
+import { DW_AT, DW_TAG } from './constants.js';
 import type { FormClass } from './forms.js';
 import { type LocationEntry, readLocationList, readRangeList } from './lists.js';
 import type { Unit } from './unit.js';
@@ -126,8 +126,16 @@ export class Entry {
     return this.holderOf(DW_AT.type)?.reference(DW_AT.type);
   }
 
-  /** Its code, as flat `[from, to)` pairs in the order given, without what the linker dropped. */
+  /** Its code, as flat `[from, to)` pairs in the order given, without what the linker dropped or what is disowned. */
   ranges(): number[] {
+    const ranges = this.claimedRanges();
+    const { misfitOf } = this.unit.skeleton ?? this.unit;
+    if (!misfitOf || (this.tag !== DW_TAG.subprogram && this.offset !== this.unit.firstEntry)) return ranges;
+    return ranges.filter((_, i) => !misfitOf(ranges[i & ~1], ranges[i | 1]));
+  }
+
+  /** The same with what is disowned. */
+  claimedRanges(): number[] {
     const { unit } = this;
     const list = this.has(DW_AT.ranges) && this.attribute(DW_AT.ranges, 'sectionOffset', 'constant');
     if (list) return readRangeList(unit, list.form, list.value);

@@ -56,6 +56,8 @@ export class LineTable {
     let [address, file, line, column, discriminator, flags] = [0, 1, 1, 0, 0, initialFlags];
     let live = unit.dwarf.isLive(0);
     let started = false;
+    let firstRow = 0;
+    const { misfitOf } = unit.skeleton ?? unit;
 
     while (!cursor.done) {
       const opcode = cursor.u8();
@@ -107,7 +109,11 @@ export class LineTable {
       discriminator = 0;
       started = flags !== ROW.endSequence;
       if (started) flags &= ROW.statement;
-      else [address, file, line, column, flags, live] = [0, 1, 1, 0, initialFlags, unit.dwarf.isLive(0)];
+      else {
+        if (this.count > firstRow && misfitOf?.(this.addresses[firstRow], address)) this.count = firstRow;
+        firstRow = this.count;
+        [address, file, line, column, flags, live] = [0, 1, 1, 0, initialFlags, unit.dwarf.isLive(0)];
+      }
     }
   }
 

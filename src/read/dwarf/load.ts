@@ -4,10 +4,12 @@ import type { Resolver } from '../resolver.js';
 import type { WasmModule } from '../wasm/module.js';
 import { Dwarf } from './dwarf.js';
 import { findCompanion } from './external.js';
+import { disownMisfits } from './fit.js';
 import { dwoName, SplitUnits } from './split.js';
 import { globalLinker } from './split-globals.js';
 import type { Unit } from './unit.js';
 import { walrusShift } from './walrus.js';
+import { type Warning, warningsAbout } from './warnings.js';
 
 /** All that describes a module's source, wherever it was stored. */
 export interface DebugInfo {
@@ -15,6 +17,14 @@ export interface DebugInfo {
   units: Unit[];
   /** What could not be read or found. */
   problems: { reason: 'damaged' | 'missing-debug-file'; detail: string }[];
+  /** What is wrong with the DWARF as a whole, each with its likely cause and the remedy. */
+  warnings?: Warning[];
+}
+
+export interface LoadOptions {
+  resolve?: Resolver;
+  /** Keeps the descriptions that do not fit the code. */
+  asWritten?: boolean;
 }
 
 export function dwarfOf(module: WasmModule): Dwarf {
@@ -57,7 +67,7 @@ function joinSplitUnits(module: WasmModule, { units, problems }: DebugInfo, reso
 }
 
 /** The module's DWARF: its own or its debug file's, with split units joined. See also `describeModule`. */
-export function loadDebugInfo(module: WasmModule, { resolve }: { resolve?: Resolver } = {}): DebugInfo {
+export function loadDebugInfo(module: WasmModule, { resolve, asWritten }: LoadOptions = {}): DebugInfo {
   const problems: DebugInfo['problems'] = [];
   const url = namedFile(module, 'external_debug_info', problems);
   const companion = fromFile(url || 'the debug file', problems, () => findCompanion(module, url, resolve));
@@ -66,5 +76,5 @@ export function loadDebugInfo(module: WasmModule, { resolve }: { resolve?: Resol
   const info = { units: dwarf.units.filter((unit) => !unit.isTypeUnit), problems };
   dwarf.codeShift = walrusShift(module, info.units);
   joinSplitUnits(module, info, resolve);
-  return info;
+  return asWritten ? info : { ...info, warnings: warningsAbout(module, info.units, disownMisfits(module, info.units)) };
 }

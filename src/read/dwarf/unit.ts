@@ -6,6 +6,7 @@ import { DW_AT, DW_FORM, DW_UT } from './constants.js';
 import type { Dwarf } from './dwarf.js';
 import { Entry } from './entry.js';
 import { EntryTable } from './entry-table.js';
+import type { Misfit } from './fit.js';
 import { type Encoding, readInitialLength } from './forms.js';
 import { type LineHeader, readLineHeader } from './line-header.js';
 
@@ -38,6 +39,8 @@ export class Unit implements Encoding {
   readonly cursor: Cursor;
   /** For a split unit: the unit in the module that holds its addresses and lines. Set it before any entry is read. */
   skeleton: Unit | undefined = undefined;
+  /** Why the unit's account of some code is not believed, if so. A split unit has its skeleton's. */
+  misfitOf: ((from: number, to: number) => Misfit | undefined) | undefined = undefined;
   private readonly abbreviationOffset: number;
   private cachedAbbreviations: AbbreviationTable | undefined = undefined;
   private cachedEntries: EntryTable | undefined = undefined;
