@@ -51,6 +51,7 @@ export const ENVIRONMENTS = {
   rust: { conda: ['rust=1.96', 'rust-std-wasm32-unknown-unknown=1.96'] },
   sqlite: { npm: ['better-sqlite3@12.6.2'] },
   wabt: { conda: ['wabt=1.0.40'] },
+  wasmer: { conda: ['wasmer=7.0.1'], extra: true },
   'wasmtime-29': { pip: ['wasmtime==29.0.0'] },
   // The first whose Python package has Winch. It still has the older address map.
   'wasmtime-45': { pip: ['wasmtime==45.0.0'] },

@@ -9,6 +9,7 @@ import { floorIndex } from '../../read/search.js';
 import { coreModules, selectModule } from '../../read/wasm/component.js';
 import type { Body, WasmModule } from '../../read/wasm/module.js';
 import { isComponent } from '../../read/wasm/sections.js';
+import { readSymbolMap } from '../../read/wasm/symbol-map.js';
 import { covers } from '../entries.js';
 import { InstructionStarts } from '../instruction-starts.js';
 import type { SourceOptions } from '../options.js';
@@ -24,6 +25,8 @@ export interface LookupOptions extends SourceOptions {
   map?: OffsetMap;
   /** Lists each frame's variables and their locations. */
   variables?: boolean;
+  /** The text of Emscripten's symbol map, which names the functions of a module that has no names. */
+  symbolMap?: string;
 }
 
 type Answer = Omit<LookupResult, 'address'>;
@@ -61,6 +64,7 @@ export class Locator {
   /** The core modules that an address may be in. */
   readonly candidates: WasmModule[];
   private readonly modules: WasmModule[];
+  private readonly problems: string[] = [];
   private readonly indexes = new Map<WasmModule, SourceIndex>();
   private readonly starts = new Map<WasmModule, InstructionStarts>();
 
@@ -73,13 +77,14 @@ export class Locator {
     const index = options.module ?? this.map?.moduleIndex;
     const chosen = index !== undefined || this.map ? selectModule(bytes, index) : undefined;
     this.candidates = this.modules.filter(({ fileOffset }) => !chosen || fileOffset === chosen.fileOffset);
+    if (options.symbolMap !== undefined) this.addNames(readSymbolMap(options.symbolMap));
     if (!this.map) return;
     verifyMap(this.map, this.candidates[0]);
     verifyDisjoint(this.map);
   }
 
   get damage(): string[] {
-    return [...this.indexes.values()].flatMap(({ damage }) => [...damage]);
+    return [...this.problems, ...[...this.indexes.values()].flatMap(({ damage }) => [...damage])];
   }
 
   /** The module that code offsets count in. Throws where a component leaves that open. */
@@ -111,6 +116,21 @@ export class Locator {
     };
   }
 
+  /** For a frame that names a function and no place in it. A line would be a guess, so the frame gets none. */
+  inFunction(module: WasmModule, body: Body): Answer {
+    const {
+      function: name,
+      linkageName,
+      file,
+      line,
+    } = (this.indexOf(module).framesAt(body.start, body).at(-1) as SourceFrame).frame;
+    return {
+      ...this.place(module, body),
+      frames: [{ function: name, ...(linkageName && { linkageName }), inlined: false }],
+      note: `the trace gives no place in this function${line ? `, which starts at ${file}:${line}` : ''}`,
+    };
+  }
+
   atNativeAddress(address: bigint): Answer {
     const code = this.nativeCodeAt(address);
     if (!code) return { frames: [], note: 'in no function of the map' };
@@ -129,6 +149,15 @@ export class Locator {
     for (const { frame } of chain.slice(0, -1)) frame.inlined = true;
     const frames = this.describe(module, chain, { code, offset });
     return { ...this.place(module, body, wasm), native: [hex(address)], frames };
+  }
+
+  /** A symbol map has no build id, but it lists every function. */
+  private addNames(symbols: Map<number, string>): void {
+    const { functionTypes, names } = this.module;
+    const count = [...symbols.keys()].reduce((most, index) => Math.max(most, index + 1), 0);
+    if (count === functionTypes.length) names.functions = new Map([...symbols, ...names.functions]);
+    else
+      this.problems.push(`the symbol map is another build's: it has ${count} functions, not ${functionTypes.length}`);
   }
 
   private place(module: WasmModule, { index }: Body, offset?: CodeOffset): Omit<Answer, 'frames'> {

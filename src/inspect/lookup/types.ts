@@ -34,8 +34,12 @@ export interface LookupFrame {
 }
 
 export interface LookupResult {
-  /** As it was asked for, in hex. */
+  /** As it was asked for, in hex. Empty for a trace's frame that has none. */
   address: string;
+  /** Which file the frame is in, where a trace was looked up in several. */
+  file?: string;
+  /** The frame fits the module, but the trace does not say that it is this module's. */
+  assumed?: boolean;
   /** The core module's index, in a component. */
   module?: number;
   /** The Wasm function whose body or native code holds the address. */
