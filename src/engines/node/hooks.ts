@@ -1,20 +1,29 @@
 // Replaces the WebAssembly API's ways to compile and instantiate. Whatever is not a valid module, and whatever we
 // fail on, goes to the original function, so that the application sees the same results and the same errors.
 import { writeSync } from 'node:fs';
+import * as timers from 'node:timers/promises';
 import { isAnyArrayBuffer } from 'node:util/types';
 import { isMainThread } from 'node:worker_threads';
+import { isTraced } from '../../jit/native.js';
 import { sweepImages } from '../../jit/register.js';
 import { WasmModule } from '../../read/wasm/module.js';
 import { fileResolver } from '../../system/file-resolver.js';
 import { compileDebuggable, instantiateDebuggable } from './compile.js';
+import { configureApplication, withEagerHints } from './flags.js';
 import { layout, UNCHECKED_V8 } from './layout.js';
-import { configureV8, requireSupportedSystem } from './v8.js';
+import { requireSupportedSystem } from './v8.js';
 
 type Call = (...args: unknown[]) => unknown;
 type Constructor = new (...args: unknown[]) => object;
 
-const api = WebAssembly as unknown as Record<string, Call & Constructor>;
+/** Under `--jitless` there is none. */
+const api = (globalThis.WebAssembly ?? {}) as unknown as Record<string, Call & Constructor>;
 const { Module, Instance, compile, instantiate, compileStreaming, instantiateStreaming, validate } = api;
+/** Taken now, as an application's tests may put fake timers in its place. */
+const { setImmediate: nextTask } = timers;
+
+/** Enough frames to get past our own. */
+const CALLER_DEPTH = 10;
 
 let hasFailed = false;
 
@@ -40,10 +49,15 @@ function bytesOf(source: unknown): Uint8Array | undefined {
 
 /** Node's own HTTP parser and module lexer are Wasm, but no part of the application. */
 function isCalledByNode(): boolean {
-  const trace: { stack?: string } = {};
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  const trace: { stack?: NodeJS.CallSite[] } = {};
+  // The application's own formatter must not see this trace.
+  Error.prepareStackTrace = (_error, frames) => frames;
+  Error.stackTraceLimit = CALLER_DEPTH;
   Error.captureStackTrace(trace);
-  const frames = String(trace.stack).split('\n').slice(1);
-  return frames.find((frame) => !frame.includes(import.meta.url))?.includes('node:internal/deps/') ?? false;
+  const files = trace.stack?.map((frame) => frame.getFileName());
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  return files?.find((file) => file !== import.meta.url)?.startsWith('node:internal/deps/') ?? false;
 }
 
 function tryCompile(source: unknown, options: unknown, type: Constructor = Module): WebAssembly.Module | undefined {
@@ -54,14 +68,16 @@ function tryCompile(source: unknown, options: unknown, type: Constructor = Modul
       return false;
     }
   };
-  if (isCalledByNode() || !isValid()) return undefined;
+  if (!isValid()) return undefined;
   return attempt(() => {
-    const { compiled, notes } = compileDebuggable(new WasmModule(bytesOf(source) as Uint8Array), {
+    if (isCalledByNode()) return undefined;
+    const module = new WasmModule(bytesOf(source) as Uint8Array);
+    const { compiled, notes } = compileDebuggable(module, {
       options: { resolve: fileResolver({}) },
       manyInstances: true,
-      construct: (bytes) => Reflect.construct(Module, [bytes, options], type),
+      construct: (bytes) => Reflect.construct(Module, [withEagerHints(bytes, module), options], type),
     });
-    notes.forEach(say);
+    if (notes.length > 0 && (isTraced() || process.env.REDWARF_PERF)) notes.forEach(say);
     collected.register(compiled, undefined);
     return compiled;
   });
@@ -88,29 +104,33 @@ function watchInstance<T>(compiled: unknown, construct: () => T): T {
   return (outcome.result instanceof Promise ? outcome.result.then(adopt) : adopt(outcome.result)) as T;
 }
 
-/** As with the original, imports are read and the start function runs only after the caller has returned. */
+/** As with the original, imports are read and the start function runs in a later task. */
 async function instantiateLater(module: WebAssembly.Module, imports: unknown): Promise<object> {
-  await undefined;
+  await nextTask();
   return { module, instance: await watchInstance(module, () => instantiate(module, imports)) };
 }
 
-/** Gives the compiled module, or else something with which to call the original. */
-async function tryCompileStreaming(source: unknown, options: unknown): Promise<unknown> {
-  const response = await source;
-  const isWasmResponse =
-    response instanceof Response &&
-    response.ok &&
-    !response.bodyUsed &&
-    response.headers.get('content-type') === 'application/wasm';
-  if (!isWasmResponse) return response;
-  const spare = response.clone();
-  return tryCompile(await response.arrayBuffer(), options) ?? spare;
+/** The body of a response that looks like a module, read from a copy. */
+async function peekBody(response: Response): Promise<ArrayBuffer | undefined> {
+  try {
+    const isWasm = response.ok && response.headers.get('content-type') === 'application/wasm';
+    return isWasm ? await response.clone().arrayBuffer() : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+async function tryCompileStreaming(response: unknown, options: unknown): Promise<WebAssembly.Module | undefined> {
+  const module = tryCompile(await peekBody(response as Response), options);
+  // The original judges the response, and uses its body up.
+  if (module) await compileStreaming(response, options);
+  return module;
 }
 
 const FUNCTIONS: Record<string, Call> = {
   compile(source, options) {
     const module = tryCompile(source, options);
-    return module ? Promise.resolve(module) : compile(source, options);
+    return module ? nextTask(module) : compile(source, options);
   },
   instantiate(source, imports, options) {
     const module = tryCompile(source, options);
@@ -119,14 +139,15 @@ const FUNCTIONS: Record<string, Call> = {
       : watchInstance(source, () => instantiate(source, imports, options));
   },
   async compileStreaming(source, options) {
-    const module = await tryCompileStreaming(source, options);
-    return module instanceof Module ? module : compileStreaming(module, options);
+    const response = await source;
+    return (await tryCompileStreaming(response, options)) ?? compileStreaming(response, options);
   },
   async instantiateStreaming(source, imports, options) {
-    const module = await tryCompileStreaming(source, options);
-    return module instanceof Module
-      ? instantiateLater(module, imports)
-      : instantiateStreaming(module, imports, options);
+    // The original refuses such imports before it looks at the source.
+    if (imports !== undefined && Object(imports) !== imports) return instantiateStreaming(source, imports, options);
+    const response = await source;
+    const module = await tryCompileStreaming(response, options);
+    return module ? instantiateLater(module, imports) : instantiateStreaming(response, imports, options);
   },
 };
 
@@ -137,10 +158,11 @@ const CONSTRUCTORS: Record<string, (args: unknown[], type: Constructor) => objec
 
 /** Proxies keep the originals' names, static members and prototypes. */
 export function installHooks(): void {
+  if (!Module) return;
   attempt(() => {
     requireSupportedSystem();
     sweepImages();
-    configureV8();
+    configureApplication();
     if (!layout && isMainThread) say(UNCHECKED_V8);
     for (const [name, call] of Object.entries(FUNCTIONS)) {
       api[name] &&= new Proxy(api[name], { apply: (_original, _this, args) => call(...args) });

@@ -1,6 +1,7 @@
 import { type Address, mappings, PAGE_SIZE, readBytes } from '../../jit/native.js';
 import type { MapStub } from '../../map/types.js';
-import { jumpTarget, NO_FRAME } from './x64.js';
+import { trapStubs } from './traps.js';
+import { FAR_SLOT, isFarJump, jumpTarget, NO_FRAME } from './x64.js';
 
 /** What V8 puts at the start of each of a module's code spaces. */
 export interface JumpTables {
@@ -11,22 +12,17 @@ export interface JumpTables {
   end: Address;
 }
 
-export const FAR_SLOT_SIZE = 16;
-/** `jmp [rip + 2]` */
-const FAR_JUMP = Buffer.from('ff2502000000', 'hex');
-
 /** V8 does not announce them. They start the first page, below the functions, that opens with a jump to the first. */
 function searchBelow(lowest: Address, floor: Address, firstFunction: Address): JumpTables | undefined {
   for (let page = lowest - (lowest % PAGE_SIZE); page >= floor; page -= PAGE_SIZE) {
-    const target = jumpTarget(readBytes(page, FAR_SLOT_SIZE), 0);
+    const target = jumpTarget(readBytes(page, FAR_SLOT.size), 0);
     if (target === undefined) continue;
     const code = readBytes(page, lowest - page);
-    const isFarJump = (at: number): boolean => at >= 0 && FAR_JUMP.equals(code.subarray(at, at + FAR_JUMP.length));
-    if (page + target !== firstFunction && !isFarJump(target)) continue;
+    if (page + target !== firstFunction && !isFarJump(code, target)) continue;
     let runtime = 0;
-    while (runtime < code.length && !isFarJump(runtime)) runtime += FAR_SLOT_SIZE;
+    while (runtime < code.length && !isFarJump(code, runtime)) runtime += FAR_SLOT.size;
     let end = runtime;
-    while (isFarJump(end)) end += FAR_SLOT_SIZE;
+    while (isFarJump(code, end)) end += FAR_SLOT.size;
     if (end > runtime) return { functions: page, runtime: page + runtime, end: page + end };
   }
   return undefined;
@@ -40,9 +36,13 @@ export function findJumpTables(addresses: Address[], firstFunction: Address): Ju
   });
 }
 
-export function jumpTableStubs({ functions, runtime, end }: JumpTables): MapStub[] {
+export function jumpTableStubs(tables: JumpTables): MapStub[] {
+  const { functions, runtime, end } = tables;
+  const traps = trapStubs(tables);
+  const others = runtime + traps.length * FAR_SLOT.size;
   return [
     { name: 'V8 jump table', address: functions, size: runtime - functions, frame: [NO_FRAME], forwards: true },
-    { name: 'V8 runtime stubs', address: runtime, size: end - runtime, frame: [NO_FRAME] },
+    ...traps,
+    { name: 'V8 runtime stubs', address: others, size: end - others, frame: [NO_FRAME] },
   ];
 }

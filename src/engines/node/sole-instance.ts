@@ -18,8 +18,8 @@ import {
 import type { MapValue } from '../../map/types.js';
 import { writeSized } from '../../wasm/edit-module.js';
 import type { Layout } from './layout.js';
-import { machineCode } from './machine-code.js';
 import { currentIsolate } from './v8.js';
+import { routine } from './x64/routines.js';
 
 /** `current` points at `handle`, which V8 keeps pointing at the instance as it moves, and clears when it dies. */
 const CELL = { current: 0, handle: 8, thread: 16, size: 24 };
@@ -62,16 +62,6 @@ export function cellContext(cell: Address, { instanceData }: Layout): MapValue {
   return instanceData ? { load: instance, offset: instanceData } : instance;
 }
 
-/** A local handle lasts for one call from JavaScript, so one routine has to get it and make it a global one. */
-const globalizeCode = (byValue: boolean): Uint8Array => machineCode`
-  53  48 89 fb                           ; rbx = { env, value, getGlobal, getProperty, isolate, globalize, name }
-  48 8b 3b  48 8d 73 08  ff 53 10        ; getGlobal(env, &value)
-  48 8b 3b  48 8b 73 08  48 8d 53 30     ; getProperty(env, value, name, &value)
-  48 8d 4b 08  ff 53 18
-  48 8b 7b 20  48 8b 73 08               ; return globalize(isolate, byValue ? *value : value)
-  ${byValue ? '48 8b 36' : ''}  ff 53 28
-  5b  c3`;
-
 function globalHandle(object: object): Address {
   const byValue = symbolAddress(`${GLOBALIZE}m`);
   const record = new ByteWriter().u64(ffi().koffi.node.env as unknown as bigint).u64(0);
@@ -79,14 +69,15 @@ function globalHandle(object: object): Address {
   record
     .u64(currentIsolate())
     .u64(byValue || symbolAddress(`${GLOBALIZE}Pm`))
+    .u64(Number(byValue !== 0))
     .cString(KEY);
-  const code = globalizeCode(byValue !== 0);
-  const [routine, argument] = [allocateCode(code), allocate(record.length)];
+  const code = routine('globalize');
+  const [entry, argument] = [allocateCode(code), allocate(record.length)];
   writeBytes(argument, record.view());
   const lent = Reflect.defineProperty(globalThis, KEY, { value: object, configurable: true });
-  const handle = lent ? callAt(routine, argument) : 0;
+  const handle = lent ? callAt(entry, argument) : 0;
   Reflect.deleteProperty(globalThis, KEY);
-  release(routine, code.length);
+  release(entry, code.length);
   release(argument, record.length);
   return handle;
 }

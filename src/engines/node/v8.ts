@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import {
   type Address,
   allocate,
@@ -10,8 +9,8 @@ import {
   writeWord,
 } from '../../jit/native.js';
 import { EnvironmentError } from '../../system/errors.js';
-import { layout } from './layout.js';
-import { machineCode } from './machine-code.js';
+import { configureHost } from './flags.js';
+import { routine } from './x64/routines.js';
 
 /** A piece of Wasm machine code that V8 announced. */
 export interface CodeObject {
@@ -28,10 +27,6 @@ const setEventHandler = bind(
 const getCodeRange = bind('void _ZN2v87Isolate12GetCodeRangeEPPvPm(intptr_t, void *, void *)');
 const getBuiltinsRange = bind('void _ZN2v87Isolate20GetEmbeddedCodeRangeEPPKvPm(intptr_t, void *, void *)');
 
-/** Every function is compiled at once, by Liftoff, and never again. */
-const FLAGS = ['--liftoff', '--no-wasm-tier-up', '--no-wasm-dynamic-tiering', '--no-wasm-lazy-compilation'];
-/** In a fast call to `node:wasi`, a collection can free the WASI object, and no frame on the way is described. */
-const NO_FAST_CALLS = '--no-turbo-fast-api-calls';
 const EVENT = { codeAdded: 0, position: 3, positionsStart: 4 };
 const RECORD_SIZE = 24;
 /** The log starts with where the next record goes and where records must end. */
@@ -47,23 +42,7 @@ export function requireSupportedSystem(): void {
   );
 }
 
-export function configureV8(more: string[] = []): void {
-  setFlagsFromString([...FLAGS, NO_FAST_CALLS, ...(layout?.flags ?? []), ...more].join(' '));
-}
-
-/** V8 calls it inside its logger, where JavaScript may not run. */
-const eventHandler = (log: Address): Uint8Array => machineCode`
-  83 7f 04 02  75 35     ; return unless event.code_type is WASM_CODE
-  48 ba ${log}           ; rdx = log
-  48 8b 0a               ; rcx = log.next
-  48 3b 4a 08  73 22     ; return unless rcx < log.end
-  8b 07     89 01        ; record[0] = event.type
-  8b 47 10  89 41 04     ; record[4] = event.code_len
-  48 8b 47 08 48 89 41 08 ; record[8] = event.code_start
-  8b 47 30  89 41 10     ; record[16] = event.line_info.offset
-  8b 47 38  89 41 14     ; record[20] = event.line_info.pos
-  48 83 02 18            ; log.next += 24
-  c3`;
+export const configureV8 = (_more?: string[]): void => configureHost();
 
 function parseLog(records: Buffer): CodeObject[] {
   const objects = new Map<Address, CodeObject>();
@@ -92,7 +71,7 @@ export function watchCode<T>(work: () => T): [T, CodeObject[]] {
   const first = log + LOG_HEADER_SIZE;
   writeWord(log, first);
   writeWord(log + 8, log + LOG_SIZE - RECORD_SIZE);
-  const code = eventHandler(log);
+  const code = routine('logEvent', log);
   const handler = allocateCode(code);
   const outer = activeHandler;
   activeHandler = handler;

@@ -18,11 +18,24 @@ const TAIL_LEAVES = [
 const POP_RBP = 0x5d;
 /** Opcodes of `mov` from a register or a constant, and of the SSE and AVX stores. */
 const STORES = [0x89, 0xc7, 0x11, 0x7f];
-/** Where a function reserves its frame, or jumps away to reserve a large one. */
+/** Where a function that sets up its own frame reserves it, or jumps away to reserve a large one. */
 const RESERVE_FRAME = 7;
+/** `mov r12d, index` or `xor r12d, r12d`, before the call of a builtin that sets up the frame. */
+const SETUP_ARGUMENTS = [
+  { start: Buffer.from('41bc', 'hex'), size: 6 },
+  { start: Buffer.from('4531e4', 'hex'), size: 3 },
+];
+/** `jmp [rip + 2]` */
+const FAR_JUMP = Buffer.from('ff2502000000', 'hex');
+/** A far jump, padding and the jump's target. */
+export const FAR_SLOT = { size: 16, target: 8 };
+/** The `resumeCall` routine and the debuggers' scripts look for it. */
+export const ILLEGAL_OPCODE = 0x06;
 
 export const NO_FRAME: MapFrameRow = { from: 0, cfa: { register: 'rsp', offset: 8 } };
 export const IN_FRAME: MapFrameRow = { from: 0, cfa: { register: 'rbp', offset: 16 }, saved: { rbp: -16 } };
+/** From its `int3` on, the `trapStub` routine has a builtin's address on the stack. */
+export const TRAP_STUB_FRAME = [NO_FRAME, { from: FAR_JUMP.length, cfa: { register: 'rsp', offset: 16 } }];
 const PUSHED: MapFrameRow = { from: 1, cfa: { register: 'rsp', offset: 16 }, saved: { rbp: -16 } };
 
 function occurrences(code: Buffer, pattern: Buffer): number[] {
@@ -38,7 +51,19 @@ function nearTarget(code: Buffer, at: number, opcode: number): number | undefine
 /** These count from the start of `code`. */
 export const callTarget = (code: Buffer, at: number): number | undefined => nearTarget(code, at, CALL);
 export const jumpTarget = (code: Buffer, at: number): number | undefined => nearTarget(code, at, JUMP);
-export const largeFrameSetup = (code: Buffer): number | undefined => jumpTarget(code, RESERVE_FRAME);
+export const largeFrameSetup = (code: Buffer): number | undefined =>
+  jumpTarget(code, setupCallEnd(code) ?? RESERVE_FRAME);
+
+const holds = (code: Buffer, at: number, pattern: Buffer): boolean =>
+  at >= 0 && pattern.equals(code.subarray(at, at + pattern.length));
+
+export const isFarJump = (code: Buffer, at: number): boolean => holds(code, at, FAR_JUMP);
+
+/** Where V8 collects feedback for inlining, a builtin sets up each function's frame. */
+function setupCallEnd(code: Buffer): number | undefined {
+  const argument = SETUP_ARGUMENTS.find(({ start, size }) => holds(code, 0, start) && code[size] === CALL);
+  return argument && argument.size + NEAR_SIZE;
+}
 
 /** Where near jumps go, conditional or not. */
 export function jumpTargets(code: Buffer): Set<number> {
@@ -107,10 +132,16 @@ function exits(code: Buffer): [number, number][] {
   return stretches.sort((a, b) => a[0] - b[0]);
 }
 
+function entryRows(code: Buffer): MapFrameRow[] {
+  const setUp = setupCallEnd(code);
+  if (setUp) return [NO_FRAME, { ...IN_FRAME, from: setUp }];
+  const start = Math.max(code.indexOf(PROLOGUE), 0);
+  return [NO_FRAME, { ...PUSHED, from: start + 1 }, { ...IN_FRAME, from: start + PROLOGUE.length }];
+}
+
 /** Unwind rows for a function or a wrapper. */
 export function frameRows(code: Buffer): MapFrameRow[] {
-  const start = Math.max(code.indexOf(PROLOGUE), 0);
-  const rows = [NO_FRAME, { ...PUSHED, from: start + 1 }, { ...IN_FRAME, from: start + PROLOGUE.length }];
+  const rows = entryRows(code);
   for (const [from, to] of exits(code)) {
     if (from > rows[rows.length - 1].from) rows.push({ ...NO_FRAME, from }, { ...IN_FRAME, from: to });
   }

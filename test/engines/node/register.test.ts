@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { withRunningNode } from '../../support/attach.js';
 import { gdb, lldb, output, run, tempFolder } from '../../support/index.js';
-import { assemble, counter, printed, REGISTER } from './support.js';
+import { apiTour } from './judge.js';
+import { counter, printed, REGISTER } from './support.js';
 
 const node = process.execPath;
 const plain = counter('plain');
@@ -12,9 +13,7 @@ const shared = counter('shared', {
   flags: ['-matomics', '-mbulk-memory'],
   linkFlags: ['-Wl,--import-memory,--shared-memory,--initial-memory=131072,--max-memory=131072'],
 });
-const trapsAtStart = assemble(`(module (import "host" "count" (func $count))
-  (func $start call $count unreachable) (start $start))`);
-const tour = [join(import.meta.dirname, 'api-tour.js'), plain, trapsAtStart];
+const tour = apiTour();
 const scenario = (name) => ['--expose-gc', join(import.meta.dirname, 'instances.js'), name, plain, other, shared];
 
 function preload(code) {
@@ -25,11 +24,6 @@ function preload(code) {
 
 describe('an application', () => {
   const expected = output(node, tour);
-
-  test('sees the same results and errors', () => {
-    expect(expected).toContain('overflow threw RangeError');
-    expect(run(node, [...REGISTER, ...tour])).toMatchObject({ status: 0, stdout: expected, stderr: '' });
-  });
 
   test.each([
     [
@@ -53,10 +47,12 @@ describe('an application', () => {
 
   test('stops in a module however it was loaded, and goes on after a trap', () => {
     const visits = Array(5).fill(['print step', 'continue']).flat();
-    const commands = ['break plain_bump', 'run', ...visits, 'print by', 'handle SIGILL nostop noprint', 'continue'];
+    const commands = ['break plain_bump', 'run', ...visits, 'up', 'print by', 'continue', 'continue'];
     const { stdout } = gdb(commands, [node, ...REGISTER, ...tour]);
     expect(printed(stdout)).toEqual(['1', '2', '3', '4', '5', '0']);
-    expect(stdout).toMatch(/SIGILL.*\n(.*\n)*.*divide \(by=0\) at .*counter.c:21/);
+    expect(stdout).toMatch(
+      /SIGTRAP.*\n.* in wasm trap: division by zero \(\)\n#1 .* divide \(by=0\) at .*counter.c:21/,
+    );
     expect(stdout).toContain('trap threw RuntimeError divide by zero');
     expect(stdout).toContain('exited normally');
   });

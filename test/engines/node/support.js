@@ -1,7 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { commandFile, compileWasm, output, redwarf, tempFolder } from '../../support/index.js';
+import { commandFile, compileWasm, output, redwarf, tempFolder, tool } from '../../support/index.js';
 import { launchOn } from '../../support/launch.js';
+
+/** The Node that runs the tests, and each later one that we list. */
+export const NODES = {
+  'this Node': process.execPath,
+  ...Object.fromEntries(['node22', 'node24', 'node26'].map((name) => [name, tool(name)])),
+};
 
 /** Runs `redwarf debug` on Node and returns all that it printed. */
 export function debugOnNode(module, commands, { flags = [], args = [], ...options } = {}) {

@@ -37,6 +37,46 @@ const STEPS = {
   brokenAsync: () => instantiate(broken),
   brokenStream: () => compileStreaming(response(broken)),
   wrongType: () => instantiateStreaming(response(bytes, 'text/plain'), imports),
+  moduleAsStream: () => compileStreaming(new Module(bytes)),
+  moduleAsInstanceStream: () => instantiateStreaming(new Module(bytes), imports),
+  bytesAsStream: () => compileStreaming(bytes),
+  rejectedStream: () => compileStreaming(Promise.reject(new Error('offline'))),
+  notFound: () => compileStreaming(new Response(bytes, { status: 404, headers: response().headers })),
+  failingStream: () => compileStreaming(response(new ReadableStream({ pull: (body) => body.error(new Error('cut')) }))),
+  lookalike: () => compileStreaming({ ok: true, headers: response().headers, clone: () => response(bytes) }),
+  async usedBody() {
+    const used = response(bytes);
+    await compileStreaming(used);
+    console.log(used.bodyUsed);
+    return compileStreaming(used);
+  },
+  lockedBody() {
+    const locked = response(bytes);
+    locked.body.getReader();
+    return compileStreaming(locked);
+  },
+  noImportsStream: () => instantiateStreaming(response(bytes), { host: {} }),
+  badImports: () => instantiate(bytes, 1),
+  badImportsStream: () => instantiateStreaming(response(bytes), 1),
+  empty: () => compile(new Uint8Array()),
+  dataView: async () => Module.exports(await compile(new DataView(new Uint8Array(bytes).buffer))),
+  async settlesInALaterTask() {
+    let settled = 0;
+    const both = [compile(bytes), instantiate(bytes, imports)].map((promise) => promise.then(() => settled++));
+    for (let tick = 0; tick < 20; tick++) await undefined;
+    const early = settled;
+    await Promise.all(both);
+    return early;
+  },
+  stackFormatter() {
+    const { prepareStackTrace } = Error;
+    let calls = 0;
+    Error.prepareStackTrace = () => calls++;
+    new Module(bytes);
+    const seen = [calls, Error.stackTraceLimit, new Error().stack];
+    Error.prepareStackTrace = prepareStackTrace;
+    return seen;
+  },
   noImports: () => instantiate(bytes, {}),
   noImportsSync: () => new Instance(new Module(bytes)),
   startRunsOnce() {

@@ -1,0 +1,70 @@
+// V8's flags hold for the whole process, and its background threads read them. So they are set once, before the
+// program runs, and never changed back. docs/node.md gives the reason for each.
+import { setFlagsFromString } from 'node:v8';
+import { ByteWriter } from '../../../writer/bytes.js';
+import { InstructionReader, OP } from '../../read/wasm/instructions.js';
+import type { WasmModule } from '../../read/wasm/module.js';
+import { readSections, SECTION } from '../../read/wasm/sections.js';
+import { writeSized } from '../../wasm/edit-module.js';
+import { layout } from './layout.js';
+
+const V8_MAJOR = Number.parseInt(process.versions.v8, 10);
+
+/** Each only picks between kinds of code that V8 runs side by side anyway. */
+const EVERYWHERE = [
+  ...['--liftoff', '--no-wasm-tier-up', '--no-wasm-dynamic-tiering', '--no-turbo-fast-api-calls'],
+  ...(layout && V8_MAJOR === 12 ? ['--no-wasm-to-js-generic-wrapper'] : []),
+  ...(layout && V8_MAJOR >= 13 ? ['--no-wasm-generic-wrapper', '--no-flush-liftoff-code'] : []),
+];
+const EAGER = '--no-wasm-lazy-compilation';
+
+export let isOwnProcess = false;
+
+/** For someone else's process. Only modules that went through `withEagerHints` are compiled at once. */
+export function configureApplication(): void {
+  setFlagsFromString([...EVERYWHERE, layout ? '--experimental-wasm-compilation-hints' : EAGER].join(' '));
+}
+
+function callsReferences(module: WasmModule): boolean {
+  return module.bodies.some((body) => {
+    const reader = new InstructionReader(module, body);
+    while (reader.next()) if (reader.opcode === OP.callRef || reader.opcode === OP.returnCallRef) return true;
+    return false;
+  });
+}
+
+/** For the process of `redwarf debug`, in which `module` is the only one. */
+export function configureHost(module?: WasmModule): void {
+  isOwnProcess = true;
+  // With no stack checks markers are cheap, and endless recursion ends in SIGSEGV, as it does natively.
+  const own = layout ? ['--no-wasm-stack-checks', '--stack-size=7000', ...layout.featureFlags] : [];
+  // Functions then set up their frames themselves. But V8's `call_ref` reads a wrong target without inlining.
+  if (layout && V8_MAJOR >= 13 && module && !callsReferences(module)) {
+    own.push('--no-wasm-inlining', '--no-wasm-inlining-call-indirect');
+  }
+  setFlagsFromString([...EVERYWHERE, EAGER, ...own].join(' '));
+}
+
+/** Bits 0-1 ask for eager compilation; bits 2-3 and 4-5 name Liftoff as the first tier and the last. */
+const EAGER_LIFTOFF = 0b01_01_10;
+
+/** The contents of a section of the compilation-hints proposal, in the draft that this V8 reads. */
+function hintSection({ bodies }: WasmModule): Uint8Array {
+  const name = V8_MAJOR >= 14 ? 'metadata.code.compilation_priority' : 'compilationHints';
+  const out = writeSized(new ByteWriter(), Buffer.from(name)).uleb(bodies.length);
+  for (const { index } of bodies) {
+    // An offset of 0 stands for the function; then come the hint's size and the highest priority.
+    if (V8_MAJOR >= 14) out.uleb(index).u8(0).u8(1).u8(0);
+    else out.u8(EAGER_LIFTOFF);
+  }
+  return out.view();
+}
+
+/** `bytes`, a marked copy of `module`, with a request to compile each of its functions at once. */
+export function withEagerHints(bytes: Uint8Array<ArrayBuffer>, module: WasmModule): Uint8Array<ArrayBuffer> {
+  // V8 heeds the first such section after the function section.
+  const at = readSections(bytes).find(({ id }) => id === SECTION.function)?.end;
+  if (!layout || at === undefined) return bytes;
+  const section = writeSized(new ByteWriter().u8(SECTION.custom), hintSection(module)).view();
+  return Buffer.concat([bytes.subarray(0, at), section, bytes.subarray(at)]);
+}
