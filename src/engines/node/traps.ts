@@ -9,8 +9,8 @@ import { isOwnProcess } from './flags.js';
 import type { JumpTables } from './jump-tables.js';
 import { layout } from './layout.js';
 import type { CodeObject } from './v8.js';
-import { routine } from './x64/routines.js';
-import { callTarget, FAR_SLOT, ILLEGAL_OPCODE, jumpTargets, TRAP_STUB_FRAME } from './x64.js';
+import { routine, trapStub } from './x64/routines.js';
+import { callTarget, FAR_SLOT, ILLEGAL_OPCODE, jumpTargets, NO_FRAME } from './x64.js';
 
 export const TRAP_SITE_SIZE = 5;
 const SIGILL = 4;
@@ -33,7 +33,7 @@ export function trapStubs({ runtime }: JumpTables): MapStub[] {
     name: `wasm trap: ${KINDS[index] ?? TRAP.other}`,
     address: runtime + index * FAR_SLOT.size,
     size: FAR_SLOT.size,
-    frame: TRAP_STUB_FRAME,
+    frame: [NO_FRAME],
   }));
 }
 
@@ -54,7 +54,7 @@ function stubFor(builtin: Address): Uint8Array {
   let stub = replacements.get(builtin);
   if (!stub) {
     const notify = withInterface((jit) => jit.notify);
-    stub = routine('trapStub', allocateCode(routine('stopIfDebugged', builtin, notify)));
+    stub = trapStub(allocateCode(routine('stopIfDebugged', builtin, notify)));
     replacements.set(builtin, stub);
   }
   return stub;

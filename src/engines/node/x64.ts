@@ -34,8 +34,6 @@ export const ILLEGAL_OPCODE = 0x06;
 
 export const NO_FRAME: MapFrameRow = { from: 0, cfa: { register: 'rsp', offset: 8 } };
 export const IN_FRAME: MapFrameRow = { from: 0, cfa: { register: 'rbp', offset: 16 }, saved: { rbp: -16 } };
-/** From its `int3` on, the `trapStub` routine has a builtin's address on the stack. */
-export const TRAP_STUB_FRAME = [NO_FRAME, { from: FAR_JUMP.length, cfa: { register: 'rsp', offset: 16 } }];
 const PUSHED: MapFrameRow = { from: 1, cfa: { register: 'rsp', offset: 16 }, saved: { rbp: -16 } };
 
 function occurrences(code: Buffer, pattern: Buffer): number[] {

@@ -5,13 +5,15 @@ import { fixture, output, root, tempFolder } from '../../support/index.js';
 import { sqliteWasm } from '../../support/sqlite.js';
 import { assemble, counter, REGISTER } from './support.js';
 
+const WAT_TO_WASM = 'import sys, wasmtime; open(sys.argv[2], "wb").write(wasmtime.wat2wasm(open(sys.argv[1]).read()))';
+
 const application = (name) => join(import.meta.dirname, 'applications', `${name}.js`);
 
 export function assembleFixture(name) {
   const path = join(tempFolder(), `${name}.wasm`);
   const source = fixture(`node/${name}.wat`);
   // wabt has no GC types.
-  if (name === 'references') output('wasmtime-51/python', [fixture('node/assemble.py'), source, path]);
+  if (name === 'references') output('wasmtime-51/python', ['-c', WAT_TO_WASM, source, path]);
   else output('wabt/wat2wasm', ['--enable-exceptions', '--debug-names', source, '-o', path]);
   return path;
 }

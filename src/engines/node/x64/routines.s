@@ -44,24 +44,23 @@
         pop     rbx
         ret
 
-# Replaces the far jump to a builtin that throws a trap. Its constant is the address of a stopIfDebugged.
+# Replaces the far jump to a builtin that throws a trap. It has no room for a constant after it.
         .section trapStub, "ax"
-        call    [rip + .Lcheck]
+        movabs  rax, 0                          # the address of a stopIfDebugged
+        call    rax
         int3
-        ret
-.Lcheck:
+        jmp     rcx
 
 # Goes on to the builtin: by way of its caller's int3 only if a debugger has a breakpoint on the JIT interface.
         .section stopIfDebugged, "ax"
-        pop     rax
-        push    qword ptr [rip + .Lbuiltin]
-        mov     rcx, [rip + .Lnotify]
-        cmp     byte ptr [rcx], 0xcc
+        mov     rcx, [rip + .Lbuiltin]
+        mov     rax, [rip + .Lbuiltin + 8]      # __jit_debug_register_code
+        cmp     byte ptr [rax], 0xcc
         jne     1f
-        jmp     rax
-1:      ret
+        ret
+1:      pop     rax
+        jmp     rcx
 .Lbuiltin:
-        .set    .Lnotify, .Lbuiltin + 8
 
 # A handler of SIGILL that makes the call whose opcode was replaced by 0x06.
         .section resumeCall, "ax"
