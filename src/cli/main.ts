@@ -3,13 +3,14 @@ import { createRequire } from 'node:module';
 import type Yargs from 'yargs';
 import { commands } from './commands/index.js';
 import { exitOnError, UsageError } from './errors.js';
+import { withOperands } from './operands.js';
 
 const require = createRequire(import.meta.url);
 // Its ES module breaks the help's lines in the middle of words.
 const yargs: typeof Yargs = require('yargs/yargs');
 
-await exitOnError(() =>
-  yargs(process.argv.slice(2))
+const parse = async (args: string[]): Promise<unknown> =>
+  yargs(args)
     .scriptName('redwarf')
     // Left to itself, yargs would give the version of the project that installed us.
     .version(require('../../../package.json').version)
@@ -27,5 +28,6 @@ await exitOnError(() =>
     .fail((message, error) => {
       throw error ?? new UsageError(message);
     })
-    .parseAsync(),
-);
+    .parseAsync();
+
+await exitOnError(() => withOperands(process.argv.slice(2), parse));
