@@ -5,6 +5,7 @@ import {
   type SectionedSourceMapInput,
 } from '@jridgewell/trace-mapping';
 import { InputError } from './errors.js';
+import { pathOfUrl } from './file-url.js';
 import { parseJson } from './json.js';
 
 /** A source map for Wasm has one generated line, whose columns are offsets in the module. */
@@ -24,8 +25,10 @@ export interface SourceMap {
 const MAX_BYTES = 2 ** 27;
 const SEVERAL_LINES = 'it maps several lines, as one for JavaScript does';
 
-function pathOf(url: string): string {
-  return url.replace(/^file:\/\/(\/(?=\w:))?/, '').replace(/(%[\da-f]{2})+/gi, decodeURIComponent);
+/** Servers put this line first so that no page can run the map as a script (ECMA-426, "Fetching source maps"). */
+function withoutGuard(bytes: Uint8Array): Uint8Array {
+  if (!new TextDecoder().decode(bytes.subarray(0, 8)).startsWith(")]}'")) return bytes;
+  return bytes.subarray(bytes.findIndex((byte) => byte === 0x0a || byte === 0x0d));
 }
 
 /** The library makes room for each line before a section's, however many. It also takes a nested map as JSON text. */
@@ -40,7 +43,7 @@ function checkSections(map: unknown): void {
 function decode(json: unknown, path?: string): SourceMap {
   checkSections(json);
   const map = new FlattenMap(json as SectionedSourceMapInput, path?.replace(/[%?#]/g, encodeURIComponent));
-  const sources = map.resolvedSources.map(pathOf);
+  const sources = map.resolvedSources.map(pathOfUrl);
   const contents = sources.map((_, index) => map.sourcesContent?.[index]);
   const [segments = [], ...laterLines] = decodedMappings(map);
   if (laterLines.some((line) => line.length > 0)) throw new Error(SEVERAL_LINES);
@@ -56,7 +59,7 @@ function decode(json: unknown, path?: string): SourceMap {
 /** Relative sources count from the folder of `path`. */
 export function readSourceMap(bytes: Uint8Array, path?: string): SourceMap {
   if (bytes.length > MAX_BYTES) throw new InputError(`a source map may have up to ${MAX_BYTES} bytes`);
-  const json = parseJson(bytes, 'module');
+  const json = parseJson(withoutGuard(bytes), 'module');
   if ((json as { version?: unknown } | null)?.version !== 3) throw new InputError('not a source map of version 3');
   try {
     return decode(json, path);

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, join, parse, resolve, win32 } from 'node:path';
-import { unescape as decodeUrl } from 'node:querystring';
+import { pathOfUrl } from '../read/file-url.js';
 import type { FileRequest, ResolvedFile, Resolver } from '../read/resolver.js';
 
 /** Where to look for a module's debug information. Plain data, so that it can cross to another process. */
@@ -18,7 +18,7 @@ export interface FileSearch {
 
 /** The local paths that a URL may stand for. One with a host gives only its last part: nothing is fetched. */
 function urlCandidates(url: string, folder: string): string[] {
-  const decoded = decodeUrl(url.replace(/[?#].*/s, '')).replace(/^file:\/\//, '');
+  const decoded = pathOfUrl(url.replace(/[?#].*/s, ''));
   const remote = /^([a-z][a-z\d+.-]+:)?\/\//i.test(decoded);
   const names = [...(remote ? [] : [decoded, url]), win32.basename(decoded)];
   return names.map((name) => resolve(folder, name));
