@@ -1,4 +1,5 @@
 import { InputError } from '../read/errors.js';
+import { WasmModule } from '../read/wasm/module.js';
 import { withSegmentMemories } from './segment-memories.js';
 
 const FEATURES = {
@@ -44,7 +45,9 @@ export function disassemble(bytes: Uint8Array): Promise<string> {
     module.generateNames();
     module.applyNames();
     return module.toText({});
-  }).catch(({ message }: Error) => {
-    throw new InputError(`wabt cannot list this module (it knows no GC types, for one): ${message}`);
+  }).catch((error: Error) => {
+    if (!(error instanceof InputError)) throw error;
+    const hasGcTypes = new WasmModule(bytes).types.some(({ kind }) => kind === 'struct' || kind === 'array');
+    throw new InputError(`wabt cannot list this module${hasGcTypes ? ', which has GC types' : ''}: ${error.message}`);
   });
 }
