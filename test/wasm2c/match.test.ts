@@ -99,11 +99,14 @@ describe.each(Object.keys(WABT))('wabt %s', (version) => {
     expect(() => match(assemble(textFor(version).replace(from, to)), source)).toThrow(Mismatch);
   });
 
-  test('every small module of the corpus that wasm2c takes is matched', () => {
-    for (const path of corpusFiles().filter((name) => readFileSync(name).length < 500_000)) {
-      const translated = translate(version, path);
-      const bodies = translated && new WasmModule(readFileSync(path)).bodies;
-      if (translated) expect(match(path, translated).translations.size, path).toBeGreaterThanOrEqual(bodies.length);
+  test('every small module that wasm2c takes is matched, and it takes most', () => {
+    const own = ['O0', 'O2'].map((opt) => compileWasm('wasm2c/system.c', { opt }));
+    const paths = [...own, ...corpusFiles().filter((name) => readFileSync(name).length < 500_000)];
+    const taken = paths.map((path) => [path, translate(version, path)]).filter(([, translated]) => translated);
+    expect(taken.length).toBeGreaterThan(paths.length / 2);
+    for (const [path, translated] of taken) {
+      const { bodies } = new WasmModule(readFileSync(path));
+      expect(match(path, translated).translations.size, path).toBeGreaterThanOrEqual(bodies.length);
     }
   });
 });
