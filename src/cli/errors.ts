@@ -1,8 +1,14 @@
 import { InputError, type InputKind } from '../read/errors.js';
+import { printable } from '../read/printable.js';
 import { EnvironmentError } from '../system/errors.js';
 import { clearProgress } from './progress.js';
 
 export const EXIT = { badInput: 1, usage: 2, environment: 3 } as const;
+
+/** Writes to standard error. A message may quote a module's names, and a tool's lines. */
+export function tell(message: string): void {
+  console.error(message.replace(/[^\n\t]+/g, printable));
+}
 
 export class UsageError extends Error {}
 
@@ -32,7 +38,7 @@ export async function exitOnError(work: () => unknown): Promise<void> {
     clearProgress();
     const code = exitCodeOf(error);
     if (code === undefined) throw error;
-    console.error(`redwarf: ${(error as Error).message}${code === EXIT.usage ? ' (see redwarf --help)' : ''}`);
+    tell(`redwarf: ${(error as Error).message}${code === EXIT.usage ? ' (see redwarf --help)' : ''}`);
     process.exitCode = code;
   }
 }

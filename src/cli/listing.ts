@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { chooseListing } from '../wasm/choose-listing.js';
 import { chosenModules } from '../wasm/listing.js';
-import { UsageError } from './errors.js';
+import { tell, UsageError } from './errors.js';
 import type { ModuleInput } from './module-input.js';
 import type { Output } from './outputs.js';
 
@@ -17,7 +17,7 @@ export async function addListing(
   }
   const wishes = { ...options, wanted, helpers: false };
   const { listing, note } = await chooseListing(chosenModules(bytes, options), resolve(`${output}.wat`), wishes);
-  if (note) console.error(`redwarf: ${note}`);
+  if (note) tell(`redwarf: ${note}`);
   if (!listing) return [];
   options.listing = listing;
   return [{ path: `${output}.wat`, data: listing.text }];

@@ -155,3 +155,22 @@ describe('redwarf debug says what to do', () => {
     expect(redwarf(['debug', program], { env })).toMatchObject({ status: 3, stderr: expect.stringMatching(advice) });
   });
 });
+
+describe('`--` ends the options', () => {
+  test.each(commandNames())('of %s', (name) => {
+    const flags = { transform: '--map m -o o', check: '--map m', attach: '-o o', pin: '-o o', 'wavm-compile': '-o o' };
+    const operands = ['-absent', ...(['attach', 'map'].includes(name) ? ['-other'] : [])];
+    const { status, stderr } = redwarf([name, ...(flags[name]?.split(' ') ?? []), '--', ...operands], { input: '' });
+    expect([status, stderr]).toEqual([1, 'redwarf: ./-absent: no such file or directory\n']);
+  });
+
+  test('and the file is read', () => {
+    const cwd = project();
+    copyFileSync(wasm, join(cwd, '-x.wasm'));
+    expect(redwarf(['lookup', '--', '-x.wasm', '0', '1'], { cwd }).stdout).toMatch(/offset 0x0:.*\n.*offset 0x1:/);
+  });
+});
+
+test("an error does not pass a name's control characters to the terminal", () => {
+  expect(redwarf(['dump', '\x1b[2J']).stderr).toBe('redwarf: \\x1b[2J: no such file or directory\n');
+});

@@ -93,3 +93,14 @@ test('REDWARF_PERF makes an application write either file', () => {
   const { lines } = functions.find(({ name }) => name === 'churn');
   expect(lines).toContainEqual([expect.any(Number), 6, 0, expect.stringMatching(/hot\.c$/)]);
 });
+
+test("control characters in a function's name reach neither file", () => {
+  const cwd = project();
+  const stubs = [{ name: 'a\x1b[2J\n\x9b', address: lowest, size: 1 }];
+  const input = JSON.stringify({ ...map, functions: [], stubs });
+  const flags = ['--perf-map', 'names', '--jitdump', 'jit-77.dump', '--code', 'hot.wasm'];
+  expect(redwarf(['transform', 'hot.wasm', '--map', '-', '-o', 'elf', ...flags], { cwd, input }).status).toBe(0);
+  const name = String.raw`a\x1b[2J\x0a\x9b`;
+  expect(readFileSync(join(cwd, 'names'), 'utf8')).toBe(`${lowest.toString(16)} 1 ${name}\n`);
+  expect(readJitdump(join(cwd, 'jit-77.dump')).functions[0].name).toBe(name);
+});

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { CommandModule, InferredOptionTypes, Options } from 'yargs';
 import type { AttachedInPieces } from '../../engines/attach.js';
-import { naming, UsageError } from '../errors.js';
+import { naming, tell, UsageError } from '../errors.js';
 import { listingFlag, pathFlag } from '../module-flags.js';
 import type { Output } from '../outputs.js';
 import { type ArtifactArguments, artifactArguments, readArtifactInputs } from './artifact-options.js';
@@ -33,7 +33,7 @@ export async function writeAttached(
     ...(to.report ? [{ path: to.report, data: `${JSON.stringify(report, null, 2)}\n` }] : []),
     { path: to.output, data: artifact, mode },
   ]);
-  console.error([`redwarf: ${summarize(report)}`, ...report.notes.map((note) => `note: ${note}`)].join('\n'));
+  tell([`redwarf: ${summarize(report)}`, ...report.notes.map((note) => `note: ${note}`)].join('\n'));
 }
 
 export const attachCommand: CommandModule<object, ArtifactArguments & Destinations> = {

@@ -1,7 +1,7 @@
 import type { CommandModule } from 'yargs';
 import { packOffsets, unpackOffsets } from '../../map/packed.js';
 import type { MapFunction } from '../../map/types.js';
-import { naming } from '../errors.js';
+import { naming, tell } from '../errors.js';
 import { pathFlag } from '../module-flags.js';
 import { type ArtifactArguments, artifactArguments, readArtifactInputs } from './artifact-options.js';
 
@@ -27,6 +27,6 @@ export const mapCommand: CommandModule<object, ArtifactArguments & { output: str
     const { map, notes } = await naming(names, () => deriveMap(wasm, compiled, options));
     for (const entry of map.functions) entry.offsets = spelled(entry, argv.packed ?? false);
     await writeOutputs([{ path: argv.output, data: `${JSON.stringify(map)}\n` }], [...paths, argv.compiled]);
-    for (const note of notes) console.error(`note: ${note}`);
+    for (const note of notes) tell(`note: ${note}`);
   },
 };

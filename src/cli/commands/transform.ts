@@ -1,6 +1,6 @@
 import type { CommandModule } from 'yargs';
 import type { OffsetMap } from '../../map/types.js';
-import { naming } from '../errors.js';
+import { naming, tell } from '../errors.js';
 import { listingFlag, type ModuleFlags, moduleFlags, pathFlag } from '../module-flags.js';
 import { type PerfFlags, perfFlags, perfOutputs } from './perf-options.js';
 
@@ -50,6 +50,6 @@ export const transformCommand: CommandModule<object, Arguments> = {
       [{ path: argv.output, data: elf }, ...listingFile, ...reportFile, ...(await perfOutputs(elf, argv))],
       [...paths, argv.map, argv.code],
     );
-    console.error(`redwarf: ${summarize(report)}`);
+    tell(`redwarf: ${summarize(report)}`);
   },
 };

@@ -3,6 +3,7 @@ import { ByteWriter } from '../../../writer/bytes.js';
 import { ELF_MACHINES } from '../../../writer/elf.js';
 import { hex, InputError } from '../../read/errors.js';
 import { NativeImage, type NativeSymbol } from '../../read/native-image.js';
+import { printable } from '../../read/printable.js';
 import { functionLines, type SourceLine } from './lines.js';
 
 export interface JitdumpOptions {
@@ -62,7 +63,7 @@ export class JitdumpWriter {
           .u64(address)
           .u64(size)
           .u64(this.count++);
-        out.cString(name).bytes(code);
+        out.cString(printable(name)).bytes(code);
       });
     }
     this.hasHeader = true;
