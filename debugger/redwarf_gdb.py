@@ -12,7 +12,7 @@ import gdb.xmethod
 # The package's folder is no place for a cache.
 wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
 sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
-from redwarf_for_gdb import classes, containers, printers, relay, reruns
+from redwarf_for_gdb import classes, containers, printers, relay, reruns, returns
 
 sys.path.pop(0)
 sys.dont_write_bytecode = wrote_bytecode
@@ -25,3 +25,4 @@ if printers.find_printer not in gdb.pretty_printers:
     gdb.events.exited.connect(relay.EntryPoint.remove_all)
     classes.Dynamic("dynamic")
     reruns.HeldBreakpoints()
+    returns.Return()

@@ -51,7 +51,8 @@ class EntryPoint(gdb.Breakpoint):
         objfile = event.new_objfile
         if not is_remote() or objfile.is_file or not memory_symbol(objfile) or not memory_symbol(objfile).needs_frame:
             return
-        for name in ("_start", "_initialize", "main"):
+        entries = gdb.convenience_variable("_redwarf_entries")
+        for name in ("_start", "_initialize", "main", *(entries.string().split() if entries is not None else ())):
             if name not in cls.by_name and objfile.lookup_global_symbol(name):
                 cls.by_name[name] = cls(function=name, qualified=True, internal=True)
 

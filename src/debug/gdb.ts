@@ -80,9 +80,10 @@ export async function gdbInvocation(plan: Plan): Promise<Invocation> {
     ...(plan.showHost ? [] : SKIP_HOST_DEBUG_FILES),
     ...SETTINGS,
     ...target.commands,
+    // Before `file`, which decides on the main function.
+    ...(plan.sourceCommands?.gdb ?? []),
     `file ${gdbWord(program)}`,
     ...(launch.commands?.gdb ?? []),
-    ...(plan.sourceCommands?.gdb ?? []),
   ]);
   return {
     args: [

@@ -13,6 +13,7 @@ import { type Debugger, findDebugger } from './find-debugger.js';
 import { gdbInvocation } from './gdb.js';
 import { lldbInvocation } from './lldb.js';
 import { nullSize } from './null-size.js';
+import { endIfKilled, removeIfKilled } from './orphans.js';
 import type { Invocation, Plan } from './plan.js';
 import { canTrace } from './relay/start.js';
 import { prepareSources } from './sources.js';
@@ -57,6 +58,7 @@ export async function runDebugger(path: string, invocation: Invocation, plan: Pl
     stdio: [0, output, plan.batch === undefined ? 2 : output],
     env: { ...process.env, ...env },
   });
+  endIfKilled(child);
   // The terminal sends its keys' signals to the debugger too, which knows what to do with them.
   for (const signal of ['SIGINT', 'SIGQUIT'] as const) process.on(signal, () => {});
   for (const signal of ['SIGTERM', 'SIGHUP'] as const) process.on(signal, () => child.kill(signal));
@@ -99,9 +101,15 @@ export async function runSession(session: Session): Promise<number> {
   const relay = await usesRelay(session, found, arch);
   const { launch: engine } = await ENGINES[session.engine].launcher();
   const scratch = mkdtempSync(join(tmpdir(), 'redwarf-'));
+  const dismiss = removeIfKilled(scratch);
   try {
     const request = launchRequest(session, scratch);
-    const { listing, commands } = await prepareSources(session.bytes, request, session.listing);
+    const { listing, commands } = await prepareSources(
+      session.bytes,
+      request,
+      session.listing,
+      arch ?? HOST_ARCHITECTURES[process.arch],
+    );
     const addresses = relay ? 'guest' : found.kind === 'lldb' ? 'both' : 'host';
     const withMemory = modules.filter(
       ({ memories, imports }) => memories.length > imports.filter(({ kind }) => kind === 'memory').length,
@@ -123,5 +131,6 @@ export async function runSession(session: Session): Promise<number> {
     return await runDebugger(found.path, found.kind === 'gdb' ? await gdbInvocation(plan) : lldbInvocation(plan), plan);
   } finally {
     rmSync(scratch, { recursive: true, force: true });
+    dismiss();
   }
 }

@@ -4,13 +4,16 @@ import { describeModule } from '../../transform/describe.js';
 import type { Listing, TransformOptions } from '../../transform/options.js';
 import { remapPath } from '../../transform/paths.js';
 import type { LaunchRequest } from '../engines/engine.js';
+import type { Architecture } from '../map/types.js';
 import { filePath } from '../read/dwarf/line-header.js';
+import type { Unit } from '../read/dwarf/unit.js';
 import { tolerate } from '../read/errors.js';
 import type { WasmModule } from '../read/wasm/module.js';
 import { functionNames } from '../read/wat/identifiers.js';
 import { fileResolver } from '../system/file-resolver.js';
 import { chooseListing } from '../wasm/choose-listing.js';
 import { chosenModules } from '../wasm/listing.js';
+import { findMainFunction, mainFunctionFile, renamedEntries } from './main-function.js';
 
 /** The source text that exists only for this session, and what tells each debugger of it. */
 export interface Sources {
@@ -19,11 +22,13 @@ export interface Sources {
 }
 
 const gdbWord = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`;
+/** For a command that reports itself even in a script. */
+const silently = (command: string): string => `pipe -d >>> ${command} >>> cat >/dev/null`;
 
 /** By path, the files whose text is in the debug information and not on the disk. */
-function embeddedSources(modules: WasmModule[], { resolve, prefixMap }: TransformOptions): Map<string, string> {
+function embeddedSources(units: Unit[], { prefixMap }: TransformOptions): Map<string, string> {
   const texts = new Map<string, string>();
-  for (const unit of modules.flatMap((module) => describeModule(module, { resolve }).units)) {
+  for (const unit of units) {
     const header = tolerate(
       () => unit.lineHeader,
       () => {},
@@ -61,21 +66,36 @@ function stepOver({ path, bodies }: Listing, modules: WasmModule[]): Sources['co
     return own.map(({ index }) => names[index].replace(/\W/g, '.'));
   });
   return {
-    // The command reports itself even in a script.
-    gdb: [`pipe -d >>> skip -file ${gdbWord(path)} >>> cat >/dev/null`],
+    gdb: [silently(`skip -file ${gdbWord(path)}`)],
     lldb: [`settings set target.process.thread.step-avoid-regexp ^std::|^(${patterns.join('|')})$`],
   };
 }
 
+function announceMain(units: Unit[], path: string, arch: Architecture): string[] {
+  const main = findMainFunction(units);
+  if (!main) return [];
+  writeFileSync(path, mainFunctionFile(main, arch));
+  return [silently(`add-symbol-file ${gdbWord(path)}`)];
+}
+
 /** `wanted` is the `--listing` flag. */
-export async function prepareSources(bytes: Uint8Array, request: LaunchRequest, wanted?: boolean): Promise<Sources> {
+export async function prepareSources(
+  bytes: Uint8Array,
+  request: LaunchRequest,
+  wanted: boolean | undefined,
+  arch: Architecture,
+): Promise<Sources> {
   const options = { ...request.options, resolve: fileResolver(request.search ?? {}) };
   const modules = chosenModules(bytes, options);
-  const directory = extractSources(embeddedSources(modules, options), join(request.scratch, 'sources'));
+  const units = modules.flatMap((module) => describeModule(module, { resolve: options.resolve }).units);
+  const directory = extractSources(embeddedSources(units, options), join(request.scratch, 'sources'));
+  const main = announceMain(units, join(request.scratch, 'main.debug'), arch);
+  // The GDB script stops there, to tell the relay where memory is.
+  const entries = `with language c -- set $_redwarf_entries = "${modules.flatMap(renamedEntries).join(' ')} "`;
   const path = join(request.scratch, `${parse(request.modulePath).name.replace(/[^\w.-]/g, '_')}.wat`);
   const { listing, incidental, note } = await chooseListing(modules, path, { ...options, wanted, helpers: true });
   if (note) console.error(`redwarf: ${note}`);
   if (listing) writeFileSync(path, listing.text);
   const { gdb, lldb } = listing && incidental ? stepOver(listing, modules) : { gdb: [], lldb: [] };
-  return { listing: listing ?? options.listing, commands: { gdb: [...directory, ...gdb], lldb } };
+  return { listing: listing ?? options.listing, commands: { gdb: [...directory, ...main, entries, ...gdb], lldb } };
 }

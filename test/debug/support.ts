@@ -63,23 +63,26 @@ export function debugPlain(commandLine, commands, { binary = 'gdb' } = {}) {
 }
 
 /** Runs Node on a new terminal. `until` gives the output up to a pattern. */
-export function onTerminal(args) {
+export function onTerminal(args, timeout = 60_000) {
   const command = [process.execPath, ...args].map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
   const child = spawn(tool('script'), ['-qec', `exec ${command}`, '/dev/null'], {
     env: { ...process.env, TERM: 'dumb', SHELL: '/bin/sh' },
-    timeout: 60_000,
+    timeout,
   });
   const chunks = child.stdout.setEncoding('utf8')[Symbol.asyncIterator]();
   let unread = '';
   return {
     type: (text) => child.stdin.write(text),
     close: () => child.kill(),
-    async until(pattern) {
+    async until(pattern, patience = timeout) {
+      const timer = setTimeout(() => child.kill(), patience);
       while (!pattern.test(unread)) {
         const { value, done } = await chunks.next();
+        if (done) clearTimeout(timer);
         if (done) throw new Error(`the session ended before ${pattern}:\n${unread}`);
         unread += value;
       }
+      clearTimeout(timer);
       const { index, 0: match } = pattern.exec(unread);
       const text = unread.slice(0, index + match.length);
       unread = unread.slice(text.length);

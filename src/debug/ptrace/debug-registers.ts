@@ -3,7 +3,7 @@ import { PTRACE, peekUser, ptrace } from './system.js';
 /** The stop reply's word for each kind, and its DR7 condition (Intel SDM volume 3, "Debug Control Register"). */
 const CONDITION = { hwbreak: 0, watch: 1, awatch: 3 } as const;
 const LENGTH_BITS: Record<number, number> = { 1: 0, 2: 1, 4: 3, 8: 2 };
-const SLOTS = 4;
+export const SLOTS = 4;
 const DR = { status: 6, control: 7 };
 /** `offsetof(struct user, u_debugreg[number])` */
 const offsetOf = (number: number): number => 848 + 8 * number;
@@ -14,36 +14,32 @@ export interface Trigger {
   length: number;
 }
 
-const key = ({ kind, address, length }: Trigger): string => `${kind},${address},${length}`;
+export const key = ({ kind, address, length }: Trigger): string => `${kind},${address},${length}`;
 
 /** A register covers 1, 2, 4 or 8 bytes, aligned to their size. */
-function* alignedPieces({ kind, address, length }: Trigger): Generator<Trigger> {
+export function alignedPieces({ kind, address, length }: Trigger): Trigger[] {
+  const pieces: Trigger[] = [];
   for (const end = address + length; address < end; address += length) {
     length = [8, 4, 2].find((size) => address % size === 0 && address + size <= end) ?? 1;
-    yield { kind, address, length };
+    pieces.push({ kind, address, length });
   }
+  return pieces;
 }
 
-/** The hardware watchpoints and breakpoints of a process. Each thread has its own copy of the registers. */
+/** The processor's watchpoints and breakpoints in a process. Each thread has its own copy of the registers. */
 export class DebugRegisters {
-  private readonly triggers = new Map<string, Trigger>();
   private slots: Trigger[] = [];
   private layout = '';
   /** GDB removes and inserts them all around each stop, so a thread is written only when it differs. */
   private readonly written = new Map<number, string>();
 
-  insert(trigger: Trigger): boolean {
-    if (trigger.length > 8 * SLOTS) return false;
-    this.triggers.set(key(trigger), trigger);
-    this.assign();
-    if (this.slots.length <= SLOTS) return true;
-    this.remove(trigger);
-    return false;
-  }
-
-  remove(trigger: Trigger): void {
-    this.triggers.delete(key(trigger));
-    this.assign();
+  /** Replaces what the registers hold, if there is room for all of these aligned pieces. */
+  assign(pieces: Trigger[]): boolean {
+    const slots = [...new Map(pieces.map((piece) => [key(piece), piece])).values()];
+    if (slots.length > SLOTS) return false;
+    this.slots = slots;
+    this.layout = slots.map(key).join(';');
+    return true;
   }
 
   /** Call before a thread resumes. */
@@ -59,18 +55,12 @@ export class DebugRegisters {
     ptrace(PTRACE.pokeUser, tid, offsetOf(DR.control), control >>> 0);
   }
 
-  /** What made a thread trap, if it was one of ours. */
-  takeHit(tid: number): Trigger | undefined {
-    if (this.slots.length === 0) return undefined;
+  /** The keys of the pieces that made a thread trap. */
+  takeHits(tid: number): string[] {
+    if (this.slots.length === 0) return [];
     const status = peekUser(tid, offsetOf(DR.status));
-    const hit = this.slots.find((_, slot) => status & (1 << slot));
-    if (hit) ptrace(PTRACE.pokeUser, tid, offsetOf(DR.status), 0);
-    return hit;
-  }
-
-  private assign(): void {
-    const pieces = [...this.triggers.values()].flatMap((trigger) => [...alignedPieces(trigger)]);
-    this.slots = [...new Map(pieces.map((piece) => [key(piece), piece])).values()];
-    this.layout = this.slots.map(key).join(';');
+    const hits = this.slots.filter((_, slot) => status & (1 << slot));
+    if (hits.length > 0) ptrace(PTRACE.pokeUser, tid, offsetOf(DR.status), 0);
+    return hits.map(key);
   }
 }

@@ -7,7 +7,8 @@ import { procFiles } from './proc-files.js';
 import { Registers } from './registers.js';
 import { toLinuxSignal, toProtocolSignal } from './signals.js';
 import { startTracee } from './start.js';
-import { type Action, type Stop, signalInfo, type Tracee } from './tracee.js';
+import { signalInfo } from './system.js';
+import type { Action, Stop, Tracee } from './tracee.js';
 
 const FEATURES = [
   ...['PacketSize=20000', 'multiprocess+', 'swbreak+', 'hwbreak+', 'exec-events+', 'QPassSignals+'],
@@ -167,12 +168,12 @@ export class PtraceStub implements Stub {
 
   private readonly threadId = (tid: number): string => `p${this.tracee?.pid.toString(16)}.${tid.toString(16)}`;
 
-  private setPoint(insert: boolean, [type, at, size]: string[], { memory, debugRegisters }: Tracee): string {
+  private setPoint(insert: boolean, [type, at, size]: string[], { memory, triggers }: Tracee): string {
     const [kind, address] = [TRIGGERS[type], number(at)];
     if (type !== '0' && !kind) return UNSUPPORTED;
     const trigger = kind && { kind, address, length: number(size) };
-    if (insert) return (trigger ? debugRegisters.insert(trigger) : memory.insertBreakpoint(address)) ? OK : FAILED;
-    if (trigger) debugRegisters.remove(trigger);
+    if (insert) return (trigger ? triggers.insert(trigger) : memory.insertBreakpoint(address)) ? OK : FAILED;
+    if (trigger) triggers.remove(trigger);
     else memory.removeBreakpoint(address);
     return OK;
   }
@@ -212,7 +213,7 @@ export class PtraceStub implements Stub {
     this.pc = registers.get('rip');
     this.inLoader = this.pc === this.loader?.hook;
     if (this.inLoader) this.loader?.libraries().forEach(this.view.prepare);
-    this.selected = stop.tid;
+    this.selected = tracee.triggers.currentThread = stop.tid;
     this.shown.add(stop.tid);
     this.lastStop = `T${this.reason(stop, tracee)}${registers.expedited()}thread:${this.threadId(stop.tid)};`;
     return this.lastStop;

@@ -19,6 +19,7 @@ export const PTRACE = {
   getSigInfo: 0x4202,
   seize: 0x4206,
   interrupt: 0x4207,
+  peekSigInfo: 0x4209,
 } as const;
 
 const OPTIONS = { traceClone: 0x8, traceExec: 0x10, exitKill: 0x100000 };
@@ -29,11 +30,13 @@ const AF_UNIX = 1;
 const SOCK_STREAM_CLOEXEC = 0x80001;
 /** Enough for any C library's `posix_spawnattr_t`, `posix_spawn_file_actions_t` and `sigset_t`. */
 const OPAQUE_SIZE = 512;
+const SIGINFO = { size: 128, code: 8 };
 
 const libc = koffi.load(null);
 const c = {
   ptraceValue: libc.func('long ptrace(int request, int tid, uint64_t address, uint64_t data)'),
   ptraceBuffer: libc.func('long ptrace(int request, int tid, uint64_t address, void *data)'),
+  ptraceBuffers: libc.func('long ptrace(int request, int tid, void *address, void *data)'),
   waitpid: libc.func('int waitpid(int pid, void *status, int options)'),
   readMemory: libc.func('long process_vm_readv(int, void *, long, void *, long, long)'),
   personality: libc.func('int personality(unsigned long)'),
@@ -54,6 +57,26 @@ export function ptrace(request: number, tid: number, address: number = 0, data: 
 
 export function peekUser(tid: number, offset: number): number {
   return Number(BigInt.asUintN(32, BigInt(c.ptraceValue(PTRACE.peekUser, tid, offset, 0))));
+}
+
+/** The `siginfo_t` of the signal that has stopped a thread. */
+export function signalInfo(tid: number): Buffer {
+  const info = Buffer.alloc(SIGINFO.size);
+  ptrace(PTRACE.getSigInfo, tid, 0, info);
+  return info;
+}
+
+export const signalCode = (tid: number): number => signalInfo(tid).readInt32LE(SIGINFO.code);
+
+/** Whether the kernel has raised a signal in a stopped thread, which the thread has yet to take. */
+export function hasRaised(tid: number, signal: number): boolean {
+  const info = Buffer.alloc(SIGINFO.size);
+  // `struct ptrace_peeksiginfo_args`: one entry of the thread's own queue, at a 64-bit index.
+  const which = Int32Array.of(0, 0, 0, 1);
+  for (; c.ptraceBuffers(PTRACE.peekSigInfo, tid, which, info) > 0; which[0]++) {
+    if (info.readInt32LE() === signal && info.readInt32LE(SIGINFO.code) > 0) return true;
+  }
+  return false;
 }
 
 /** The next change of a traced thread. Our other children are left for Node to reap. */

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
-import { DebugRegisters, type Trigger } from './debug-registers.js';
+import type { Trigger } from './debug-registers.js';
 import { ProcessMemory } from './memory.js';
 import { Registers } from './registers.js';
-import { nextStatus, PTRACE, ptrace } from './system.js';
+import { hasRaised, nextStatus, PTRACE, ptrace, signalCode } from './system.js';
+import { Triggers } from './triggers.js';
 
 const { SIGCONT, SIGINT, SIGQUIT, SIGTRAP, SIGTSTP } = constants.signals;
 const EVENT = { clone: 3, exec: 4 };
@@ -14,6 +15,8 @@ const SYSCALL = Buffer.of(0x0f, 0x05);
 /** A line may wait for another thread. So after this many steps of one alone, the others run during the next few. */
 const QUICK_STEPS = 2000;
 const SHARED_STEPS = 100;
+/** Threads may have news without end. After this many changes, the debugger gets a word in. */
+const CHANGES_IN_A_ROW = 1000;
 
 export type Stop =
   | { kind: 'signal'; tid: number; signal: number }
@@ -39,24 +42,21 @@ interface Thread {
   stoppedBySignal?: boolean;
   /** What it ran into while the threads were being stopped for something else. */
   pending?: Stop;
-}
-
-export function signalInfo(tid: number): Buffer {
-  const info = Buffer.alloc(128);
-  ptrace(PTRACE.getSigInfo, tid, 0, info);
-  return info;
+  /** Where, if that was a breakpoint. */
+  pendingAt?: number;
 }
 
 /** A process under ptrace in all-stop mode: when one thread stops, they all do. */
 export class Tracee {
   memory: ProcessMemory;
-  debugRegisters = new DebugRegisters();
+  triggers: Triggers;
   /** Signals that go to the program without a stop. */
   passSignals = new Set<number>();
   private readonly threads = new Map<number, Thread>();
   /** Signals that the debugger asked for, and that we had to send as any process would. */
   private readonly sent = new Set<number>();
   private ending?: Stop;
+  /** Holds until it is reported, as the debugger may resume in silence from any other stop. */
   private interrupted = false;
   /** Counted across requests, as a loop may span several of the debugger's ranges. */
   private steps = 0;
@@ -66,6 +66,7 @@ export class Tracee {
   /** The process is seized and running. */
   constructor(readonly pid: number) {
     this.memory = new ProcessMemory(pid);
+    this.triggers = new Triggers(this.memory);
     this.thread(pid);
     process.on('SIGCHLD', this.onChild);
   }
@@ -82,11 +83,10 @@ export class Tracee {
       thread.stepping = action?.step ?? false;
       return action ? [thread] : [];
     });
-    const waiting = chosen.find(({ pending }) => pending);
-    if (waiting) {
-      const { pending } = waiting;
-      waiting.pending = undefined;
-      return pending as Stop;
+    if (this.interrupted && chosen.length > 0) return this.interruption(chosen[0]);
+    for (const thread of chosen) {
+      const pending = this.takePending(thread);
+      if (pending) return pending;
     }
     const stepper = chosen.find(({ stepping }) => stepping);
     const stop = stepper && this.stepAlone(stepper, actionOf(stepper.tid)?.range);
@@ -97,12 +97,11 @@ export class Tracee {
 
   async nextStop(): Promise<Stop> {
     for (;;) {
-      const stop = this.poll() ?? (this.interrupted ? this.interruption() : undefined);
-      if (stop) {
-        this.interrupted = false;
-        this.stopAll();
-        return this.ending ?? stop;
-      }
+      const stop = this.poll();
+      const interrupted = this.interrupted ? this.running()[0] : undefined;
+      if (stop || interrupted) this.stopAll();
+      if (stop) return this.ending ?? stop;
+      if (interrupted) return this.ending ?? this.stopAtInterrupt(interrupted);
       await new Promise<void>((resolve) => {
         this.wake = resolve;
       });
@@ -131,7 +130,7 @@ export class Tracee {
 
   detach(): void {
     for (const { tid, signal } of this.threads.values()) {
-      this.debugRegisters.write(tid);
+      this.triggers.arm(tid);
       ptrace(PTRACE.detach, tid, 0, signal);
     }
     this.end({ kind: 'exited', code: 0 });
@@ -155,8 +154,28 @@ export class Tracee {
     return registers.get('orig_rax') >= 0 || this.memory.read(registers.get('rip'), 2).equals(SYSCALL);
   }
 
-  private interruption(): Stop {
-    return { kind: 'signal', tid: this.pid, signal: SIGINT };
+  /** The debugger will step over a breakpoint at the place of a stop, so one that is due there goes first. */
+  private stopAtInterrupt(interrupted: Thread): Stop {
+    const thread = this.threads.get(interrupted.tid) ?? this.thread(this.pid);
+    const isDue = this.memory.hasBreakpoint(new Registers(thread.tid).get('rip'));
+    return this.takePending(thread) ?? (isDue ? { kind: 'breakpoint', tid: thread.tid } : this.interruption(thread));
+  }
+
+  private interruption({ tid }: Thread): Stop {
+    this.interrupted = false;
+    return { kind: 'signal', tid, signal: SIGINT };
+  }
+
+  /** The debugger may have removed a breakpoint since it was hit, or moved the thread. */
+  private takePending(thread: Thread): Stop | undefined {
+    const { tid, pending, pendingAt = 0 } = thread;
+    thread.pending = undefined;
+    if (pending?.kind !== 'breakpoint') return pending;
+    return this.memory.hasBreakpoint(pendingAt) && new Registers(tid).get('rip') === pendingAt ? pending : undefined;
+  }
+
+  private running(): Thread[] {
+    return [...this.threads.values()].filter(({ running }) => running);
   }
 
   private thread(tid: number): Thread {
@@ -165,34 +184,43 @@ export class Tracee {
   }
 
   private run(thread: Thread): void {
-    this.debugRegisters.write(thread.tid);
+    this.triggers.arm(thread.tid);
     if (thread.signal && !thread.stoppedBySignal) {
       this.sent.add(thread.signal);
       process.kill(this.pid, thread.signal);
     }
-    ptrace(thread.stepping ? PTRACE.singleStep : PTRACE.cont, thread.tid, 0, thread.signal);
+    const steps = thread.stepping || this.triggers.needsSteps(thread.tid);
+    ptrace(steps ? PTRACE.singleStep : PTRACE.cont, thread.tid, 0, thread.signal);
     thread.signal = 0;
     thread.running = true;
   }
 
   private poll(): Stop | undefined {
-    for (let change = nextStatus(false); change; change = nextStatus(false)) {
+    for (let count = 0; count < CHANGES_IN_A_ROW; count++) {
+      const change = nextStatus(false);
+      if (!change) return this.ending;
       const stop = this.absorb(change);
       if (stop) return stop;
       const thread = this.threads.get(change.tid);
       if (thread) this.run(thread);
     }
-    return this.ending;
+    setImmediate(this.onChild);
+    return undefined;
   }
 
   private stopAll(): void {
-    const running = (): Thread[] => [...this.threads.values()].filter(({ running }) => running);
-    for (const { tid } of running()) ptrace(PTRACE.interrupt, tid);
-    while (running().length > 0) {
-      const stop = this.absorb(nextStatus(true));
-      // A breakpoint will be hit again if it is still there.
-      if (stop && 'tid' in stop && stop.kind !== 'breakpoint' && stop.kind !== 'step') {
-        this.thread(stop.tid).pending = stop;
+    for (const { tid } of this.running()) ptrace(PTRACE.interrupt, tid);
+    while (this.running().length > 0) {
+      const change = nextStatus(true);
+      const stop = this.absorb(change);
+      const thread = change && this.threads.get(change.tid);
+      if (!thread) continue;
+      // Each is reported in turn. Left to be hit again, one thread's breakpoint could starve the others'.
+      if (stop && stop.kind !== 'step') thread.pending = stop;
+      if (!thread.stoppedBySignal && hasRaised(thread.tid, SIGTRAP)) {
+        // It trapped just as it was interrupted, and may stand in the middle of an instruction. It stops again at once.
+        ptrace(PTRACE.cont, thread.tid);
+        thread.running = true;
       }
     }
   }
@@ -228,26 +256,31 @@ export class Tracee {
     for (const tid of this.tids) if (tid !== leader.tid) this.threads.delete(tid);
     this.memory.close();
     this.memory = new ProcessMemory(this.pid);
-    this.debugRegisters = new DebugRegisters();
+    this.triggers = new Triggers(this.memory);
     return { kind: 'exec', tid: leader.tid };
   }
 
-  private trap({ tid, stepping }: Thread): Stop {
-    const trigger = this.debugRegisters.takeHit(tid);
-    if (trigger) return { kind: 'trigger', tid, trigger };
-    if (signalInfo(tid).readInt32LE(8) !== SI_KERNEL) {
-      return stepping ? { kind: 'step', tid } : { kind: 'signal', tid, signal: SIGTRAP };
+  private trap(thread: Thread): Stop | undefined {
+    const { tid, stepping } = thread;
+    const code = signalCode(tid);
+    // A process sent it.
+    if (code <= 0) return { kind: 'signal', tid, signal: SIGTRAP };
+    if (code !== SI_KERNEL) {
+      const trigger = this.triggers.takeHit(tid);
+      if (trigger) return { kind: 'trigger', tid, trigger };
+      return stepping ? { kind: 'step', tid } : undefined;
     }
     const registers = new Registers(tid);
     const address = registers.get('rip') - 1;
     if (!this.memory.hasBreakpoint(address)) return { kind: 'signal', tid, signal: SIGTRAP };
     registers.set({ rip: address }).store();
+    thread.pendingAt = address;
     return { kind: 'breakpoint', tid };
   }
 
   private signalled(thread: Thread, signal: number): Stop | undefined {
     const { tid, stepping } = thread;
-    if (KEYBOARD_SIGNALS.includes(signal) && signalInfo(tid).readInt32LE(8) === SI_KERNEL) return undefined;
+    if (KEYBOARD_SIGNALS.includes(signal) && signalCode(tid) === SI_KERNEL) return undefined;
     if (signal === SIGCONT) return undefined;
     // Delivered during a step, it would make the step end in its handler.
     const passes = this.sent.delete(signal) || (this.passSignals.has(signal) && !stepping);

@@ -6,6 +6,7 @@ import { setTimeout } from 'node:timers/promises';
 import { isatty } from 'node:tty';
 import type { Emulator } from '../../engines/engine.js';
 import { EnvironmentError } from '../../system/errors.js';
+import { endIfKilled } from '../orphans.js';
 import { FAILED, OK, PacketStream, type Stub, UNSUPPORTED } from './packets.js';
 import type { RunSettings } from './run-settings.js';
 
@@ -71,6 +72,7 @@ export class EmulatorStub implements Stub {
     const { script, env } = this.settings.command(packet, [program, ...args, '-g', this.socketPath]);
     const child = spawn('/bin/sh', ['-c', script], { env, stdio: 'inherit' });
     this.child = child;
+    endIfKilled(child);
     const socket = await this.connect(child);
     const stream = new PacketStream(socket);
     stream.onPacket = (reply) => this.answer(reply);

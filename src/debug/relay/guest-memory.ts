@@ -18,7 +18,7 @@ const withAddress = (packet: string, address: bigint): string =>
   packet.replace(ACCESS, (_, verb, _digits, rest) => `${verb}${address.toString(16)}${rest}`);
 
 export interface GuestSpace {
-  /** Addresses below this fail, as the first page does natively. */
+  /** Addresses below this fail, as the first page does natively, unless the program has written there. */
   nullSize: number;
   /**
    * Whether an address that the host does not have stands for its low 32 bits. GDB's own pointer types have 8 bytes,
@@ -93,11 +93,16 @@ export class GuestMemory implements Stub {
 
   /** A host that is not position-independent lies among the guest's addresses. */
   private async access(packet: string, address: bigint): Promise<string> {
-    if (address < this.space.nullSize) return FAILED;
+    if (address < this.space.nullSize && (await this.isNullUnused())) return FAILED;
     const forDebugger = packet[0] === 'm' && this.host.isDebuggerData?.(address);
     if (forDebugger && !this.announcedAtThisStop) return this.host.request(packet);
     const reply = await this.host.request(this.translated(packet));
     return forDebugger && reply.startsWith('E') ? this.host.request(packet) : reply;
+  }
+
+  /** A stack that overflows puts its last frames there. */
+  private async isNullUnused(): Promise<boolean> {
+    return /^(0*$|E)/.test(await this.host.request(this.translated(`m0,${this.space.nullSize.toString(16)}`)));
   }
 
   private async announce(base: bigint): Promise<string> {
