@@ -57,7 +57,7 @@ class Return(gdb.Command):
         if result.code == gdb.TYPE_CODE_VOID or result.sizeof == 0:
             return
         if not is_c_result(wasm_type(result)):
-            raise gdb.GdbError(f"Cannot return from {function.print_name}: GDB cannot set a guest's result of this type.")
+            raise gdb.GdbError(f"Cannot return from {function.print_name}: GDB cannot set such a result in a guest.")
         self.result, self.is_jit_code = result, not function.symtab.objfile.is_file
 
     def complete(self, result: gdb.Type) -> None:

@@ -87,7 +87,9 @@ export async function prepareSources(
 ): Promise<Sources> {
   const options = { ...request.options, resolve: fileResolver(request.search ?? {}) };
   const modules = chosenModules(bytes, options);
-  const units = modules.flatMap((module) => describeModule(module, { resolve: options.resolve }).units);
+  const described = modules.map((module) => describeModule(module, { resolve: options.resolve }));
+  for (const { text } of described.flatMap(({ warnings = [] }) => warnings)) console.error(`redwarf: ${text}`);
+  const units = described.flatMap(({ units }) => units);
   const directory = extractSources(embeddedSources(units, options), join(request.scratch, 'sources'));
   const main = announceMain(units, join(request.scratch, 'main.debug'), arch);
   // The GDB script stops there, to tell the relay where memory is.

@@ -10,6 +10,8 @@ const GUEST_SPACE = 1n << 32n;
 const ACCESS = /^([mM]|[zZ][234],)([\da-f]+)(,.*)$/s;
 /** The GDB script's question, before it prints a pointer. */
 const IS_WIDENED = 'qredwarf.IsWidened:';
+/** Its question at a fault, whose address is the host's. */
+const MEMORY_BASE = 'qredwarf.MemoryBase';
 const RESUME = /^(vCont;|vRun;|[cCsS])/;
 const WATCH_HIT = /(?<=^T.*watch:)[\da-f]+/;
 
@@ -54,6 +56,7 @@ export class GuestMemory implements Stub {
 
   request(packet: string): string | Promise<string> {
     if (RESUME.test(packet)) return this.resume(packet);
+    if (packet === MEMORY_BASE) return this.base?.toString(16) ?? FAILED;
     if (packet.startsWith(IS_WIDENED)) {
       return this.isWidened(BigInt(`0x${packet.slice(IS_WIDENED.length)}`)).then((is) => (is ? OK : FAILED));
     }
