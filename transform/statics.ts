@@ -57,7 +57,9 @@ export class Statics {
     this.contextNeedsFrame = ownContexts || !context || context.usesFrame;
     this.memoryNeedsFrame = this.needsFrame(memories[0]);
     const frameless = (place: Place | undefined): Place | undefined => (place?.usesFrame ? undefined : place);
-    this.anywhere = this.inputs(frameless(context), frameless(memories[0]?.within(context)), frameless);
+    // The relay remembers the base that a frame gave it. The map's context may be unreadable once there are threads.
+    const memory = job.guestAddresses && this.memoryNeedsFrame ? undefined : memories[0]?.within(context);
+    this.anywhere = this.inputs(frameless(context), frameless(memory), frameless);
   }
 
   /** For expressions in types, which hold in every frame. */
