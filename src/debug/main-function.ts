@@ -78,6 +78,8 @@ export function mainFunctionFile({ name, language }: MainFunction, arch: ElfImag
     .flag(DW_AT.external)
     .flag(DW_AT.main_subprogram)
     .write();
+  // GDB 13 ignores that flag in C++, and takes the language of any symbol with the name. A type hides no function.
+  if (name === 'main') new EntryBuilder(out, DW_TAG.typedef).string(DW_AT.name, name).write();
   out.info.u8(0);
   out.endUnit(start);
   return writeElf({ arch, regions: [], sections: out.sections() });
