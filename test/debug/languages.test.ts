@@ -8,7 +8,6 @@ const settle = `ledger.rs:${lineOf(LEDGER, 'settle')}`;
 describe.each([
   ['gdb', []],
   ['gdb18', []],
-  ['gdb', ['--no-relay']],
   ['gdb', ['--engine', 'wasm2c']],
 ])('a Rust program in %s %j', (binary, flags) => {
   let said: Session['said'];

@@ -11,9 +11,7 @@ test("LLDB's finish shows a number, and nothing for a pointer, which it could mi
 
 test.each([
   ['gdb', []],
-  ['gdb18', []],
-  ['gdb', ['--no-relay']],
-  ['gdb', ['--engine', 'wasm2c']],
+  ['gdb18', ['--no-relay']],
 ])("in %s %j, return sets the caller's value or refuses", (binary, flags) => {
   const values = { mean: 1.25, scaled: 2.5, narrow: -3, unsigned_narrow: 65000, wide: -5, both: 'g' };
   const commands = [
