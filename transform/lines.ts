@@ -1,11 +1,13 @@
 import { NO_INSTRUCTION } from '../src/map/packed.js';
 import { ROW } from '../src/read/dwarf/lines.js';
+import { tolerate } from '../src/read/errors.js';
 import type { NativeOffset } from '../src/read/offsets.js';
 import { floorIndex, lowerBound } from '../src/read/search.js';
 import { LINE_FLAG } from '../writer/lines.js';
 import type { UnitWriter } from './entries/unit-writer.js';
 import type { Frame } from './frame.js';
 import type { Activation, Layout } from './machine/layout.js';
+import { Structure } from './source/structure.js';
 import { NO_ROW, Statements } from './statements.js';
 
 const NEW_SEQUENCE = -2;
@@ -13,6 +15,8 @@ const NEW_SEQUENCE = -2;
 /** By stretch: its first piece, and its row. One instance is written at a time, so all use the same room. */
 let firsts = new Int32Array(1024);
 let rows = new Int32Array(1024);
+/** 1 for the code of a `loop`, an `end` or the like, which only leads to its row. */
+let leadsOn = new Uint8Array(1024);
 
 /** Writes one instance's line sequences, by walking its native code in order and looking each piece up. */
 export class InstanceLines {
@@ -28,9 +32,13 @@ export class InstanceLines {
     private readonly unit: UnitWriter,
   ) {
     this.layout = frames[0].values.layout;
+    const { module } = unit.job.program;
     for (const { activation, source } of frames) {
       if (!source.lines || source.firstRow === source.endRow) continue;
-      this.statements.set(activation, new Statements(source, unit.view(source.lines.header.unit).files));
+      const { body } = source;
+      const first = tolerate(() => module.locals(body).firstInstruction, Boolean) ?? body.end;
+      const { files } = unit.view(source.lines.header.unit);
+      this.statements.set(activation, new Statements(source, files, new Structure(module.code, body, first)));
     }
     this.outermost = this.statements.get(this.layout.outermost);
   }
@@ -39,17 +47,22 @@ export class InstanceLines {
   private findStretches(): void {
     const { starts, ends, wasm, owners, instance } = this.layout;
     const isSimple = owners === undefined && instance.parts.length === 1;
-    if (firsts.length <= wasm.length)
+    if (firsts.length <= wasm.length) {
       [firsts, rows] = [new Int32Array(2 * wasm.length), new Int32Array(2 * wasm.length)];
+      leadsOn = new Uint8Array(2 * wasm.length);
+    }
     for (let piece = 0; piece < wasm.length; ) {
       const statements = wasm[piece] === NO_INSTRUCTION ? undefined : this.statementsOf(piece);
       let offset = wasm[piece];
-      const row = statements ? statements.rowAt(offset) : NO_ROW;
-      const until = statements ? statements.until : 0;
-      if (row !== NO_ROW) statements?.noteMapped(row, offset);
+      const nextRow = statements?.rowAfterStructure(offset);
+      const row = nextRow ?? (statements ? statements.rowAt(offset) : NO_ROW);
+      const until = statements && nextRow === undefined ? statements.until : 0;
+      if (row !== NO_ROW && nextRow === undefined) statements?.noteMapped(row, offset);
       firsts[this.stretchCount] = piece;
+      leadsOn[this.stretchCount] = Number(nextRow !== undefined);
       rows[this.stretchCount++] = row;
       for (piece++; piece < wasm.length && wasm[piece] >= offset && wasm[piece] < until; offset = wasm[piece++]) {
+        if (statements?.structure.isAt(wasm[piece])) break;
         if (isSimple) continue;
         if (
           owners?.[piece] !== owners?.[piece - 1] ||
@@ -60,6 +73,17 @@ export class InstanceLines {
       }
     }
     firsts[this.stretchCount] = wasm.length;
+    this.adoptUnmappedStatements();
+  }
+
+  /** In a sparse map, the last piece before a statement may be all that it has. */
+  private adoptUnmappedStatements(): void {
+    for (let stretch = this.stretchCount - 1; stretch >= 0; stretch--) {
+      const statements = leadsOn[stretch] ? this.statementsOf(firsts[stretch]) : undefined;
+      if (!statements?.lacksCode(rows[stretch])) continue;
+      statements.noteMapped(rows[stretch], this.layout.wasm[firsts[stretch]]);
+      leadsOn[stretch] = 0;
+    }
   }
 
   write(): void {
@@ -89,13 +113,21 @@ export class InstanceLines {
       // An instruction whose code is only interrupted by unowned bytes does not start its statement again.
       const isRepeat = offset === lastOffset && statements === lastStatements;
       let flags = row !== NO_ROW && !isRepeat && statements?.startsAt(row, offset) ? LINE_FLAG.statement : 0;
-      if (start === instance.entry) {
-        // GDB steps into a function only if its first byte has a line.
-        if (!statements?.hasLine(row)) [statements, row] = [this.outermost, this.outermost?.openingRow ?? NO_ROW];
-        flags = LINE_FLAG.statement;
-      }
+      if (start === instance.entry) flags = LINE_FLAG.statement;
       if (start === prologueEnd) flags = LINE_FLAG.statement | LINE_FLAG.prologueEnd;
-      if (flags || row !== lastRow || statements !== lastStatements) this.row(start, statements, row, flags);
+      // GDB steps into a function only if its first byte has a line. And where a function opens with a loop, its
+      // breakpoint is hit once, and one on the loop's first line each time round.
+      const isOpening =
+        (start === instance.entry && !statements?.hasLine(row)) ||
+        (leadsOn[stretch] && (start === instance.entry || start === prologueEnd));
+      const isNew = flags !== 0 || row !== lastRow || statements !== lastStatements;
+      if (isOpening) {
+        statements = this.outermost;
+        row = this.opening(start, flags);
+      } else if (isNew && leadsOn[stretch] && flags === 0 && statements?.hasLine(row)) {
+        this.passage(start, statements, row);
+        row = NO_ROW;
+      } else if (isNew) this.row(start, statements, row, flags);
       if (start < prologueEnd && prologueEnd < ends[last]) {
         this.row(prologueEnd, statements, row, LINE_FLAG.statement | LINE_FLAG.prologueEnd);
       }
@@ -125,6 +157,29 @@ export class InstanceLines {
     lines.row(at - this.sequenceStart, table.lines[row], flags);
   }
 
+  /** Writes the line on which the function opens, and gives its row, if it has one. */
+  private opening(at: NativeOffset, flags: number): number {
+    const { outermost } = this;
+    const row = outermost?.openingRow ?? NO_ROW;
+    const declared = outermost?.lineBeforeOpeningLoop();
+    if (!outermost || !declared) {
+      this.row(at, outermost, row, flags);
+      return row;
+    }
+    this.unit.lines.position(outermost.files.indexOf(outermost.table.files[row]), 0, 0);
+    this.unit.lines.row(at - this.sequenceStart, declared, flags);
+    return NO_ROW;
+  }
+
+  /**
+   * Code that a step must cross without forgetting the line that it came from. GDB does that at the start of a row that
+   * is no statement, and ignores line 0. LLDB does it on line 0, and takes the last row at an address.
+   */
+  private passage(at: NativeOffset, statements: Statements, row: number): void {
+    this.row(at, statements, row, 0);
+    this.row(at, undefined, NO_ROW, 0);
+  }
+
   /** Where a breakpoint on the function goes: the first code after the module's prologue that has a line. */
   private findPrologueEnd(): NativeOffset {
     const { starts, outermost } = this.layout;
@@ -133,7 +188,11 @@ export class InstanceLines {
     for (; offset !== undefined; offset = code.firstMapped(offset + 1)) {
       const piece = lowerBound(starts, code.nativeRanges(offset, offset + 1)[0]);
       const stretch = floorIndex(firsts, piece, 0, this.stretchCount + 1);
-      if (this.statementsOf(piece)?.hasLine(rows[stretch])) return this.whenArgumentsAreReadable(piece, stretch);
+      const statements = this.statementsOf(piece);
+      if (!statements?.hasLine(rows[stretch])) continue;
+      if (!leadsOn[stretch]) return this.whenArgumentsAreReadable(piece, stretch);
+      statements.structure.skip(offset);
+      if (statements.structure.passedLoop) return starts[piece];
     }
     return -1;
   }

@@ -1,9 +1,12 @@
 import { integers } from '../src/read/column.js';
+import { DW_AT } from '../src/read/dwarf/constants.js';
 import { type LineTable, ROW } from '../src/read/dwarf/lines.js';
+import { tolerate } from '../src/read/errors.js';
 import { type CodeOffset, END } from '../src/read/offsets.js';
 import { floorIndex } from '../src/read/search.js';
 import type { SourceFiles } from './entries/files.js';
 import type { SourceFunction } from './source/function.js';
+import type { Structure } from './source/structure.js';
 
 export const NO_ROW = -1;
 
@@ -21,8 +24,9 @@ export class Statements {
   until: CodeOffset = 0;
 
   constructor(
-    source: SourceFunction,
+    private readonly source: SourceFunction,
     readonly files: SourceFiles,
+    readonly structure: Structure,
   ) {
     this.table = source.lines as LineTable;
     this.recent = this.first = source.firstRow;
@@ -44,6 +48,22 @@ export class Statements {
     return NO_ROW;
   }
 
+  /**
+   * LLVM gives a function with no prologue no row of its own. If a loop comes first, a breakpoint on its line would go
+   * to the function's entry alone. The declaration's line then takes the entry's place.
+   */
+  lineBeforeOpeningLoop(): number | undefined {
+    const { structure, table, openingRow } = this;
+    const head = this.rowAt(structure.skip(structure.firstInstruction));
+    if (!structure.passedLoop || !this.hasLine(head) || table.lines[head] !== table.lines[openingRow]) return undefined;
+    const { subprogram, unit } = this.source.description ?? {};
+    return tolerate(() => {
+      const declaration = subprogram?.holderOf(DW_AT.decl_file);
+      const isSameFile = declaration?.unit === unit && declaration?.number(DW_AT.decl_file) === table.files[head];
+      return isSameFile ? subprogram?.holderOf(DW_AT.decl_line)?.number(DW_AT.decl_line) : undefined;
+    }, Boolean);
+  }
+
   hasLine(row: number): boolean {
     return row !== NO_ROW && this.table.lines[row] > 0 && (this.table.flags[row] & ROW.endSequence) === 0;
   }
@@ -63,6 +83,27 @@ export class Statements {
     return flags[row] & ROW.endSequence ? NO_ROW : row;
   }
 
+  /**
+   * If the code of an instruction may be passed over, or entered, on the way to the next statement: the row of the
+   * instruction that it leads to. A `block` on that row's own line is sure to run with it, and so is anything
+   * in the midst of one statement.
+   */
+  rowAfterStructure(offset: CodeOffset): number | undefined {
+    const { structure, table } = this;
+    if (!structure.isAt(offset)) return undefined;
+    const own = this.rowAt(offset);
+    const next = this.rowAt(structure.skip(offset));
+    const statement = this.statementOf[own - this.first];
+    if (statement === this.statementOf[next - this.first] && this.firstMapped[statement] < offset) return undefined;
+    const isSameLine = table.lines[own] === table.lines[next] && table.files[own] === table.files[next];
+    return isSameLine && !structure.passedLoop && !structure.passedEnd ? undefined : next;
+  }
+
+  /** Whether a row is part of a statement that has no code so far. */
+  lacksCode(row: number): boolean {
+    return row !== NO_ROW && this.firstMapped[this.statementOf[row - this.first]] === END;
+  }
+
   noteMapped(row: number, offset: CodeOffset): void {
     const statement = this.statementOf[row - this.first];
     if (statement !== NO_ROW && offset < this.firstMapped[statement]) this.firstMapped[statement] = offset;
@@ -76,8 +117,15 @@ export class Statements {
   count(): { kept: number; lost: number } {
     const count = { kept: 0, lost: 0 };
     for (let i = 0; i < this.statementOf.length; i++) {
-      if (this.statementOf[i] === i) this.firstMapped[i] === END ? count.lost++ : count.kept++;
+      if (this.statementOf[i] !== i) continue;
+      if (this.firstMapped[i] !== END) count.kept++;
+      else if (this.doesWork(i)) count.lost++;
     }
     return count;
+  }
+
+  private doesWork(statement: number): boolean {
+    const row = this.rowAt(this.structure.skip(this.table.addresses[this.first + statement]));
+    return row === NO_ROW || this.statementOf[row - this.first] === statement;
   }
 }

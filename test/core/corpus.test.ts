@@ -5,7 +5,7 @@ import { transform } from '../../src/index.js';
 import { coreModules } from '../../src/read/wasm/component.js';
 import { compileWasm, corpusFiles, run, seededRandom, tempFolder } from '../support/index.js';
 import { denseMap, scrambledMap } from '../support/maps.js';
-import { symbolize } from './symbolizer.js';
+import { isStructure, symbolize } from './symbolizer.js';
 
 const SAMPLES = 1500;
 /** Its entries are in a `.dwp`; it has no code; llvm-symbolizer crashes on it. */
@@ -51,12 +51,13 @@ describe.each([...own, ...corpus].map((input, seed) => ({ ...input, seed })))('$
     if (NOT_COMPARABLE.test(name)) return;
 
     const wasm = save('in.wasm', bytes);
+    const [{ code }] = coreModules(bytes);
     const trustedFrom = deadZone(wasm);
     const pairs = map.functions.flatMap(({ address, offsets }) =>
       offsets.slice(1).map(([native, offset]) => ({ address: address + native, offset })),
     );
     const sample = seededRandom(seed)
-      .shuffled(pairs.filter(({ offset }) => offset !== null && offset >= trustedFrom))
+      .shuffled(pairs.filter(({ offset }) => offset !== null && offset >= trustedFrom && !isStructure(code, offset)))
       .slice(0, SAMPLES);
     if (sample.length === 0) return;
     const expected = symbolize(

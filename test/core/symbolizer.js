@@ -15,3 +15,6 @@ export function symbolize(file, addresses) {
       })),
     );
 }
+
+/** `nop`, `block`, `loop`, `try` and `end`. Their code is on no line, since branches pass over it. */
+export const isStructure = (code, offset) => [0x01, 0x02, 0x03, 0x06, 0x0b].includes(code[offset]);

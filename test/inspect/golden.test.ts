@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { dump, formatDump, transform } from '../../src/index.js';
+import { WasmModule } from '../../src/read/wasm/module.js';
+import { isStructure } from '../core/symbolizer.js';
 import { fixture, output, redwarf } from '../support/index.js';
 import { differences, entriesByLlvm, ourEntries, ourRows, rowsByLlvm } from './llvm-dump.js';
 import { freestanding, saved } from './modules.js';
@@ -47,8 +49,9 @@ describe.each(CASES)('$source at $opt for $arch', ({ source, opt, arch }) => {
   });
 
   test('llvm-symbolizer finds the same source for each native address as for its instruction', () => {
+    const { code } = new WasmModule(bytes);
     const pairs = map.functions.flatMap(({ address, offsets }) =>
-      offsets.map(([native, at]) => [address + native, at]),
+      offsets.filter(([, at], i) => i === 0 || !isStructure(code, at)).map(([native, at]) => [address + native, at]),
     );
     const [native, original] = [path, wasm].map((file, column) =>
       symbolized(

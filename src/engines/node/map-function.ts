@@ -42,7 +42,8 @@ export class FunctionMapper {
       const marker = found[i + 1] - marked.firstConstant;
       if (marker <= last || marker >= marked.markers.length) continue;
       this.markerAt.fill(found[i], last + 1, marker + 1);
-      this.pairs.push([found[i], marked.markers[marker]]);
+      const isLoopHead = marker === last + 1 && marked.loopHeads.has(last);
+      this.pairs.push([isLoopHead ? this.markerAt[last] + MARKER_SIZE : found[i], marked.markers[marker]]);
       last = marker;
     }
     this.mainEnd = this.findMainEnd(last, trapSites);

@@ -7,15 +7,14 @@ import type { Body, WasmModule } from '../../read/wasm/module.js';
 import { OperandStack } from '../../read/wasm/operand-stack.js';
 import type { ValueType } from '../../read/wasm/types.js';
 import type { Demand } from './demand.js';
+import { LocalStores } from './local-stores.js';
 import { needsNarrowTable } from './narrow-table.js';
 import { type NumberType, Shadows } from './shadows.js';
 
 const TYPE_CODE: Record<NumberType, number> = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c, v128: 0x7b };
-/** Liftoff stores every local in its frame slot before a loop, and reads it from there until it is next set. */
-const STORE_LOCALS = [OP.loop, 0x40, OP.end];
 const I32_WRAP_I64 = 0xa7;
-/** A branch can arrive after these, past a marker that V8 dropped as dead code. */
-const JOINS = new Set<number>([OP.end, OP.else, OP.catch, OP.catchAll, OP.delegate]);
+/** A branch can arrive after these, past the marker before them. */
+const JOINS = new Set<number>([OP.loop, OP.end, OP.else, OP.catch, OP.catchAll, OP.delegate]);
 
 /**
  * A function body with markers: constants that do nothing, but that can be found in the machine code. Between two
@@ -29,6 +28,8 @@ export class MarkedBody {
   readonly kept: number[];
   /** Pairs of a marker and the kept local that is set just before it. */
   readonly writes: number[] = [];
+  /** The markers that a loop's head follows at once. V8's check of the stack then lies before the next marker. */
+  readonly loopHeads = new Set<number>();
   readonly shadows: Shadows;
   /** False if it can return a float without leaving it in `xmm0`, where debuggers look. */
   returnsInXmm0 = true;
@@ -36,6 +37,7 @@ export class MarkedBody {
   private readonly newStarts: number[] = [];
   private readonly oldStarts: CodeOffset[] = [];
   private readonly declarationsSize: number;
+  private readonly stores: LocalStores;
 
   /** Its markers are the constants from `firstConstant` up. Without a `demand`, it gets only the one at its entry. */
   constructor(
@@ -48,6 +50,7 @@ export class MarkedBody {
     const { locals, nextOffset: firstInstruction } = stack.instruction;
     const out = new ByteWriter(2 * (body.end - body.start));
     this.shadows = new Shadows(stack, out, demand?.of(body).slots ?? []);
+    this.stores = new LocalStores(module, this.shadows.locals, out);
     this.kept = [...(demand?.of(body).locals ?? [])].filter((local) => locals[local] && locals[local] !== 'ref');
     this.rewrite(module, stack, out, demand);
 
@@ -72,7 +75,9 @@ export class MarkedBody {
     const returns = opcode === OP.return || (opcode === OP.end && nesting === 1);
     if (returns && depth === 1) {
       const local = this.shadows.local(0);
-      out.u8(OP.localSet).uleb(local).bytes(STORE_LOCALS).u8(OP.localGet).uleb(local);
+      out.u8(OP.localSet).uleb(local);
+      this.stores.all();
+      out.u8(OP.localGet).uleb(local);
       return;
     }
     const targets = opcode === OP.brTable || opcode === OP.tryTable ? labels.slice(0, labelCount) : [];
@@ -87,19 +92,27 @@ export class MarkedBody {
     const readsStack = demand !== undefined && demand.of(this.body).slots.length > 0;
     const returnsFloat = /^f(32|64)$/.test(module.signature(this.body.index).results.join());
     const narrowsTable = needsNarrowTable(module);
-    let [due, unstored, shift] = [true, kept.size > 0, Number.NaN];
+    const unstored: number[] = [];
+    let [due, shift] = [true, Number.NaN];
+    if (kept.size > 0) this.stores.all();
 
     while (stack.next()) {
       const { offset, nextOffset, opcode, immediate } = instruction;
       if (stack.reachable) {
-        if (readsStack && shadows.capture(markers.length)) unstored = true;
-        if (unstored) out.bytes(STORE_LOCALS);
-        if (unstored || due || demand?.boundaries[offset]) {
+        if (readsStack) shadows.capture(markers.length, unstored);
+        // The loop would store the locals itself, between its marker and its head.
+        const startsLoop = opcode === OP.loop && stack.depth === 0 && demand !== undefined;
+        if (startsLoop) {
+          this.loopHeads.add(markers.length);
+          this.stores.all();
+        } else if (unstored.length > 0) this.stores.only(unstored);
+        if (startsLoop || unstored.length > 0 || due || demand?.boundaries[offset]) {
           out.u8(OP.i64Const).sleb(this.firstConstant + markers.length);
           out.u8(OP.drop);
           markers.push(offset);
+          unstored.length = 0;
         }
-        due = unstored = false;
+        due = false;
       }
       if (readsStack && shadows.consume(markers.length)) due = true;
       if (returnsFloat && stack.reachable) this.returnThroughXmm0(stack, out);
@@ -114,7 +127,7 @@ export class MarkedBody {
 
       if (!demand) continue;
       if ((opcode === OP.localSet || opcode === OP.localTee) && stack.reachable && kept.has(immediate)) {
-        unstored = true;
+        unstored.push(immediate);
         this.writes.push(markers.length, immediate);
       } else if (opcode === OP.globalSet ? demand.globals.has(immediate) : JOINS.has(opcode)) due = true;
       // Damaged DWARF can point into the middle of an instruction.

@@ -39,8 +39,8 @@ export class Shadows {
     this.locals = [...stack.instruction.locals];
   }
 
-  /** Copies the slots that are wanted here, to be visible from `marker` on. Says whether it wrote any code. */
-  capture(marker: number): boolean {
+  /** Copies the slots that are wanted here, to be visible from `marker` on, and adds their locals to `written`. */
+  capture(marker: number, written: number[]): void {
     const { depth, types, instruction } = this.stack;
     const { upcoming, wantedUntil } = this;
     while (upcoming.length > 0 && upcoming[upcoming.length - 1].from <= instruction.offset) {
@@ -49,7 +49,7 @@ export class Shadows {
     }
     let lowest = this.lowestInReach(this.stack.base);
     while (lowest < depth && (this.live[lowest] || (wantedUntil[lowest] ?? 0) <= instruction.offset)) lowest++;
-    if (lowest === depth) return false;
+    if (lowest === depth) return;
     this.unload(lowest + 1);
     this.out.u8(OP.localTee).uleb(this.local(lowest));
     this.reload(lowest + 1);
@@ -59,8 +59,8 @@ export class Shadows {
       const shadow = { slot, type, local: this.local(slot), fromMarker: marker, toMarker: Infinity };
       this.live[slot] = shadow;
       this.all.push(shadow);
+      written.push(shadow.local);
     }
-    return true;
   }
 
   /** Hands the current instruction its operands. Says whether a shadow ends with it, and so at `marker`. */

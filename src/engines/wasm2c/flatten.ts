@@ -1,7 +1,9 @@
 import { GeneratedC } from './generated-c.js';
 import { ACCESSORS } from './operators.js';
+import { BEFORE_LOOP } from './statements.js';
 
 const TABLE_WRAPPER = '(wasm_rt_function_ptr_t)wrap_';
+const LOOP_LABEL = /^ +(?:var|w2c)_L\d+: *$/gm;
 
 /** Guard pages catch a bad address, so an access needs no function around it. */
 function accessorMacro(name: string, suffix: string): string {
@@ -26,5 +28,7 @@ export function flatten(generatedC: Buffer): Buffer {
   // Versions with this suffix use the plain names for memories that have no guard pages.
   const suffix = generatedC.includes('MEMCHECK_DEFAULT32') ? '_default32' : '';
   const macros = Buffer.from(ACCESSORS.map((name) => accessorMacro(name, suffix)).join(''));
-  return Buffer.concat([source.lines(1, firstGuest), macros, source.lines(firstGuest, source.lineCount + 1)]);
+  const guests = Buffer.from(source.lines(firstGuest, source.lineCount + 1)).toString('latin1');
+  const marked = Buffer.from(guests.replace(LOOP_LABEL, `  ${BEFORE_LOOP}\n$&`), 'latin1');
+  return Buffer.concat([source.lines(1, firstGuest), macros, marked]);
 }

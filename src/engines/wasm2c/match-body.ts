@@ -6,7 +6,7 @@ import type { ValueType } from '../../read/wasm/types.js';
 import type { CFunction, GeneratedC } from './generated-c.js';
 import { Names, type Operators } from './operators.js';
 import { SlotTypes } from './slot-types.js';
-import { Mismatch, Statements } from './statements.js';
+import { BEFORE_LOOP, Mismatch, Statements } from './statements.js';
 
 export type NumericType = Exclude<ValueType, 'ref'>;
 /** What a C variable stands for. */
@@ -146,8 +146,10 @@ export class BodyMatcher {
     const { statements } = this;
     const { opcode, labelCount } = this.instruction;
     if (opcode === OP.block) this.open(opcode, 0);
-    else if (opcode === OP.loop) this.open(opcode, 0).target = statements.line;
-    else if (opcode === OP.if) {
+    else if (opcode === OP.loop) {
+      statements.takeIf(BEFORE_LOOP);
+      this.open(opcode, 0).target = statements.line;
+    } else if (opcode === OP.if) {
       statements.expect('if (');
       this.open(opcode, 1);
     } else if (opcode === OP.else) statements.takeIf('} else {');

@@ -4,6 +4,9 @@ import type { CFunction, GeneratedC } from './generated-c.js';
 /** The C says something other than the module does. */
 export class Mismatch extends Error {}
 
+/** Gives a `loop` code of its own, where a breakpoint on a function that opens with it can go. */
+export const BEFORE_LOOP = '__asm__ volatile("nop");';
+
 const LABEL = /^(\w+):;?$/;
 
 /** Hands out one C function's statements in order, and records which Wasm instruction took each line. */

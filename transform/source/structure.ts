@@ -1,0 +1,46 @@
+// `block`, `loop`, `end` and the like only give the code its shape: natively they would be labels. LLVM still puts
+// rows on them, often the first row of the statement that follows, and a branch arrives past that row's address.
+import type { CodeOffset } from '../../src/read/offsets.js';
+import { OP } from '../../src/read/wasm/instructions.js';
+import type { Body } from '../../src/read/wasm/module.js';
+
+const [BARE, TYPED] = [1, 2];
+/** By opcode: whether it is structure, and whether a block type follows it. */
+const STRUCTURE = new Uint8Array(256);
+STRUCTURE[OP.nop] = STRUCTURE[OP.end] = BARE;
+STRUCTURE[OP.block] = STRUCTURE[OP.loop] = STRUCTURE[OP.try] = TYPED;
+/** `(ref null HEAP_TYPE)` and `(ref HEAP_TYPE)` */
+const LONG_TYPES = [0x63, 0x64];
+
+/** Finds the stretches of one body that hold nothing but structure. */
+export class Structure {
+  /** What the last `skip` passed over. Branches arrive after a `loop` and after an `end`. */
+  passedLoop = false;
+  passedEnd = false;
+
+  constructor(
+    private readonly code: Uint8Array,
+    private readonly body: Body,
+    readonly firstInstruction: CodeOffset,
+  ) {}
+
+  /** The body's last `end` returns, so it is not. */
+  isAt(offset: CodeOffset): boolean {
+    return STRUCTURE[this.code[offset]] > 0 && offset >= this.firstInstruction && offset < this.body.end - 1;
+  }
+
+  /** The first instruction, from an offset on, that does some work. */
+  skip(offset: CodeOffset): CodeOffset {
+    const { code } = this;
+    this.passedLoop = this.passedEnd = false;
+    while (this.isAt(offset)) {
+      const opcode = code[offset++];
+      this.passedLoop ||= opcode === OP.loop;
+      this.passedEnd ||= opcode === OP.end;
+      if (STRUCTURE[opcode] === BARE) continue;
+      if (LONG_TYPES.includes(code[offset])) offset++;
+      while (code[offset++] & 0x80);
+    }
+    return offset;
+  }
+}
