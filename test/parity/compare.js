@@ -8,14 +8,18 @@ import { subjectFor } from './subjects.js';
 
 export const DEFAULTS = { subject: 'redwarf', engine: 'node', debugger: 'gdb', opt: 'O0', debugArgs: [] };
 
+export function debuggerNamed(name) {
+  return { kind: basename(name).includes('lldb') ? 'lldb' : 'gdb', binary: isAbsolute(name) ? name : tool(name) };
+}
+
 /**
  * Asks the native build and the subject about one program, and judges the answers.
  * `settings.module` puts another module in the place of the program's own.
  */
 export async function compare(path, settings = {}) {
   const { debugger: name, ...options } = { ...DEFAULTS, ...settings };
-  const kind = basename(name).includes('lldb') ? 'lldb' : 'gdb';
-  const choice = { kind, binary: isAbsolute(name) ? name : tool(name) };
+  const choice = debuggerNamed(name);
+  const { kind } = choice;
   const { everyLine } = options;
   // Variables hold garbage on some lines, and only the module's own DWARF can tell whether it is the right garbage.
   const optimized = options.opt !== 'O0' || Boolean(everyLine);

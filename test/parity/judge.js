@@ -5,6 +5,7 @@ export const EXCLUSIONS = {
   address: 'the number in a pointer: whether it is null, and what it points at, are compared',
   'container layout': 'the fields of a library string, vector or slice: its contents are compared',
   'long double': 'digits beyond those of a double',
+  'not comparable': "in others' programs, a leaf that the module at -O0 really has otherwise: garbage, a size, a hash",
   'no return value': '`finish` may show no value; one that it shows is compared',
 };
 
@@ -86,14 +87,15 @@ function judgeOptimized(native, faults, own) {
   if (ours.length > 0) return { verdict: worst(ours), faults: ours };
   if (misleading.length === 0) return { verdict: located.length > 0 ? 'right' : 'unlocated', faults: [] };
   const evidence = misleading.map((path) => ({ path, expected: native.leaves[path], shown: own.leaves[path] }));
-  return { verdict: 'module wrong', faults: evidence, location: own.location };
+  const isShown = faults.some(({ verdict }) => verdict === 'wrong');
+  return { verdict: isShown ? 'module wrong' : 'withheld', faults: evidence, location: own.location };
 }
 
 function judgeOptimizedExpression(faults, own, variables) {
   const read = variables.filter(({ subject }) => own.reads?.includes(subject));
   const verdict = worst(faults);
-  if (verdict !== 'right' && read.some((variable) => variable.verdict === 'module wrong')) {
-    return { verdict: 'module wrong', faults };
+  if (verdict !== 'right' && read.some((variable) => ['module wrong', 'withheld'].includes(variable.verdict))) {
+    return { verdict: verdict === 'wrong' ? 'module wrong' : 'withheld', faults };
   }
   return verdict === 'wrong' || own.located ? { verdict, faults } : { verdict: 'unlocated', faults: [] };
 }

@@ -74,7 +74,7 @@ describe('optimized code', () => {
     ['8', undefined, 'wrong'],
     ['8', '9', 'wrong'],
     ['8', '8', 'module wrong'],
-    [undefined, '8', 'module wrong'],
+    [undefined, '8', 'withheld'],
     [undefined, undefined, 'unlocated'],
   ])('where the native build has 7, we show %s and the module says %s: %s', (shown, own, verdict) => {
     expect(judge([leaf('7')], [leaf(shown)], [leaf(own)])[0].verdict).toBe(verdict);

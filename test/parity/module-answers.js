@@ -7,10 +7,10 @@ import { answersTo, probeFolder, probeSources } from './ask.js';
 
 const snapshotScript = join(import.meta.dirname, 'snapshots.js');
 
-/** The text of the unit that the source was compiled to. */
-function unitText(modulePath, source) {
+/** The text of the unit whose name has `stem` as a word. */
+function unitText(modulePath, stem) {
   const units = output('llvm-dwarfdump', ['--debug-info', '--recurse-depth=0', modulePath]).split(/Compile Unit:/);
-  const named = new RegExp(`DW_AT_name.*["/]${parse(source).name}[."]`);
+  const named = new RegExp(`DW_AT_name.*["/]${stem}[."]`);
   const offset = /^(0x\w+): DW_TAG_compile_unit/m.exec(units.find((unit) => named.test(unit)))[1];
   return output('llvm-dwarfdump', [`--debug-info=${offset}`, '--show-children', modulePath]);
 }
@@ -29,9 +29,8 @@ function lineRows(modulePath, unit, source) {
 }
 
 /** GDB was made to stop at the first statement of the line that runs. LLDB tells the column where it stopped. */
-function placesOf(stop, rows, answers) {
-  const { column } = answers.find((answer) => answer.stop === stop.line) ?? {};
-  const onLine = rows.filter(({ line, isEnd }) => line === stop.line && !isEnd);
+function placesOf(wanted, column, rows) {
+  const onLine = rows.filter(({ line, isEnd }) => line === wanted && !isEnd);
   return onLine.filter((row) => (column ? row.column === column : row.isStatement)).map(({ address }) => address);
 }
 
@@ -45,7 +44,8 @@ function evaluate(modulePath, job, unit, rows) {
   const folder = tempFolder();
   const codeStart = Number(/Code start=(\w+)/.exec(output('wabt/wasm-objdump', ['-h', modulePath]))[1]);
   writeFileSync(join(folder, 'unit'), unit);
-  output(process.execPath, [snapshotScript, modulePath, folder, JSON.stringify({ codeStart, stops: job.places })]);
+  const plan = { codeStart, stops: job.places, mostFrames: job.mostFrames };
+  output(process.execPath, [snapshotScript, modulePath, folder, JSON.stringify(plan)]);
   const { answers, log } = answersTo({ ...job, folder, rows, table: tableNames(modulePath) }, (env) => ({
     stdout: output('python3', ['-B', join(probeFolder, 'module_probe.py')], { env }),
     stderr: '',
@@ -54,13 +54,14 @@ function evaluate(modulePath, job, unit, rows) {
   return answers;
 }
 
-export function moduleAnswers(modulePath, job, subjectAnswers) {
-  const unit = unitText(modulePath, job.source);
-  const rows = lineRows(modulePath, unit, job.source);
-  const places = job.stops.map((stop) => ({ line: stop.line, addresses: placesOf(stop, rows, subjectAnswers) }));
-  const key = [modulePath, job, places, readFileSync(snapshotScript), ...probeSources()];
-  const file = cached('module.answers', key, (target) =>
-    writeFileSync(target, JSON.stringify(evaluate(modulePath, { ...job, places }, unit, rows))),
-  );
+export function moduleAnswers(modulePath, job, subjectAnswers = []) {
+  const columns = job.stops.map(({ line }) => subjectAnswers.find(({ stop }) => stop === line)?.column);
+  const key = [modulePath, job, columns, readFileSync(snapshotScript), ...probeSources()];
+  const file = cached('module.answers', key, (target) => {
+    const unit = unitText(modulePath, job.unit ?? parse(job.source).name);
+    const rows = lineRows(modulePath, unit, job.source);
+    const places = job.stops.map(({ line }, at) => ({ line, addresses: placesOf(line, columns[at], rows) }));
+    writeFileSync(target, JSON.stringify(evaluate(modulePath, { ...job, places }, unit, rows)));
+  });
   return JSON.parse(readFileSync(file, 'utf8'));
 }

@@ -65,6 +65,15 @@ export function wasmBuild(path, opt) {
   return compileWasm(path, { opt, flags, linkFlags: directive(path, 'wasm-link') });
 }
 
+/** One of these, in the form that the judges of whole runs take. */
+export const ownProgram = (path) => ({
+  name: programName(path),
+  path,
+  sources: [path],
+  native: () => nativeBuild(path),
+  wasm: (opt) => wasmBuild(path, opt),
+});
+
 /** The module after `wasm-opt -g` with these flags. */
 export const rewrite = (modulePath, flags, wasmOpt = tool('wasm-opt')) =>
   cached(basename(modulePath), [modulePath, flags, wasmOpt], (target) =>

@@ -1,6 +1,6 @@
 import { EXCLUSIONS } from './judge.js';
 
-const VERDICTS = ['right', 'missing', 'wrong', 'module wrong', 'unlocated'];
+const VERDICTS = ['right', 'missing', 'wrong', 'module wrong', 'withheld', 'unlocated'];
 
 const countOf = (results, wanted) => results.filter(({ verdict }) => verdict === wanted).length;
 
@@ -11,11 +11,9 @@ export function tally(results) {
   return { ...counts, percent: judged === 0 ? 0 : Math.floor((1000 * counts.right) / judged) / 10 };
 }
 
-const columns = (label, cells) => label.padEnd(18) + cells.map((cell) => String(cell).padStart(13)).join('');
+export const columns = (label, cells) => label.padEnd(18) + cells.map((cell) => String(cell).padStart(13)).join('');
 
-export const heading = (label) => columns(label, [...VERDICTS, '% right']);
-
-export const row = (label, results) => columns(label, Object.values(tally(results)));
+const row = (label, results) => columns(label, Object.values(tally(results)));
 
 const clipped = (text) => String(text).replace(/\s+/g, ' ').slice(0, 300);
 

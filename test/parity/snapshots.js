@@ -2,10 +2,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { Session } from 'node:inspector';
 import { join } from 'node:path';
-import { WASI } from 'node:wasi';
+import { instantiate } from './instantiate.js';
 
 const [modulePath, folder, plan] = process.argv.slice(2);
-const { codeStart, stops } = JSON.parse(plan);
+const { codeStart, stops, mostFrames } = JSON.parse(plan);
 const session = new Session();
 session.connect();
 
@@ -54,10 +54,7 @@ session.on('Debugger.scriptParsed', ({ params }) => {
 });
 post('Debugger.enable');
 
-const module = new WebAssembly.Module(readFileSync(modulePath));
-const wasi = new WASI({ version: 'preview1', returnOnExit: true });
-const env = { memory: new WebAssembly.Memory({ initial: 16, maximum: 16, shared: true }) };
-const instance = new WebAssembly.Instance(module, { ...wasi.getImportObject(), env });
+const { memory, start } = instantiate(readFileSync(modulePath));
 
 // V8 moves a breakpoint on `block` or `loop` to the next instruction, so each one remembers its row.
 const breakpoints = stops.flatMap(({ line, addresses }) =>
@@ -74,11 +71,14 @@ const snapshots = {};
 session.on('Debugger.paused', ({ params: { hitBreakpoints, callFrames } }) => {
   for (const { line, address } of breakpoints.filter(({ id }) => hitBreakpoints.includes(id))) {
     if (line in snapshots) continue;
-    snapshots[line] = callFrames.filter(({ location }) => location.scriptId === scriptId).map(frameState);
+    snapshots[line] = callFrames
+      .filter(({ location }) => location.scriptId === scriptId)
+      .slice(0, mostFrames)
+      .map(frameState);
     snapshots[line][0].address = address;
-    writeFileSync(join(folder, `memory-${line}`), new Uint8Array(instance.exports.memory.buffer));
+    writeFileSync(join(folder, `memory-${line}`), new Uint8Array(memory.buffer));
   }
   post('Debugger.resume');
 });
-wasi.start(instance);
+start();
 writeFileSync(join(folder, 'snapshots'), JSON.stringify(snapshots));

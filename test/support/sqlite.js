@@ -11,7 +11,7 @@ const OPTIONS = ['THREADSAFE=0', 'OMIT_LOAD_EXTENSION', 'OMIT_WAL', 'MAX_MMAP_SI
 const flags = [`-I${folder}`, '-w', ...OPTIONS.map((option) => `-DSQLITE_${option}`)];
 const EMULATED = ['mman', 'getpid'];
 
-export const sqliteNative = () => compileNative(sqliteSources, { flags });
+export const sqliteNative = (more = []) => compileNative(sqliteSources, { flags: [...flags, ...more] });
 
 export const sqliteWasm = (opt = 'O0') =>
   compileWasm(sqliteSources, {

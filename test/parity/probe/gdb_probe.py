@@ -134,6 +134,7 @@ class GdbSession(Session):
         super().__init__()
         self.breakpoints = {}
         self.hit = []
+        self.is_placed = False
         for setting in SETTINGS:
             execute(f"set {setting}")
         gdb.events.stop.connect(self.on_stop)
@@ -169,6 +170,7 @@ class GdbSession(Session):
             past_prologue = {row.pc for row in rows if not is_function_entry(row.pc)}
             # Wasmtime's guest debugging registers the code twice, and runs the second copy.
             points = self.breakpoints.setdefault(line, [])
+            self.is_placed = True
             points.extend(gdb.Breakpoint(place) for place in {f"*{pc}" for pc in past_prologue} - {p.location for p in points})
 
     def on_stop(self, event):
@@ -178,7 +180,7 @@ class GdbSession(Session):
         return gdb.selected_thread() is not None
 
     def resume(self):
-        if self.job["everyStatement"]:
+        if self.job["everyStatement"] and not self.is_placed:
             self.break_on_statements()
         execute("continue")
 

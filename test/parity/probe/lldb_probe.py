@@ -136,22 +136,32 @@ class LldbValue(Value):
 class EveryCopy:
     """LLDB breaks only in the first copy of a line that a block has, and misses the others of an unrolled loop."""
 
+    rows_by_module = {}
+
     def __init__(self, point, arguments, _):
         self.point = point
         self.source = arguments.GetValueForKey("source").GetStringValue(200)
+        self.unit = arguments.GetValueForKey("unit").GetStringValue(200)
         self.line = arguments.GetValueForKey("line").GetUnsignedIntegerValue()
 
     def __get_depth__(self):
         return lldb.eSearchDepthModule
 
+    def rows_by_line(self, module):
+        key = str(module)
+        if key not in self.rows_by_module:
+            lines = self.rows_by_module[key] = {}
+            for unit in module.compile_units:
+                for row in unit if self.unit in str(unit.GetFileSpec()) else ():
+                    if row.GetFileSpec().GetFilename() == self.source:
+                        lines.setdefault(row.GetLine(), []).append(row)
+        return self.rows_by_module[key]
+
     def __callback__(self, context):
-        for rows in context.GetModule().compile_units:
-            if self.source.split(".")[0] not in str(rows.GetFileSpec()):
-                continue
-            on_line = [row for row in rows if row.GetLine() == self.line and row.GetFileSpec().GetFilename() == self.source]
-            for row in on_line:
-                if row.GetColumn() == on_line[0].GetColumn() and row.GetEndAddress().IsValid():
-                    self.point.AddLocation(row.GetStartAddress())
+        on_line = self.rows_by_line(context.GetModule()).get(self.line, [])
+        for row in on_line:
+            if row.GetColumn() == on_line[0].GetColumn() and row.GetEndAddress().IsValid():
+                self.point.AddLocation(row.GetStartAddress())
 
 
 class LldbSession(Session):
@@ -163,7 +173,9 @@ class LldbSession(Session):
         for line, stop in self.waiting.items():
             exact_line = f"--file {self.source} --line {line} --move-to-nearest-code false"
             if self.job["everyStatement"]:
-                exact_line = f"--script-class {__name__}.EveryCopy -k source -v {self.source} -k line -v {line}"
+                unit = self.job.get("unit", self.source.split(".")[0])
+                keys = f"-k source -v {self.source} -k unit -v {unit} -k line -v {line}"
+                exact_line = f"--script-class {__name__}.EveryCopy {keys}"
             place = f"--name '{stop['at']}'" if "at" in stop else exact_line
             condition = f"--condition '{stop['if']}'" if "if" in stop else ""
             self.execute(f"breakpoint set {place} {condition}")

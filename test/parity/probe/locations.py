@@ -7,12 +7,20 @@ from walk import Missing
 BINARY = {
     "and": operator.and_,
     "div": lambda a, b: int(a / b),
+    "eq": operator.eq,
+    "ge": operator.ge,
+    "gt": operator.gt,
+    "le": operator.le,
+    "lt": operator.lt,
     "minus": operator.sub,
+    "mod": operator.mod,
+    "ne": operator.ne,
+    "shra": operator.rshift,
     "mul": operator.mul,
     "or": operator.or_,
     "plus": operator.add,
-    "shl": operator.lshift,
-    "shr": operator.rshift,
+    "shl": lambda a, b: a << b if 0 <= b < 128 else 0,
+    "shr": lambda a, b: a >> b if b >= 0 else 0,
     "xor": operator.xor,
 }
 

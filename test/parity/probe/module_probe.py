@@ -1,5 +1,6 @@
 """Answers the native build's questions from the module's own DWARF and snapshots of the Wasm machine."""
 
+import bisect
 import json
 import os
 import re
@@ -66,16 +67,19 @@ class Scope:
             return False
 
 
+# Debuggers count code on line 0 with the row before it.
+ROWS = sorted((row for row in job["rows"] if row["line"] != 0 or row["isEnd"]), key=lambda row: row["address"])
+FUNCTIONS = [entry for entry in entries if entry.tag == "subprogram" and "low_pc" in entry.own]
+
+
 def line_at(address):
-    """Debuggers count code on line 0 with the row before it."""
-    rows = [row for row in job["rows"] if row["line"] != 0 or row["isEnd"]]
-    spans = ((row, after["address"]) for row, after in zip(rows, rows[1:]) if not row["isEnd"])
-    return next((row["line"] for row, end in spans if row["address"] <= address < end), None)
+    row = ROWS[bisect.bisect(ROWS, address, key=lambda row: row["address"]) - 1]
+    return None if row["isEnd"] else row["line"]
 
 
 def scopes_of(frame):
     """Innermost first, with the line of each; None for a line of another file."""
-    chain = [entry for entry in entries if entry.tag == "subprogram" and entry.covers(frame.address)]
+    chain = [entry for entry in FUNCTIONS if entry.covers(frame.address)]
     if not chain:
         return
     frame.function = chain[0]

@@ -8,8 +8,9 @@ import json
 import os
 import re
 from collections import Counter
+from itertools import islice
 
-from walk import Missing, Walk, short_name
+from walk import MAX_POINTERS, Missing, Walk, short_name
 
 
 def keyed_frames(named_frames):
@@ -29,6 +30,7 @@ class Session:
         self.source = self.job["source"]
         self.waiting = {stop["line"]: stop for stop in self.job["stops"]}
         self.diverged = False
+        self.pointers = self.job.get("mostPointers", MAX_POINTERS)
 
     def drive(self):
         """The program is at its first stop. Each answer is written at once, in case the debugger dies."""
@@ -41,7 +43,7 @@ class Session:
                     self.resume()
 
     def frames(self):
-        return keyed_frames(self.program_frames())
+        return keyed_frames(islice(self.program_frames(), self.job.get("mostFrames")))
 
     def can_evaluate(self, condition, frames):
         """Debuggers also stop where a condition fails to evaluate, which is not the stop that was asked for."""
@@ -80,7 +82,8 @@ class Session:
             names = [name for name, declared in self.variables(frame) if declared <= last_ready]
             asked.append((key, "line", ""))
             asked.extend((key, "variable", name) for name in dict.fromkeys(names) if not name.startswith("__"))
-        asked.extend((keys[0], "global", name) for name in sorted(self.globals(frames[keys[0]])))
+        if keys and not stop.get("withoutGlobals"):
+            asked.extend((keys[0], "global", name) for name in sorted(self.globals(frames[keys[0]])))
         asked.extend((keys[item["up"]], item["verb"], item["subject"]) for item in stop["items"])
         return [dict(stop=stop["line"], frame=frame, verb=verb, subject=subject) for frame, verb, subject in asked]
 
@@ -88,10 +91,10 @@ class Session:
         return {"leaves": {"": str(self.line_of(self.selected))}}
 
     def ask_variable(self, question):
-        return Walk(self.variable(question["subject"]), question.get("kinds")).result()
+        return Walk(self.variable(question["subject"]), question.get("kinds"), self.pointers).result()
 
     def ask_global(self, question):
-        return Walk(self.global_variable(question["subject"]), question.get("kinds")).result()
+        return Walk(self.global_variable(question["subject"]), question.get("kinds"), self.pointers).result()
 
     def ask_contents(self, question):
         return Walk(self.evaluate(question["subject"]), question.get("kinds")).result()

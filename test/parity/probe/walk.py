@@ -58,10 +58,10 @@ def quoted_bytes(printed):
 class Walk:
     """With `guide`, the native build's kinds by path, only those paths are visited."""
 
-    def __init__(self, value, guide=None):
+    def __init__(self, value, guide=None, pointers=MAX_POINTERS):
         self.guide = guide
         self.kinds, self.leaves, self.missing, self.excluded = {}, {}, {}, {}
-        self.visit("", lambda: value, MAX_POINTERS)
+        self.visit("", lambda: value, pointers)
 
     def result(self):
         return {"kinds": self.kinds, "leaves": self.leaves, "missing": self.missing, "excluded": self.excluded}

@@ -1,0 +1,73 @@
+// Values in a program that we did not write: every variable of two frames, at the first hit of a sample of its lines.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { basename } from 'node:path';
+import { cached } from '../support/index.js';
+import { askDebugger, guidedJob, probeSources, stockDebugger } from './ask.js';
+import { DEFAULTS, debuggerNamed } from './compare.js';
+import { judge } from './judge.js';
+import { moduleAnswers } from './module-answers.js';
+import { RUN_DEFAULTS, sampleLines } from './runs/compare.js';
+import { referenceFor } from './runs/reference.js';
+import { subjectFor } from './subjects.js';
+
+/** V8's inspector pauses at every run of a line, not only at the first. */
+const MOST_RUNS = 100;
+
+function planFor(program, { stops, seed }) {
+  const { lines } = referenceFor(program.wasm('O0'), program);
+  const { source } = program.valuesIn;
+  const candidates = lines.filter(({ file, runs }) => basename(file) === source && runs > 0 && runs <= MOST_RUNS);
+  const chosen = sampleLines(candidates, stops, seed);
+  return {
+    ...program.valuesIn,
+    stops: chosen.map(({ line }, at) => ({ line, items: [], withoutGlobals: at > 0 })),
+    ...{ loopLines: [], everyStatement: true, mostFrames: 2, mostPointers: 1 },
+  };
+}
+
+/** Memory that the program has not written gets a pattern, so that it cannot equal the module's by chance. */
+function nativeAnswers(program, plan, choice) {
+  const binary = program.native();
+  const file = cached(`${program.name}.answers`, [binary, plan, choice, ...probeSources()], (target) => {
+    const start = stockDebugger(choice, [binary]);
+    const ask = (commands, env) => start(commands, { ...env, MALLOC_PERTURB_: '85' });
+    const { answers, log } = askDebugger(plan, choice.kind, ask);
+    if (answers.length === 0) throw new Error(`The native build of ${program.name} has no answer:\n${log}`);
+    writeFileSync(target, JSON.stringify(answers.filter(({ leaves }) => leaves)));
+  });
+  return JSON.parse(readFileSync(file, 'utf8'));
+}
+
+/** The native answers, less the leaves that the unoptimized module, read without us, has otherwise. */
+function comparable(natives, unoptimized) {
+  return natives.map((native) => {
+    const position = natives.filter(({ stop }) => stop === native.stop).indexOf(native);
+    const own = unoptimized.filter(({ stop }) => stop === native.stop)[position]?.leaves ?? {};
+    const paths = Object.keys(native.leaves);
+    const kept = paths.filter((path) => own[path] === native.leaves[path]);
+    const left = paths.filter((path) => !kept.includes(path)).map((path) => [`${path}!`, 'not comparable']);
+    const leaves = Object.fromEntries(kept.map((path) => [path, native.leaves[path]]));
+    return { ...native, leaves, excluded: { ...native.excluded, ...Object.fromEntries(left) } };
+  });
+}
+
+export async function compareSampled(program, settings = {}) {
+  const options = { ...DEFAULTS, ...RUN_DEFAULTS, ...settings };
+  const choice = debuggerNamed(options.debugger);
+  const plan = planFor(program, options);
+  const whole = nativeAnswers(program, plan, choice);
+  const job = guidedJob(plan, whole);
+  const natives = comparable(whole, moduleAnswers(program.wasm('O0'), job, whole));
+  const modulePath = program.wasm(options.opt);
+  const { answers, log } = askDebugger(
+    job,
+    choice.kind,
+    await subjectFor(modulePath, { ...options, debugger: choice }),
+  );
+  const results = judge(natives, answers, options.opt === 'O0' ? undefined : moduleAnswers(modulePath, job, answers));
+  return {
+    results: results.map((result) => (result.leaves > 0 ? result : { ...result, verdict: 'excluded' })),
+    log,
+    modulePath,
+  };
+}
