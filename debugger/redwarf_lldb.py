@@ -29,8 +29,8 @@ PROVIDERS = [
     ("pointers.is_guest_pointer", DIRECT, "pointers.Pointer"),
 ]
 SUMMARIES = [
+    ("containers.is_container", lldb.eTypeOptionHideValue, "containers.summary"),
     ("containers.is_text", lldb.eTypeOptionHideValue | lldb.eTypeOptionHideChildren, "containers.summary"),
-    ("containers.is_collection", lldb.eTypeOptionHideValue, "containers.summary"),
     ("pointers.is_guest_pointer", DIRECT | lldb.eTypeOptionHideChildren, "pointers.summary"),
 ]
 

@@ -7,38 +7,30 @@ import gdb
 from .shapes import Shown
 
 
-def is_loose_enum(value, kind):
+def is_loose_enum(value: gdb.Value, kind: gdb.Type) -> bool:
     """In memory, GDB has already cut the type down to the tag and one variant."""
     fields = kind.fields()
     return len(fields) > 2 and fields[0].artificial and not fields[0].name and value.address is None
 
 
-def variant_name(kind, tag):
+def variant_name(kind: gdb.Type, tag: gdb.Value) -> str:
     """Python cannot see which tag means what. Field access can, in a value with no gaps, and its error tells."""
-    contents = (int(tag) % 256**tag.type.sizeof) << kind.fields()[0].bitpos
+    contents = (int(tag) % 256**tag.type.sizeof) << (kind.fields()[0].bitpos or 0)
     gdb.set_convenience_variable("_redwarf_enum", gdb.Value(contents.to_bytes(kind.sizeof, "little"), kind))
     try:
         gdb.execute("with language rust -- output $_redwarf_enum.99999", to_string=True)
     except gdb.error as error:
-        return re.search(r"variant .*::(\w+)(,| with|$)", str(error))[1]
+        return re.findall(r"variant .*::(\w+)(?:,| with|$)", str(error))[0]
+    raise gdb.error("the variant is not known")
 
 
-class Variant:
-    def __init__(self, name, value):
-        self.name, self.value = name, value
-
-    def to_string(self):
-        shown = {field.name: self.value[field].format_string() for field in self.value.type.fields()}
-        if "__0" in shown:
-            return f"{self.name}({', '.join(shown.values())})"
-        members = ", ".join(f"{field}: {text}" for field, text in shown.items())
-        return f"{self.name}{{{members}}}" if shown else self.name
-
-
-def enum_printer(value, kind):
+def enum_printer(value: gdb.Value, kind: gdb.Type) -> Shown:
     tag = value[kind.fields()[0]]
     # Any GDB would take a tag that is gone for 0.
     if tag.is_optimized_out:
         return Shown("<optimized out>")
     name = variant_name(kind, tag)
-    return Variant(f"{kind.name}::{name}", value[kind[name]])
+    variant = value[kind[name]]
+    shown = {field.name: variant[field].format_string() for field in variant.type.fields()}
+    members = ", ".join(text if "__0" in shown else f"{field}: {text}" for field, text in shown.items())
+    return Shown(f"{kind.name}::{name}" + (f"({members})" if "__0" in shown else members and f"{{{members}}}"))

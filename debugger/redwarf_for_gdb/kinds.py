@@ -1,52 +1,44 @@
-"""Small helpers over GDB's types and names."""
+"""GDB's types, as the model of guest values sees them."""
 
 import re
+from typing import Optional
 
 import gdb
-
+from redwarf_values import model
 
 STRUCT, POINTER = gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_PTR
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
 
 
-def member(value, *names):
-    """The first member with one of these names, however deep: libraries wrap their fields anew in each release."""
-    queue = [value]
-    for outer in queue:
-        for field in outer.type.strip_typedefs().fields():
-            if field.name in names:
-                return outer[field]
-            if hasattr(field, "bitpos") and field.type.strip_typedefs().code in (STRUCT, gdb.TYPE_CODE_UNION):
-                queue.append(outer[field])
-    raise gdb.error(f"{value.type} has no member {names[0]}")
-
-
-def has_vtable(kind):
-    return kind.code == STRUCT and any(
-        (field.name or "").startswith("_vptr") or (field.is_base_class and has_vtable(field.type.strip_typedefs()))
-        for field in kind.fields()
-    )
-
-
-def is_rebased_array(kind):
+def is_rebased_array(kind: gdb.Type) -> bool:
     """Without the relay, a pointer in memory leads to an array of one, which adds the memory's base to its address."""
     return kind.code == gdb.TYPE_CODE_ARRAY and kind.dynamic and kind.range() == (0, 0)
 
 
-def pointee_type(pointer_type):
-    target = pointer_type.strip_typedefs().target()
-    plain = target.strip_typedefs()
+def original(kind: gdb.Type) -> gdb.Type:
+    """For the same purpose, a structure is copied without its name, under an alias that has it."""
+    plain = kind.strip_typedefs()
     if is_rebased_array(plain):
         return plain.target()
-    # A structure is copied without its name for the same purpose, under an alias that has it.
-    if plain.code == STRUCT and plain.dynamic and not plain.name and has_vtable(plain):
-        return gdb.lookup_type(re.sub(r"^((const|volatile) )+", "", target.name))
-    return target
+    is_copy = plain.code == STRUCT and plain.dynamic and not plain.name
+    return gdb.lookup_type(re.sub(r"^((const|volatile) )+", "", kind.name)) if is_copy and kind.name else kind
 
 
-def demangled(symbol):
-    if not re.fullmatch(r"_[ZR][\w$.]+", symbol):
-        return symbol
-    language = "rust" if re.search(r"^_R|17h[0-9a-f]{16}E$", symbol) else "c++"
-    name = gdb.execute(f"demangle -l {language} {symbol}", to_string=True).splitlines()[-1]
-    return re.sub(r"::h[0-9a-f]{16}$", "", name)
+class Type(model.Type):
+    def __init__(self, native: gdb.Type) -> None:
+        self.native, self.plain = native, native.strip_typedefs().unqualified()
+        self.name, self.size = self.plain.name or "", self.plain.sizeof
+        self.members = self.plain.fields() if self.plain.code in (STRUCT, gdb.TYPE_CODE_UNION) else []
+
+    def fields(self) -> list[model.Field]:
+        placed = ((field, getattr(field, "bitpos", None)) for field in self.members)
+        return [model.Field(it.name or "", at // 8, Type(it.type)) for it, at in placed if at is not None and it.type]
+
+    def bases(self) -> list[model.Type]:
+        return [Type(field.type) for field in self.members if field.is_base_class and field.type]
+
+    def target(self) -> Optional[model.Type]:
+        return Type(original(self.plain.target())) if self.plain.code in (POINTER, *REFERENCES) else None
+
+    def argument(self, index: int) -> model.Type:
+        return Type(self.plain.template_argument(index))

@@ -1,17 +1,19 @@
-"""Function pointers, and the text behind a pointer in memory."""
+"""What a pointer leads to: a function, text, or a C++ object of another class. GDB would look among the host's."""
 
 import functools
+from typing import Optional
 
 import gdb
+from redwarf_values import model
+from redwarf_values.classes import whole_object
 
-from .classes import dynamic_object
-from .kinds import demangled, is_rebased_array, pointee_type
-from .memory import address_of, memory_symbol
+from .kinds import POINTER, REFERENCES, is_rebased_array
+from .memory import FAILURES, Memory, memory_symbol, native_value
 from .shapes import Shown
 
 
-@functools.lru_cache(maxsize=None)
-def function_names(objfile):
+@functools.cache
+def function_names(objfile: gdb.Objfile) -> dict[int, str]:
     """By table index. The enumeration is in the same unit as the memory."""
     unit = memory_symbol(objfile).symtab
     symbols = (symbol for block in (unit.static_block(), unit.global_block()) for symbol in block)
@@ -19,10 +21,48 @@ def function_names(objfile):
     return {field.enumval: field.name.replace("wasm.", "", 1) for field in table.fields()} if table else {}
 
 
-def c_string(address):
+def c_string(address: int) -> str:
     """As GDB prints it after a pointer, with its limits and escapes. The architecture's types have 8-byte pointers."""
     host_unit = gdb.selected_inferior().architecture().integer_type(8, False)
     return gdb.Value(address).cast(host_unit.pointer()).format_string(raw=True, format="s").split(" ", 1)[1]
+
+
+def has_vtable(kind: model.Type) -> bool:
+    return any(field.name.startswith("_vptr") for field in kind.fields()) or any(map(has_vtable, kind.bases()))
+
+
+def dynamic_object(part: model.Value) -> Optional[model.Value]:
+    try:
+        return whole_object(part) if has_vtable(part.type) else None
+    except FAILURES:
+        return None
+
+
+class WholeObject:
+    """GDB also offers us each base class of the object that we print, and those must stay what they are."""
+
+    printing = False
+
+    def __init__(self, whole: model.Value) -> None:
+        self.whole = native_value(whole)
+
+    def to_string(self) -> str:
+        WholeObject.printing = True
+        try:
+            return f"({self.whole.type}) {self.whole.format_string(actual_objects=False)}"
+        finally:
+            WholeObject.printing = False
+
+
+class Dynamic(gdb.Function):
+    """$dynamic(OBJECT): the whole C++ object behind a guest's pointer, reference or object, with its dynamic type."""
+
+    def invoke(self, *arguments: gdb.Value) -> gdb.Value:
+        (value,) = arguments
+        if value.type.strip_typedefs().code in (POINTER, *REFERENCES):
+            value = value.referenced_value()
+        whole = dynamic_object(Memory(value.type.strip_typedefs().objfile).value_of(value))
+        return native_value(whole) if whole else value
 
 
 class History:
@@ -31,23 +71,23 @@ class History:
     seen = 0
 
     @classmethod
-    def type_prefix(cls, value):
+    def type_prefix(cls, value: gdb.Value) -> str:
         """`print` and `finish` add their value to the history just before they show it."""
         is_new, cls.seen = gdb.history_count() > cls.seen, gdb.history_count()
         stands_alone = is_new and gdb.history(0).type == value.type and gdb.history(0) == value
         return f"({value.type}) " if stands_alone else ""
 
 
-def pointer_printer(value, kind, memory):
+def pointer_printer(value: gdb.Value, kind: gdb.Type, memory: Memory) -> Optional[Shown]:
     address = int(value)
     if address == 0:
         return None
     direct = kind.target().strip_typedefs()
     if direct.code == gdb.TYPE_CODE_FUNC:
         name = function_names(memory.objfile).get(address)
-        return name and Shown(f"{History.type_prefix(value)}{address:#x} <{demangled(name)}>")
-    target = pointee_type(kind).strip_typedefs()
-    if is_rebased_array(direct) and target.name in ("char", "signed char", "unsigned char"):
-        return Shown(f"{address:#x} {c_string(memory.locate(value))}")
-    whole = gdb.parameter("print object") and dynamic_object(memory.locate(value), target, memory)
-    return Shown(f"({whole.type} *) {address + address_of(whole) - memory.locate(value):#x}") if whole else None
+        return Shown(f"{History.type_prefix(value)}{address:#x} <{memory.demangled(name)}>") if name else None
+    if is_rebased_array(direct) and direct.target().strip_typedefs().name in ("char", "signed char", "unsigned char"):
+        return Shown(f"{address:#x} {c_string(memory.base + memory.target_of(value).address)}")
+    if gdb.parameter("print object") and (whole := dynamic_object(part := memory.target_of(value))):
+        return Shown(f"({whole.type.native} *) {address + whole.address - part.address:#x}")
+    return None

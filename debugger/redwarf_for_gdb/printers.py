@@ -1,17 +1,19 @@
 """Picks the printer for a value."""
 
-import gdb
+from typing import Any
 
-from .classes import WholeObject, dynamic_object
-from .containers import container_printer
+import gdb
+from redwarf_values.containers import decoder_for
+
 from .enums import enum_printer, is_loose_enum
 from .kinds import POINTER, STRUCT
-from .memory import Memory, address_of, memory_symbol
-from .pointers import pointer_printer
+from .memory import FAILURES, Memory, memory_symbol
+from .pointers import WholeObject, dynamic_object, pointer_printer
 from .relay import is_widened, narrowed_printer
+from .shapes import printer_of
 
 
-def find_printer(value):
+def find_printer(value: gdb.Value) -> Any:
     kind = value.type.strip_typedefs().unqualified()
     try:
         if is_widened(value, kind):
@@ -23,13 +25,12 @@ def find_printer(value):
             return pointer_printer(value, kind, memory)
         if is_loose_enum(value, kind):
             return enum_printer(value, kind)
-        printer = container_printer(kind.name or "?")
-        if printer:
-            return printer(value, kind, memory)
-        if gdb.parameter("print object") and not WholeObject.printing and value.address:
-            whole = dynamic_object(address_of(value), kind, memory)
-            return WholeObject(whole) if whole else None
-    except (gdb.error, RuntimeError, TypeError):
+        if decode := decoder_for(kind.name or ""):
+            return printer_of(decode(memory.value_of(value)))
+        if gdb.parameter("print object") and not WholeObject.printing:
+            whole = dynamic_object(memory.value_of(value))
+            return whole and WholeObject(whole)
+    except (*FAILURES, TypeError, IndexError):
         # Not constructed yet, or optimized out: the plain fields say more than an error would.
         pass
     return None

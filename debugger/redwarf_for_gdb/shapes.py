@@ -1,48 +1,26 @@
 """The forms that a printer can give a value."""
 
-from .memory import value_at
+from typing import Any, Optional
 
+from redwarf_values.containers import Contents
 
-class Text:
-    def __init__(self, address, length, unit, encoding=None):
-        self.address, self.length, self.unit, self.encoding = address, length, unit, encoding
-
-    def to_string(self):
-        if self.length == 0:
-            return ""
-        units = value_at(self.address, self.unit.array(self.length - 1))
-        return units.lazy_string(self.encoding or "", self.length)
-
-    def element(self, index):
-        return elements(self.address, self.unit)(index)
-
-    def display_hint(self):
-        return "string"
-
-
-class Sequence:
-    def __init__(self, title, length, element):
-        self.title, self.length, self.element = title, length, element
-
-    def to_string(self):
-        return self.title
-
-    def children(self):
-        return ((f"[{index}]", self.element(index)) for index in range(self.length))
-
-    def display_hint(self):
-        return "array"
+from .memory import native_value
 
 
 class Shown:
     """A text or another value in the place of this one."""
 
-    def __init__(self, shown):
-        self.shown = shown
+    def __init__(self, shown: Any, hint: Optional[str] = None, children: Any = None) -> None:
+        self.to_string, self.display_hint = lambda: shown, lambda: hint
+        if children:
+            self.children = children
 
-    def to_string(self):
-        return self.shown
 
-
-def elements(address, element_type):
-    return lambda index: value_at(address + index * element_type.sizeof, element_type)
+def printer_of(contents: Contents) -> Shown:
+    form, title, length, element, _ = contents
+    if form == "string":
+        units = length and native_value(element(0), element(0).type.native.array(length - 1)).lazy_string(title, length)
+        return Shown(units or "", form)
+    if form == "array":
+        return Shown(title, form, lambda: ((f"[{index}]", native_value(element(index))) for index in range(length)))
+    return Shown(title, None, lambda: [("get()", native_value(element(0)))])

@@ -1,23 +1,26 @@
-"""Finds a guest's linear memory and reads it."""
+"""Finds a guest's linear memory and turns LLDB's values into the model's and back."""
+
+from __future__ import annotations
 
 import re
+from typing import Any, Callable
 
 import lldb
+from redwarf_values import model
+from redwarf_values.model import Unavailable
+
+from .values import Type, bytes_of, made_from
 
 SYMBOL = "__wasm_memory"
 SHOW_ARTIFICIAL = "target.display-runtime-support-values"
 
 
-class Unavailable(Exception):
-    """There is no answer that is sure to be right."""
-
-
 class PerStop(dict):
     """Forgets all when a process runs, because memory may move and modules come and go."""
 
-    stop = None
+    stop: object = None
 
-    def remember(self, target, key, compute):
+    def remember(self, target: lldb.SBTarget, key: object, compute: Callable[[], Any]) -> Any:
         process = target.GetProcess()
         stop = process.GetUniqueID(), process.GetStopID(), target.GetNumModules()
         if stop != self.stop:
@@ -31,34 +34,34 @@ class PerStop(dict):
 facts = PerStop()
 
 
-def guest_modules(target):
-    def search():
+def guest_modules(target: lldb.SBTarget) -> list[lldb.SBModule]:
+    def search() -> list[lldb.SBModule]:
         return [module for module in target.modules if module.FindGlobalVariables(target, SYMBOL, 1).GetSize()]
 
     return facts.remember(target, "guests", search)
 
 
-def is_guest_frame(frame):
+def is_guest_frame(frame: lldb.SBFrame) -> bool:
     """A program that wasm2c made has guest and host code in one module."""
     target = frame.GetThread().GetProcess().GetTarget()
     return frame.GetModule() in guest_modules(target) and frame.GetLineEntry().IsValid()
 
 
-def quoted(word):
+def quoted(word: str) -> str:
     """One argument of an LLDB command."""
     return '"' + re.sub(r'["\\`$]', r"\\\g<0>", word) + '"'
 
 
-def execute(debugger, command, context):
+def execute(debugger: lldb.SBDebugger, command: str, context: lldb.SBExecutionContext) -> lldb.SBCommandReturnObject:
     result = lldb.SBCommandReturnObject()
     debugger.GetCommandInterpreter().HandleCommand(command, context, result)
     return result
 
 
-class Memory:
+class Memory(model.Memory):
     """One guest's memory, as one frame sees it. Its methods take guest addresses."""
 
-    def __init__(self, target, frame, module=None):
+    def __init__(self, target: lldb.SBTarget, frame: lldb.SBFrame, module: lldb.SBModule = None) -> None:
         self.target = target
         self.process = target.GetProcess()
         self.frame = frame if frame.IsValid() else self.process.GetSelectedThread().GetSelectedFrame()
@@ -67,17 +70,18 @@ class Memory:
         if len(choices) > 1 and choices is guests or not choices:
             raise Unavailable("this frame does not tell which guest is meant")
         self.module = choices[0]
+        self.address_size = 8 if self.module.FindFirstType("__wasm64") else 4
 
     @staticmethod
-    def of(value):
+    def of(value: lldb.SBValue) -> Memory:
         return Memory(value.GetTarget(), value.GetFrame(), value.GetType().GetModule())
 
     @property
-    def base(self):
+    def base(self) -> int:
         key = "base", str(self.module), self.frame.GetThread().GetThreadID(), self.frame.GetFrameID()
         return facts.remember(self.target, key, self.find_base)
 
-    def find_base(self):
+    def find_base(self) -> int:
         address = self.module.FindFirstGlobalVariable(self.target, SYMBOL).GetLoadAddress()
         if address != lldb.LLDB_INVALID_ADDRESS:
             return address
@@ -93,26 +97,34 @@ class Memory:
             raise Unavailable("this frame does not tell where linear memory is")
         return int(found[1], 16)
 
-    @property
-    def address_size(self):
-        """Only a 64-bit guest has this type."""
-        return 8 if self.module.FindFirstType("__wasm64") else 4
-
-    def host(self, address):
+    def host(self, address: int) -> int:
         return address and self.base + address
 
-    def read(self, address, size):
+    def read(self, address: int, size: int) -> bytes:
         error = lldb.SBError()
-        data = self.process.ReadMemory(self.base + address, size, error) if size else b""
+        data = self.process.ReadMemory((self.base + address) % 2**64, size, error) if size else b""
         if error.Fail() or len(data) < size:
             raise Unavailable(f"guest address {address:#x} cannot be read")
         return data
 
-    def word(self, address, size, signed=False):
-        return int.from_bytes(self.read(address, size), "little", signed=signed)
+    def types_named(self, name: str) -> list[model.Type]:
+        return [Type(found) for found in self.module.FindTypes(name)]
 
-    def address_of(self, value):
-        address = value.GetLoadAddress()
+    def demangled(self, symbol: str) -> str:
+        if not re.fullmatch(r"_Z[\w$.]+", symbol):
+            return symbol
+        context = lldb.SBExecutionContext(self.target)
+        result = execute(self.target.GetDebugger(), f"language cplusplus demangle {symbol}", context)
+        return (result.GetOutput() or symbol).split(" ---> ")[-1].strip()
+
+    def value_of(self, native: lldb.SBValue) -> model.Value:
+        address, value = native.GetLoadAddress(), model.Value(Type(native.GetType()), self, 0)
         if address == lldb.LLDB_INVALID_ADDRESS or address < self.base:
-            raise Unavailable("the value is not in linear memory")
-        return address - self.base
+            return value.holding(bytes_of(native), value.type)
+        return value.part(address - self.base, value.type)
+
+
+def native_value(owner: lldb.SBValue, name: str, value: Any) -> lldb.SBValue:
+    if value.source:
+        return made_from(owner, name, value.read(value.type.size), value.type.native)
+    return owner.CreateValueFromAddress(name, value.memory.base + value.address, value.type.native)

@@ -2,14 +2,14 @@
 
 import lldb
 
-from .values import Provider, bytes_of, fields, is_aggregate, made_from, referent
+from .values import Provider, bytes_of, field_names, made_from, referent
 
 FRACTION_BITS, X87_FRACTION_BITS = 112, 63
 MAX_EXPONENT = 0x7FFF
 
 
 def is_quad(kind, _=None):
-    return is_aggregate(kind) and kind.GetByteSize() == 16 and [f.GetName() for f in fields(kind)] == ["__binary128"]
+    return kind.GetByteSize() == 16 and field_names(kind) == ["__binary128"]
 
 
 def to_x87(bits):

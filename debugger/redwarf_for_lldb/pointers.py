@@ -4,15 +4,11 @@ import re
 
 import lldb
 
-from .memory import Memory, Unavailable, execute, facts
-from .values import Provider, bytes_of, fields, is_aggregate, is_indirect, plain, pointee, pointer_to
+from .memory import Memory, Unavailable, facts
+from .values import Provider, bytes_of, declared_type, is_aggregate, is_guest_pointer, is_indirect, plain, pointee, pointer_to
 
 ANCHOR = "__anchor"
 CHARACTERS = ("char", "signed char", "unsigned char", "wchar_t", "char8_t", "char16_t", "char32_t")
-
-
-def is_guest_pointer(kind, _=None):
-    return is_aggregate(kind) and kind.GetByteSize() <= 8 and [f.GetName() for f in fields(kind)] == ["__guest", "__host"]
 
 
 def leads_to_guest_pointer(kind, _=None):
@@ -28,12 +24,6 @@ def source_name(value):
     """The name of a type that is built from guest pointers."""
     name = re.sub(r"const __guest ([^\[<>,]*\*)", r"\1const", value.GetDisplayTypeName()).replace("__guest ", "")
     return re.sub(r"\* (?=[*&])", "*", name.replace("struct ", ""))
-
-
-def declared_type(kind):
-    """The pointer or reference type that a guest pointer has in the source."""
-    declared = fields(kind)[1].GetType().GetArrayElementType()
-    return declared if declared.IsReferenceType() else declared.GetPointeeType().GetPointerType()
 
 
 def target_type(kind):
@@ -77,13 +67,6 @@ def function_table(memory):
     return facts.remember(memory.target, ("table", str(memory.module)), read)
 
 
-def demangled(symbol, target):
-    if not re.fullmatch(r"_Z[\w$.]+", symbol):
-        return symbol
-    result = execute(target.GetDebugger(), f"language cplusplus demangle {symbol}", lldb.SBExecutionContext(target))
-    return (result.GetOutput() or symbol).split(" ---> ")[-1].strip()
-
-
 def function_summary(value):
     memory = Memory.of(value)
     symbol = function_table(memory).get(number_in(value))
@@ -92,7 +75,7 @@ def function_summary(value):
     matches = list(memory.module.FindFunctions(symbol, lldb.eFunctionNameTypeFull))
     line = matches[0].GetFunction().GetStartAddress().GetLineEntry() if len(matches) == 1 else None
     place = f" at {line.GetFileSpec().GetFilename()}:{line.GetLine()}" if line else ""
-    return f"(wasm`{demangled(symbol, memory.target)}{place})"
+    return f"(wasm`{memory.demangled(symbol)}{place})"
 
 
 def summary(value, _):

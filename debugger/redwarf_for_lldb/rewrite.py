@@ -13,7 +13,7 @@ from .classes import ancestors
 from .memory import Memory, Unavailable, is_guest_frame
 from .pointers import declared_type, function_table, is_function_pointer, is_guest_pointer, target_type
 from .tokens import ASSIGNMENTS, BINARY, NAME, Tokens, Unparsable
-from .values import fields, is_aggregate, is_indirect, plain, pointee, pointer_to
+from .values import field_names, is_aggregate, is_indirect, plain, pointee, pointer_to
 
 CASTS = ("static_cast", "reinterpret_cast", "const_cast")
 # LLDB's interpreter reports this read as an error.
@@ -186,14 +186,14 @@ class Rewriter:
 
     def in_virtual_base(self, pointer, name):
         for kind, steps in ancestors(self.type_of(f"*{pointer}")):
-            if any(field.GetName() == name for field in fields(kind)) and not all(isinstance(s, int) for s in steps):
+            if name in field_names(kind) and not all(isinstance(s, int) for s in steps):
                 return f"{self.through(pointer, steps, kind)}->{name}"
         return None
 
     def static_member(self, kind, name):
         """LLDB looks for one among the symbols, where nothing in linear memory is. It finds it by its linkage name."""
         for owner in [kind, *(ancestor for ancestor, _ in ancestors(kind))] if is_aggregate(kind) else []:
-            if any(field.GetName() == name for field in fields(owner)):
+            if name in field_names(owner):
                 return None
             symbol = plain(owner).GetStaticFieldWithName(name).GetMangledName()
             if symbol:
@@ -203,20 +203,11 @@ class Rewriter:
     def as_pointer(self, text):
         """What `*`, `->` and `[]` work on. A container's operators are the guest's functions, so its fields serve."""
         kind = self.type_of(text)
-        reader = kind and containers.reader_of(kind)
-        if reader is containers.smart_pointer:
-            offset, pointer = containers.owned_pointer(kind)
-        elif reader is containers.vector and plain(kind.GetTemplateArgumentType(0)).GetName() != "bool":
-            offset, pointer = containers.find(kind, "__begin_")
-        elif reader in (containers.span, containers.string_view, containers.rust_slice):
-            offset, pointer = containers.find(kind, "__data_", "__data", "data_ptr")
-        elif reader is containers.rust_vec:
-            offset, _ = containers.find(kind, "pointer")
-            start = f"*(unsigned {self.word} *)((char *)&({text}) + {offset})"
-            return self.pointer_at(self.to_host(start), kind.GetTemplateArgumentType(0))
-        else:
+        pointer = kind and containers.decoder_of(kind) and containers.pointer_in(kind, self.memory)
+        if not pointer:
             return self.loaded(text)
-        return self.loaded(f"(*{self.pointer_at(f'(char *)&({text}) + {offset}', pointer)})") if pointer else text
+        start = f"*(unsigned {self.word} *)((char *)&({text}) + {pointer.offset})"
+        return self.pointer_at(self.to_host(start), pointer.type.native)
 
     def member(self, text, operator, name):
         kind = self.type_of(text)

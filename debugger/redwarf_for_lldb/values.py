@@ -1,54 +1,84 @@
-"""Small helpers over LLDB's values and types."""
+"""Small helpers over LLDB's values and types, and its types as the model of guest values sees them."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Callable
 
 import lldb
-
-from .memory import Unavailable
+from lldb import SBType, SBValue
+from redwarf_values import model
+from redwarf_values.model import Unavailable
 
 AGGREGATES = lldb.eTypeClassStruct | lldb.eTypeClassClass | lldb.eTypeClassUnion
 
 
-def plain(kind):
+def plain(kind: SBType) -> SBType:
     return kind.GetCanonicalType().GetUnqualifiedType()
 
 
-def is_aggregate(kind):
+def is_aggregate(kind: SBType) -> bool:
     return bool(plain(kind).GetTypeClass() & AGGREGATES)
 
 
-def is_indirect(kind):
+def is_indirect(kind: SBType) -> bool:
     return kind.IsPointerType() or kind.IsReferenceType()
 
 
-def pointee(kind):
+def pointee(kind: SBType) -> SBType:
     return kind.GetDereferencedType() if kind.IsReferenceType() else kind.GetPointeeType()
 
 
-def referent(value):
+def referent(value: SBValue) -> SBValue:
     """LLDB also gives a type's formatter the pointers and references to that type."""
     value = value.GetNonSyntheticValue()
     return value.Dereference().GetNonSyntheticValue() if is_indirect(value.GetType()) else value
 
 
-def fields(kind):
-    kind = plain(kind)
-    return [kind.GetFieldAtIndex(index) for index in range(kind.GetNumberOfFields())]
+def field_names(kind: SBType) -> list[str]:
+    return [field.name for field in plain(kind).fields] if is_aggregate(kind) else []
 
 
-def bases(kind):
-    kind = plain(kind)
-    return [kind.GetDirectBaseClassAtIndex(index) for index in range(kind.GetNumberOfDirectBaseClasses())]
+def is_guest_pointer(kind: SBType, _: Any = None) -> bool:
+    return kind.GetByteSize() <= 8 and field_names(kind) == ["__guest", "__host"]
 
 
-def parts(kind):
-    """Every base and field inside a type, nearest first, each with its offset."""
-    queue = [(kind, 0)]
-    for outer, start in queue:
-        for part in bases(outer) + fields(outer) if is_aggregate(outer) else []:
-            queue.append((part.GetType(), start + part.GetOffsetInBytes()))
-            yield part, queue[-1][1]
+def declared_type(kind: SBType) -> SBType:
+    """The pointer or reference type that a guest pointer has in the source."""
+    declared = plain(kind).fields[1].GetType().GetArrayElementType()
+    return declared if declared.IsReferenceType() else declared.GetPointeeType().GetPointerType()
 
 
-def bytes_of(value):
+def virtual_base(base: lldb.SBTypeMember) -> tuple[SBType, int] | None:
+    """A virtual base is an empty one with a method `__virtual_N`, which returns it. This gives it and the N."""
+    kind = base.GetType()
+    if kind.GetByteSize() != 1 or kind.GetNumberOfMemberFunctions() != 1:
+        return None
+    method = kind.GetMemberFunctionAtIndex(0)
+    slot = re.fullmatch(r"__virtual_(\d+)", method.GetName() or "")
+    return (method.GetReturnType(), int(slot[1])) if slot else None
+
+
+class Type(model.Type):
+    def __init__(self, native: SBType) -> None:
+        self.native, self.plain = native, plain(native)
+        self.name, self.size = self.plain.GetName() or "", native.GetByteSize()
+
+    def fields(self) -> list[model.Field]:
+        members = self.plain.bases + self.plain.fields if is_aggregate(self.plain) else []
+        return [model.Field(member.name or "", member.byte_offset, Type(member.type)) for member in members]
+
+    def bases(self) -> list[model.Type]:
+        return [Type((virtual_base(base) or [base.type])[0]) for base in self.plain.bases]
+
+    def target(self) -> model.Type | None:
+        return Type(pointee(declared_type(self.native))) if is_guest_pointer(self.native) else None
+
+    def argument(self, index: int) -> Type:
+        return Type(self.plain.GetTemplateArgumentType(index))
+
+
+def bytes_of(value: SBValue) -> bytes:
     error = lldb.SBError()
     size = value.GetByteSize()
     data = value.GetData().ReadRawData(error, 0, size) if size and value.GetError().Success() else None
@@ -57,24 +87,29 @@ def bytes_of(value):
     return data
 
 
-def made_from(owner, name, data, kind):
+def made_from(owner: Any, name: str, data: bytes, kind: SBType) -> SBValue:
     """A value of any type with these bytes. `owner` is a value or a target."""
     holder = lldb.SBData()
     holder.SetDataWithOwnership(lldb.SBError(), data, lldb.eByteOrderLittle, 8)
     return owner.CreateValueFromData(name, holder, kind)
 
 
-def pointer_to(owner, name, address, kind):
+def pointer_to(owner: Any, name: str, address: int, kind: SBType) -> SBValue:
     return made_from(owner, name, address.to_bytes(8, "little"), kind.GetPointerType())
 
 
 class Provider:
     """LLDB's protocol for synthetic children. `read` sets `count`; `child` and `hidden_child` make values."""
 
-    def __init__(self, value, _):
+    read: Callable[[], None]
+    child: Callable[[int], SBValue]
+    hidden_child: Callable[[str], SBValue | None]
+    hidden: list[SBValue]
+
+    def __init__(self, value: SBValue, _: Any) -> None:
         self.value = value.GetNonSyntheticValue()
 
-    def update(self):
+    def update(self) -> bool:
         self.count, self.hidden = 0, []
         try:
             self.read()
@@ -82,16 +117,16 @@ class Provider:
             self.count = 0
         return False
 
-    def num_children(self):
+    def num_children(self) -> int:
         return self.count
 
-    def get_child_at_index(self, index):
+    def get_child_at_index(self, index: int) -> SBValue | None:
         try:
             return self.child(index) if index < self.count else self.hidden[index - self.count]
         except (Unavailable, IndexError):
             return None
 
-    def get_child_index(self, name):
+    def get_child_index(self, name: str) -> int | None:
         """What is found by name gets an index past the listed children."""
         try:
             child = self.hidden_child(name)
