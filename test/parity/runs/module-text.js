@@ -35,7 +35,7 @@ export function readSequences(modulePath) {
     for (const [index, [name, folder]] of numbered(/file_names\[ *(\d+)\]:\s+name: "(.*)"\s+dir_index: (\d+)/g)) {
       files.set(
         index,
-        resolve('/', folders.get(Number.parseInt(table, 10)) ?? '', included.get(folder)?.[0] ?? '', name),
+        resolve('/', folders.get(Number.parseInt(table, 16)) ?? '', included.get(folder)?.[0] ?? '', name),
       );
     }
     let rows = [];
