@@ -50,6 +50,6 @@ export const transformCommand: CommandModule<object, Arguments> = {
       [{ path: argv.output, data: elf }, ...listingFile, ...reportFile, ...(await perfOutputs(elf, argv))],
       [...paths, argv.map, argv.code],
     );
-    tell(`redwarf: ${summarize(report)}`);
+    tell([`redwarf: ${summarize(report)}`, ...report.notes.map((note) => `note: ${note}`)].join('\n'));
   },
 };

@@ -57,7 +57,7 @@ function withPackagedTypes(units: Unit[]): Unit[] {
 }
 
 function moduleContents(module: WasmModule, options: SourceOptions): Omit<Subject, 'heading'> {
-  const info = describeModule(module, options);
+  const info = describeModule(module, { ...options, asWritten: true });
   const files = new Set(info.units.flatMap(({ skeleton, dwarf }) => (skeleton ? [skeleton.dwarf, dwarf] : dwarf)));
   if (files.size === 0) files.add(dwarfOf(module));
   return {

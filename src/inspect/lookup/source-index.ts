@@ -50,9 +50,11 @@ export class SourceIndex {
     readonly module: WasmModule,
     private readonly options: SourceOptions,
   ) {
-    const { units, problems } = describeModule(module, options);
+    const { units, problems, warnings = [] } = describeModule(module, options);
     this.units = units;
     this.damage = new Set(problems.map(({ detail }) => detail));
+    // A `main` that was built without -g is no damage.
+    for (const { text } of warnings) if (!text.includes('does not cover main')) this.damage.add(text);
     for (const unit of units) this.tolerate(() => this.addSubprograms(unit));
   }
 

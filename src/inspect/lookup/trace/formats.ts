@@ -84,10 +84,10 @@ const FORMATS: Record<string, Format> = {
     return url ? { ...moduleAt(url), offset: Number(column) - 1 } : undefined;
   },
   wasmer(line) {
-    const [, name, module, index, offset] = /\bat (.*) \((.*)\[(\d+)\]:(0x[\da-f]+)\)/.exec(line) ?? [];
-    return index
-      ? { ...functionOf(name), ...moduleNamed(module), index: Number(index), offset: offsetOf(offset) }
-      : undefined;
+    const found = / \(([^()]*)\[(\d+)\]:(0x[\da-f]+)\)/.exec(line);
+    const name = found && /\bat (.*)/.exec(line.slice(0, found.index))?.[1];
+    if (!found || !name) return undefined;
+    return { ...functionOf(name), ...moduleNamed(found[1]), index: Number(found[2]), offset: offsetOf(found[3]) };
   },
   wamr(line) {
     const [, offset, name] = /(?:^|\s)#\d{2,}(?:: (0x[\da-f]+) - | (?=\S+$))(.+)/.exec(line) ?? [];
