@@ -12,7 +12,7 @@ import gdb.xmethod
 # The package's folder is no place for a cache.
 wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
 sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
-from redwarf_for_gdb import methods, pointers, printers, relay, reruns, returns
+from redwarf_for_gdb import methods, pointers, printers, relay, reruns, returns, traps
 
 sys.path.pop(0)
 sys.dont_write_bytecode = wrote_bytecode
@@ -21,6 +21,7 @@ if printers.find_printer not in gdb.pretty_printers:
     gdb.pretty_printers.append(printers.find_printer)
     gdb.xmethod.register_xmethod_matcher(None, methods.ContainerMethods("redwarf"), replace=True)
     gdb.events.stop.connect(relay.locate_memory)
+    gdb.events.stop.connect(traps.announce)
     gdb.events.new_objfile.connect(relay.EntryPoint.add_all)
     gdb.events.exited.connect(relay.EntryPoint.remove_all)
     pointers.Dynamic("dynamic")

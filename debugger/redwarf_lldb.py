@@ -10,7 +10,7 @@ import lldb
 
 # The package's folder is no place for a cache.
 wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-from redwarf_for_lldb import calls, classes, commands, conditions, containers, memory, numbers, pointers
+from redwarf_for_lldb import calls, classes, commands, conditions, containers, memory, numbers, pointers, traps
 
 sys.dont_write_bytecode = wrote_bytecode
 
@@ -39,7 +39,8 @@ class StopHook:
     def __init__(self, _target, _arguments, _):
         self.guard = calls.Guard()
 
-    def handle_stop(self, context, _stream):
+    def handle_stop(self, context, stream):
+        traps.announce(context.GetThread(), stream)
         self.guard.update(context.GetTarget())
         return not memory.guest_modules(context.GetTarget()) or conditions.should_stop(context.GetThread())
 

@@ -23,7 +23,9 @@ const sigaction = bind('int sigaction(int, void *, void *)');
 const KINDS = [
   ...[TRAP.unreachable, TRAP.memory, TRAP.unaligned, TRAP.divisionByZero, TRAP.overflow, TRAP.divisionByZero],
   TRAP.conversion,
-  ...(layout?.trapStubs === 19 ? [TRAP.nullCall, TRAP.mismatchedCall] : [TRAP.nullOrMismatchedCall]),
+  // Even where null has a stub of its own, Liftoff mostly compares signatures alone.
+  ...(layout?.trapStubs === 19 ? [TRAP.nullCall] : []),
+  TRAP.nullOrMismatchedCall,
   ...[TRAP.segment, TRAP.segment, TRAP.table, TRAP.nullReference, TRAP.nullReference, TRAP.cast, TRAP.array],
 ];
 

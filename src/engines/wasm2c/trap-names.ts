@@ -22,6 +22,6 @@ export function nameTraps(generatedC: Buffer): Buffer {
   const helpers = generatedC
     .toString('latin1', 0, end)
     .replace(/\bTRAP\(([A-Z_]+)\)/g, (call, name) => (WORDS[name] ? `(redwarf_trap = ${WORDS[name]}, ${call})` : call));
-  const declared = `const char *volatile redwarf_trap;\n${helpers}`;
+  const declared = helpers.replace('#define TRAP(x)', 'const char *volatile redwarf_trap;\n$&');
   return Buffer.concat([Buffer.from(declared, 'latin1'), generatedC.subarray(end)]);
 }

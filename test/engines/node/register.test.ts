@@ -2,9 +2,9 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { withRunningNode } from '../../support/attach.js';
-import { gdb, lldb, output, run, tempFolder } from '../../support/index.js';
+import { compileNative, compileWasm, gdb, lldb, output, run, tempFolder } from '../../support/index.js';
 import { apiTour } from './judge.js';
-import { counter, printed, REGISTER } from './support.js';
+import { counter, NODES, printed, REGISTER } from './support.js';
 
 const node = process.execPath;
 const plain = counter('plain');
@@ -56,6 +56,16 @@ describe('an application', () => {
     expect(stdout).toContain('trap threw RuntimeError divide by zero');
     expect(stdout).toContain('exited normally');
   });
+});
+
+// From Node 24, a builtin sets up each frame, and another sees each indirect call.
+test.each(['node24', 'node26'])('%s steps into calls and out of them as the native build does', (name) => {
+  const commands = ['break ledger.c:36', 'run', 'step', 'step', 'backtrace 3', 'info args', 'finish', 'next', 'next'];
+  const story = ({ stdout }) => stdout.match(/^(\d+\t.*|#\d|amount = .*)/gm);
+  const wasi = [join(import.meta.dirname, 'applications/wasi.js'), compileWasm('node/ledger.c')];
+  const native = story(gdb(commands, [compileNative('node/ledger.c')]));
+  expect(native).toContain('#2');
+  expect(story(gdb(commands, [NODES[name], ...REGISTER, ...wasi]))).toEqual(native);
 });
 
 test('an unchecked V8 gets a warning and lines, but no values', () => {

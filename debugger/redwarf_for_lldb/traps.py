@@ -1,0 +1,86 @@
+"""Says which trap stopped the program."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+import lldb
+import redwarf_traps
+
+from .memory import Memory, Unavailable, guest_modules
+
+# `redwarf debug --engine wasmtime` sets it.
+reader: str | None = None
+
+
+def fault_address(thread: lldb.SBThread) -> int | None:
+    info = thread.GetSiginfo()
+    if info.GetChildMemberWithName("si_code").GetValueAsSigned() <= 0:
+        return None
+    return info.GetValueForExpressionPath("._sifields._sigfault.si_addr").GetValueAsUnsigned()
+
+
+class Stop:
+    def __init__(self, thread: lldb.SBThread) -> None:
+        self.target = thread.GetProcess().GetTarget()
+        self.signal = thread.GetStopReasonDataAtIndex(0)
+        self.fault_address = fault_address(thread)
+        # Counting the frames of an exhausted stack would take minutes.
+        self.frames = [thread.GetFrameAtIndex(index) for index in range(redwarf_traps.FRAMES_TO_SEARCH)]
+        self.in_guest = self.is_guest(self.frames[0])
+
+    def is_guest(self, frame: lldb.SBFrame) -> bool:
+        module = frame.GetModule()
+        is_jit_code = (module.GetFileSpec().GetFilename() or "").startswith("JIT(")
+        return frame.GetFunction().IsValid() and (is_jit_code or module in guest_modules(self.target))
+
+    def has_guest_frames(self) -> bool:
+        return any(map(self.is_guest, self.frames))
+
+    def register(self, name: str) -> int:
+        frame = self.frames[0]
+        return {"pc": frame.GetPC, "sp": frame.GetSP, "fp": frame.GetFP}[name]()
+
+    def read(self, address: int, size: int) -> bytes:
+        return self.target.GetProcess().ReadMemory(address, size, lldb.SBError()) or b""
+
+    def function_at(self, address: int) -> str:
+        return self.target.ResolveLoadAddress(address).GetSymbol().GetName() or ""
+
+    def symbol_address(self, name: str) -> int | None:
+        symbol = self.target.GetModuleAtIndex(0).FindSymbol(name)
+        return symbol.GetStartAddress().GetLoadAddress(self.target) if symbol.IsValid() else None
+
+    def text_offset(self) -> int | None:
+        address = self.frames[0].GetPCAddress()
+        return address.GetOffset() if address.GetSection().GetName() == ".text" else None
+
+    def memory_base(self) -> int | None:
+        with contextlib.suppress(Unavailable):
+            memory = Memory(self.target, self.frames[0])
+            return None if memory.module.FindFirstType("__wasm64") else memory.base
+        return None
+
+    def variables(self) -> Iterator[tuple[int, int]]:
+        for frame in filter(self.is_guest, self.frames):
+            for value in frame.GetVariables(True, True, False, True):
+                with contextlib.suppress(Unavailable):
+                    address = value.GetLoadAddress() - Memory(self.target, frame).base
+                    if 0 <= address < redwarf_traps.REACH:
+                        yield address, value.GetByteSize()
+
+    def wasmtime_reader(self) -> str | None:
+        return reader
+
+
+def announce(thread: lldb.SBThread, stream: lldb.SBStream) -> None:
+    is_signal = thread.GetStopReason() == lldb.eStopReasonSignal
+    if not is_signal or thread.GetStopReasonDataAtIndex(0) not in redwarf_traps.SIGNALS.values():
+        return
+    stop = Stop(thread)
+    text = redwarf_traps.describe(stop)
+    if text:
+        stream.Print(f"{text}\n")
+    if text and redwarf_traps.stub_kind(stop, stop.register("pc")):
+        thread.SetSelectedFrame(1)
