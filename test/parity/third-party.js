@@ -62,6 +62,7 @@ const PROGRAMS = {
   },
   cargo: {
     sources: [fixture('subjects/releases/'), join(process.env.CARGO_HOME ?? join(homedir(), '.cargo'), 'registry/')],
+    crate: 'releases',
     watched: { symbol: 'MATCHES' },
     valuesIn: { source: 'parse.rs', unit: 'semver' },
     native: () => cargoBuild('O0'),

@@ -19,7 +19,8 @@ class GdbRun(Run):
         for setting in ("breakpoint pending on", "breakpoint always-inserted on", "print frame-arguments none"):
             execute(f"set {setting}")
         gdb.events.stop.connect(lambda event: setattr(self, "hit", getattr(event, "breakpoints", [])))
-        execute("break main")
+        for name in self.job["mains"]:
+            execute(f"break {name}")
 
     def is_stopped(self):
         return gdb.selected_thread() is not None

@@ -15,7 +15,8 @@ class LldbRun(Run):
         self.debugger = debugger
         self.target = debugger.GetSelectedTarget()
         self.points = {}
-        self.target.BreakpointCreateByName("main")
+        for name in self.job["mains"]:
+            self.target.BreakpointCreateByName(name)
 
     @property
     def thread(self):

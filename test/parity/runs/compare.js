@@ -29,6 +29,9 @@ const COMMANDS = {
   ],
 };
 
+/** Steps through the host's C library, where its debug information is installed, would use up the sequence. */
+const WITHOUT_LIBC = { gdb: ['set debug-file-directory'], lldb: ['settings set symbols.enable-external-lookup false'] };
+
 /** A seeded choice: nine in ten among the lines that run, and the rest among those that must never stop. */
 export function sampleLines(lines, count, seed) {
   const random = seededRandom(seed);
@@ -41,7 +44,7 @@ export function sampleLines(lines, count, seed) {
 function stockAnswers(job, program, choice) {
   const probes = ['runs', `${choice.kind}_runs`].map((name) => readFileSync(join(probeFolder, `${name}.py`)));
   const file = cached('stops', [program, job, choice, ...probes], (target) => {
-    const { answers, log } = answersTo(job, (env) => stockDebugger(choice, [program])(COMMANDS[choice.kind], env));
+    const { answers, log } = answersTo(job, (env) => stockDebugger(choice, [program], WITHOUT_LIBC[choice.kind])(COMMANDS[choice.kind], env));
     if (answers.length === 0) throw new Error(`${program} has no ${job.task}:\n${log}`);
     writeFileSync(target, JSON.stringify(answers));
   });
@@ -75,7 +78,7 @@ export async function compareRuns(program, task, settings = {}) {
   const start = await subjectFor(modulePath, { ...options, debugger: choice });
   let log = '';
   const ask = (details, rows) => {
-    const job = { task, sources: program.sources, ...details };
+    const job = { task, sources: program.sources, mains: ['main', `${program.crate ?? program.name}::main`], ...details };
     const subject = answersTo(job, (env) => start(COMMANDS[choice.kind], env));
     log += subject.log;
     const native = stockAnswers(job, program.native(), choice);
