@@ -49,14 +49,17 @@ function bytesOf(source: unknown): Uint8Array | undefined {
 
 /** Node's own HTTP parser and module lexer are Wasm, but no part of the application. */
 function isCalledByNode(): boolean {
-  const { prepareStackTrace, stackTraceLimit } = Error;
+  const saved = Object.getOwnPropertyDescriptors(Error);
   const trace: { stack?: NodeJS.CallSite[] } = {};
   // The application's own formatter must not see this trace.
-  Error.prepareStackTrace = (_error, frames) => frames;
-  Error.stackTraceLimit = CALLER_DEPTH;
+  Object.defineProperties(Error, {
+    prepareStackTrace: { value: (_error: Error, frames: unknown) => frames, configurable: true },
+    stackTraceLimit: { value: CALLER_DEPTH },
+  });
   Error.captureStackTrace(trace);
   const files = trace.stack?.map((frame) => frame.getFileName());
-  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  if (!saved.prepareStackTrace) Reflect.deleteProperty(Error, 'prepareStackTrace');
+  Object.defineProperties(Error, saved);
   return files?.find((file) => file !== import.meta.url)?.startsWith('node:internal/deps/') ?? false;
 }
 

@@ -51,6 +51,7 @@ const PROGRAMS = {
     prints: '[ 1, 0, 3 ]',
     since: 26,
   },
+  fetch: { args: () => [application('fetch'), assembleFixture('every-trap')], prints: 'divide by zero' },
   '--jitless': { args: () => ['--jitless', '--print', '6 * 7'], prints: '42' },
   SQLite: { args: () => ['--no-warnings', application('wasi'), sqliteWasm()], prints: '\n', isSlow: true },
 };
