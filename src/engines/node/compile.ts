@@ -14,10 +14,10 @@ import { registerHostCode } from './host-code.js';
 import { layout } from './layout.js';
 import { identify, mapModule } from './map-module.js';
 import { markModule } from './mark-module.js';
+import { MARKER_CONSTANT } from './processor.js';
 import { adoptInstance, cellContext, cellOf, cellSection, expectInstance, newCell } from './sole-instance.js';
 import { stopAtTraps } from './traps.js';
 import { watchCode } from './v8.js';
-import { MARKER_SIZE } from './x64.js';
 
 export interface CompileRequest {
   options: TransformOptions;
@@ -30,8 +30,6 @@ export interface CompileRequest {
 
 /** Losses that the user can do something about. Most C libraries bring a few of the other kinds. */
 const NOTEWORTHY: LossReason[] = ['missing-debug-file', 'damaged', 'stale-locals'];
-/** A marker's constant, which no other code has. */
-const MARKER_CONSTANT = MARKER_SIZE - 8;
 
 /** Compiles a module with markers, and shows its code to debuggers for as long as V8 keeps that code. */
 export function compileDebuggable(
@@ -59,6 +57,7 @@ export function compileDebuggable(
       if (NOTEWORTHY.includes(reason)) marked.notes.push(`left out: ${description} (${count}; first: ${names[0]})`);
     }
     stopAtTraps(traps);
+    // No other code has that marker's constant.
     registerGuardedImage(elf, bodies[0].object.address + bodies[0].found[0] + MARKER_CONSTANT);
     if (process.env.REDWARF_PERF) announceToPerf(elf, process.env.REDWARF_PERF as PerfFormat);
   }

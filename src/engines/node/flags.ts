@@ -6,9 +6,7 @@ import { InstructionReader, OP } from '../../read/wasm/instructions.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { readSections, SECTION } from '../../read/wasm/sections.js';
 import { writeSized } from '../../wasm/edit-module.js';
-import { layout } from './layout.js';
-
-const V8_MAJOR = Number.parseInt(process.versions.v8, 10);
+import { layout, V8_MAJOR } from './layout.js';
 
 /** Each only picks between kinds of code that V8 runs side by side anyway. */
 const EVERYWHERE = [
@@ -48,16 +46,25 @@ export function configureHost(module?: WasmModule): void {
 /** Bits 0-1 ask for eager compilation; bits 2-3 and 4-5 name Liftoff as the first tier and the last. */
 const EAGER_LIFTOFF = 0b01_01_10;
 
+const HINTS = V8_MAJOR >= 14 ? 'metadata.code.compilation_priority' : 'compilationHints';
+
 /** The contents of a section of the compilation-hints proposal, in the draft that this V8 reads. */
 function hintSection({ bodies }: WasmModule): Uint8Array {
-  const name = V8_MAJOR >= 14 ? 'metadata.code.compilation_priority' : 'compilationHints';
-  const out = writeSized(new ByteWriter(), Buffer.from(name)).uleb(bodies.length);
+  const out = writeSized(new ByteWriter(), Buffer.from(HINTS)).uleb(bodies.length);
   for (const { index } of bodies) {
     // An offset of 0 stands for the function; then come the hint's size and the highest priority.
     if (V8_MAJOR >= 14) out.uleb(index).u8(0).u8(1).u8(0);
     else out.u8(EAGER_LIFTOFF);
   }
   return out.view();
+}
+
+/** A copy with the module's own hints renamed, if it has any: without our flag, V8 would not have read them. */
+export function withHintsHidden(bytes: Uint8Array): Uint8Array | undefined {
+  const own = readSections(bytes).filter(({ name }) => name === HINTS);
+  const copy = own.length > 0 ? Buffer.from(bytes) : undefined;
+  for (const { start } of own) copy?.write('_', start - 1);
+  return copy;
 }
 
 /** `bytes`, a marked copy of `module`, with a request to compile each of its functions at once. */

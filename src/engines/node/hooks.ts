@@ -9,7 +9,7 @@ import { sweepImages } from '../../jit/register.js';
 import { WasmModule } from '../../read/wasm/module.js';
 import { fileResolver } from '../../system/file-resolver.js';
 import { compileDebuggable, instantiateDebuggable } from './compile.js';
-import { configureApplication, withEagerHints } from './flags.js';
+import { configureApplication, withEagerHints, withHintsHidden } from './flags.js';
 import { layout, UNCHECKED_V8 } from './layout.js';
 import { requireSupportedSystem } from './v8.js';
 
@@ -63,18 +63,21 @@ function isCalledByNode(): boolean {
   return files?.find((file) => file !== import.meta.url)?.startsWith('node:internal/deps/') ?? false;
 }
 
+function validBytes(source: unknown, options: unknown): Uint8Array | undefined {
+  try {
+    const bytes = bytesOf(source);
+    const copy = bytes && withHintsHidden(bytes);
+    return validate(copy ?? source, options) ? (copy ?? bytes) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 function tryCompile(source: unknown, options: unknown, type: Constructor = Module): WebAssembly.Module | undefined {
-  const isValid = (): boolean => {
-    try {
-      return validate(source, options) === true;
-    } catch {
-      return false;
-    }
-  };
-  if (!isValid()) return undefined;
+  const valid = validBytes(source, options);
   return attempt(() => {
-    if (isCalledByNode()) return undefined;
-    const module = new WasmModule(bytesOf(source) as Uint8Array);
+    if (!valid || isCalledByNode()) return undefined;
+    const module = new WasmModule(valid);
     const { compiled, notes } = compileDebuggable(module, {
       options: { resolve: fileResolver({}) },
       manyInstances: true,

@@ -6,8 +6,8 @@ import { GUARD_SIZE, registerGuardedImage, sweepImages } from '../../jit/registe
 import { parseMap } from '../../map/parse.js';
 import type { MapStub } from '../../map/types.js';
 import { WasmModule } from '../../read/wasm/module.js';
+import { ARCH, frameRows, hasMarker, IN_FRAME } from './processor.js';
 import { builtinsRange, type CodeObject, codeRange } from './v8.js';
-import { frameRows, hasMarker, IN_FRAME } from './x64.js';
 
 const EMPTY_MODULE = Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0);
 
@@ -16,7 +16,7 @@ const wrapperGuards = new Map<Address, Address>();
 
 /** The `unnamed` stubs get unwind rows, but no section or symbol. */
 function registerStubs(guard: Address, named: MapStub[], unnamed: MapStub[] = []): void {
-  const map = parseMap({ version: 1, arch: 'x86_64', functions: [], stubs: [...named, ...unnamed] });
+  const map = parseMap({ version: 1, arch: ARCH.map, functions: [], stubs: [...named, ...unnamed] });
   const output = new DebugOutput();
   new Translator(new WasmModule(EMPTY_MODULE)).translateParsed(map, output, 'functions');
   output.symbols.splice(named.length);

@@ -1,7 +1,7 @@
 import { type Address, mappings, PAGE_SIZE, readBytes } from '../../jit/native.js';
 import type { MapStub } from '../../map/types.js';
+import { FAR_SLOT, isFarJump, jumpTarget, NO_FRAME } from './processor.js';
 import { trapStubs } from './traps.js';
-import { FAR_SLOT, isFarJump, jumpTarget, NO_FRAME } from './x64.js';
 
 /** What V8 puts at the start of each of a module's code spaces. */
 export interface JumpTables {

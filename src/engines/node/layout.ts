@@ -1,8 +1,9 @@
 import type { MapValue, OffsetMap } from '../../map/types.js';
 import type { WasmModule } from '../../read/wasm/module.js';
-import { VALUE_SIZE, type ValueType } from '../../read/wasm/types.js';
+import { VALUE_SIZE } from '../../read/wasm/types.js';
+import { alignUp } from './processor.js';
 
-/** What differs between V8 versions on x86-64. Offsets count from a tagged pointer, as V8's own code has them. */
+/** What differs between V8 versions. Offsets count from a tagged pointer, as V8's own code has them. */
 export interface Layout {
   /** Fields of the object that Liftoff's frames point at. */
   memoryStart: number;
@@ -13,70 +14,47 @@ export interface Layout {
   instanceData?: number;
   /** How many of the first runtime stubs throw traps. */
   trapStubs: number;
-  /** Besides those that every version takes. */
-  flags: string[];
   /** Turn on the standard features that this version hides. */
   featureFlags: string[];
 }
 
 const MEMORY64 = '--experimental-wasm-memory64';
 const EXNREF = '--experimental-wasm-exnref';
-/** V8 derives flags from others only at its start, so each that follows from another is named. */
-const SINCE_13 = [
-  '--no-wasm-inlining',
-  '--no-wasm-inlining-call-indirect',
-  '--no-flush-liftoff-code',
-  '--no-wasm-generic-wrapper',
-];
-
 /** Node 20, 22, 24 and 26. Each row was read from `--print-wasm-code` and then tried in the debuggers. */
 const LAYOUTS: Record<string, Layout | undefined> = {
   '11.3': {
     ...{ memoryStart: 0x3f, globalsStart: 0x6f, importedGlobals: 0x27 },
-    ...{ trapStubs: 17, flags: [], featureFlags: [MEMORY64, '--experimental-wasm-relaxed-simd'] },
+    ...{ trapStubs: 17, featureFlags: [MEMORY64, '--experimental-wasm-relaxed-simd'] },
   },
   '12.4': {
     ...{ memoryStart: 0x27, memoryBases: 0x7f, globalsStart: 0x3f, importedGlobals: 0x17, instanceData: 0x17 },
-    ...{ trapStubs: 17, flags: ['--no-wasm-to-js-generic-wrapper'], featureFlags: [MEMORY64, EXNREF] },
+    ...{ trapStubs: 17, featureFlags: [MEMORY64, EXNREF] },
   },
   '13.6': {
     ...{ memoryStart: 0x1f, memoryBases: 0x77, globalsStart: 0x2f, importedGlobals: 0x17, instanceData: 0x17 },
-    ...{ trapStubs: 17, flags: SINCE_13, featureFlags: [EXNREF] },
+    ...{ trapStubs: 17, featureFlags: [EXNREF] },
   },
   '14.6': {
     ...{ memoryStart: 0x1f, memoryBases: 0x4f, globalsStart: 0x2f, importedGlobals: 0x17, instanceData: 0x17 },
-    ...{ trapStubs: 19, flags: SINCE_13, featureFlags: [] },
+    ...{ trapStubs: 19, featureFlags: [] },
   },
 };
 
 const v8Version = process.versions.v8.split('.', 2).join('.');
 
+export const V8_MAJOR = Number.parseInt(v8Version, 10);
+
 /** Absent on a V8 that has not been checked. */
 export const layout: Layout | undefined = LAYOUTS[v8Version];
 
 /** Before, there are no 64-bit tables, and the JavaScript interface differs. */
-export const HAS_FINAL_MEMORY64 = Number.parseInt(v8Version, 10) >= 13;
+export const HAS_FINAL_MEMORY64 = V8_MAJOR >= 13;
 
 export const UNCHECKED_V8 =
   `the frames of V8 ${v8Version} (Node ${process.versions.node}) have not been checked, so there are lines and ` +
   'backtraces, but no variables and no stops at traps; use Node 20, 22, 24 or 26';
 
-/** The return address and the saved `rbp` lie between the CFA and the frame pointer. */
-export const FRAME_POINTER_FROM_CFA = -16;
-export const FRAME_CONTEXT: MapValue = { load: 'cfa', offset: FRAME_POINTER_FROM_CFA - 16 };
-const FIXED_FRAME_SIZE = 0x20;
 const FIRST_ELEMENT = 0xf;
-
-const alignUp = (offset: number, alignment: number): number => Math.ceil(offset / alignment) * alignment;
-
-/** Each local's offset from `rbp`. Only references are aligned. */
-export function frameSlots(locals: ValueType[]): number[] {
-  let used = FIXED_FRAME_SIZE;
-  return locals.map((type) => {
-    used = alignUp(used + VALUE_SIZE[type], type === 'ref' ? VALUE_SIZE.ref : 1);
-    return -used;
-  });
-}
 
 const field = (offset: number): MapValue => ({ load: 'context', offset });
 

@@ -1,13 +1,11 @@
 import type { Address } from '../../jit/native.js';
 import { NO_INSTRUCTION, packColumns } from '../../map/packed.js';
-import type { MapFunction, MapValue, MapValueRange } from '../../map/types.js';
+import type { MapFunction, MapValueRange } from '../../map/types.js';
 import type { CodeOffset } from '../../read/offsets.js';
 import { floorIndex } from '../../read/search.js';
-import { FRAME_POINTER_FROM_CFA, frameSlots } from './layout.js';
 import type { MarkedBody } from './mark-body.js';
-import { TRAP_SITE_SIZE } from './traps.js';
+import { frameRows, frameSlots, inFrame, largeFrameSetup, lastStore, MARKER_SIZE, NEAR_SIZE } from './processor.js';
 import type { CodeObject } from './v8.js';
-import { frameRows, largeFrameSetup, lastStore, MARKER_SIZE } from './x64.js';
 
 type Pair = [native: number, wasm: CodeOffset];
 
@@ -101,7 +99,7 @@ export class FunctionMapper {
       if (wasm === undefined || native < this.firstMarker) continue;
       if (native < this.mainEnd) pairs.push([native, wasm]);
       else if (trapSites.get(native)) {
-        pairs.push([native, wasm], [native + TRAP_SITE_SIZE, NO_INSTRUCTION]);
+        pairs.push([native, wasm], [native + NEAR_SIZE, NO_INSTRUCTION]);
         this.traps.push([native, wasm]);
       }
     }
@@ -154,13 +152,9 @@ export class FunctionMapper {
       if (from < to) values.push({ stack, type, from, to, at });
       for (let marker = fromMarker; marker < last; marker++) {
         for (const from of trapsByMarker.get(marker) ?? [])
-          values.push({ stack, type, from, to: from + TRAP_SITE_SIZE, at });
+          values.push({ stack, type, from, to: from + NEAR_SIZE, at });
       }
     }
     return values;
   }
-}
-
-function inFrame(slot: number): MapValue {
-  return { load: 'cfa', offset: FRAME_POINTER_FROM_CFA + slot };
 }

@@ -3,12 +3,12 @@ import type { MapFunction, OffsetMap, ResultType } from '../../map/types.js';
 import { floorIndex } from '../../read/search.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { findJumpTables, jumpTableStubs } from './jump-tables.js';
-import { FRAME_CONTEXT, globalPlaces, layout, memoryPlaces } from './layout.js';
+import { globalPlaces, layout, memoryPlaces } from './layout.js';
 import { type CompiledBody, FunctionMapper } from './map-function.js';
 import type { MarkedCode } from './mark-module.js';
+import { ARCH, FRAME_CONTEXT, findMarkers } from './processor.js';
 import { findTrapSites } from './traps.js';
 import type { CodeObject } from './v8.js';
-import { findMarkers } from './x64.js';
 
 /** Finds the module's functions among V8's code, each by its first marker. */
 export function identify(objects: CodeObject[], { bodies, tag }: MarkedCode): CompiledBody[] {
@@ -43,11 +43,11 @@ export function mapModule(
     return { ...mapper.entry(), values };
   });
   const abiResults: ResultType[] = ['i32', 'i64'];
-  if (bodies.every(({ marked }) => marked.returnsInXmm0)) abiResults.push('f32', 'f64');
+  if (bodies.every(({ marked }) => marked.returnsFloatAsC)) abiResults.push('f32', 'f64');
   const places = layout && {
     memories: memoryPlaces(module, layout),
     globals: globalPlaces(module, layout),
     abiResults,
   };
-  return { map: { version: 1, arch: 'x86_64', ...places, functions, stubs: tables.flatMap(jumpTableStubs) }, traps };
+  return { map: { version: 1, arch: ARCH.map, ...places, functions, stubs: tables.flatMap(jumpTableStubs) }, traps };
 }

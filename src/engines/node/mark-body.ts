@@ -32,7 +32,7 @@ export class MarkedBody {
   readonly loopHeads = new Set<number>();
   readonly shadows: Shadows;
   /** False if it can return a float without leaving it in `xmm0`, where debuggers look. */
-  returnsInXmm0 = true;
+  returnsFloatAsC = true;
   /** Where each run of original instructions starts, among the new instructions and in the code section. */
   private readonly newStarts: number[] = [];
   private readonly oldStarts: CodeOffset[] = [];
@@ -70,7 +70,7 @@ export class MarkedBody {
   }
 
   /** Liftoff returns in `xmm1`. But a value that it loads while all registers are free passes through `xmm0`. */
-  private returnThroughXmm0({ instruction, nesting, depth }: OperandStack, out: ByteWriter): void {
+  private returnFloatAsC({ instruction, nesting, depth }: OperandStack, out: ByteWriter): void {
     const { opcode, immediate, labels, labelCount } = instruction;
     const returns = opcode === OP.return || (opcode === OP.end && nesting === 1);
     if (returns && depth === 1) {
@@ -82,7 +82,7 @@ export class MarkedBody {
     }
     const targets = opcode === OP.brTable || opcode === OP.tryTable ? labels.slice(0, labelCount) : [];
     if (opcode === OP.br || opcode === OP.brIf) targets.push(immediate);
-    if (returns || targets.includes(nesting - 1)) this.returnsInXmm0 = false;
+    if (returns || targets.includes(nesting - 1)) this.returnsFloatAsC = false;
   }
 
   private rewrite(module: WasmModule, stack: OperandStack, out: ByteWriter, demand: Demand | undefined): void {
@@ -115,7 +115,7 @@ export class MarkedBody {
         due = false;
       }
       if (readsStack && shadows.consume(markers.length)) due = true;
-      if (returnsFloat && stack.reachable) this.returnThroughXmm0(stack, out);
+      if (returnsFloat && stack.reachable) this.returnFloatAsC(stack, out);
       if (narrowsTable && (opcode === OP.callIndirect || opcode === OP.returnCallIndirect)) out.u8(I32_WRAP_I64);
 
       if (out.length - offset !== shift) {

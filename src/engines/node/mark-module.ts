@@ -3,7 +3,7 @@ import type { WasmModule } from '../../read/wasm/module.js';
 import { writeSized } from '../../wasm/edit-module.js';
 import type { Demand } from './demand.js';
 import { MarkedBody } from './mark-body.js';
-import { FIRST_TAG } from './x64.js';
+import { FIRST_TAG } from './processor.js';
 
 export interface MarkedCode {
   /** The new code section. */

@@ -18,8 +18,8 @@ import {
 import type { MapValue } from '../../map/types.js';
 import { writeSized } from '../../wasm/edit-module.js';
 import type { Layout } from './layout.js';
+import { routine } from './processor.js';
 import { currentIsolate } from './v8.js';
-import { routine } from './x64/routines.js';
 
 /** `current` points at `handle`, which V8 keeps pointing at the instance as it moves, and clears when it dies. */
 const CELL = { current: 0, handle: 8, thread: 16, size: 24 };

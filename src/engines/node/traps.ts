@@ -8,11 +8,18 @@ import { TRAP } from '../trap-kinds.js';
 import { isOwnProcess } from './flags.js';
 import type { JumpTables } from './jump-tables.js';
 import { layout } from './layout.js';
+import {
+  callTarget,
+  FAR_SLOT,
+  ILLEGAL_OPCODE,
+  jumpTargets,
+  NEAR_SIZE,
+  NO_FRAME,
+  routine,
+  trapStub,
+} from './processor.js';
 import type { CodeObject } from './v8.js';
-import { routine, trapStub } from './x64/routines.js';
-import { callTarget, FAR_SLOT, ILLEGAL_OPCODE, jumpTargets, NO_FRAME } from './x64.js';
 
-export const TRAP_SITE_SIZE = 5;
 const SIGILL = 4;
 const SA_SIGINFO = 4;
 const SIGACTION = { size: 152, flags: 136 };
@@ -64,7 +71,7 @@ function stubFor(builtin: Address): Uint8Array {
 
 /** For someone else's process: it needs no signal handler, and raises no signal unless a debugger is attached. */
 function stopInStubs(sites: Address[]): void {
-  const slots = new Set(sites.map((site) => site + (callTarget(readBytes(site, TRAP_SITE_SIZE), 0) as number)));
+  const slots = new Set(sites.map((site) => site + (callTarget(readBytes(site, NEAR_SIZE), 0) as number)));
   patch(slots, (slot) => stubFor(readWord(slot + FAR_SLOT.target)));
 }
 

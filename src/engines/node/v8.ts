@@ -10,7 +10,7 @@ import {
 } from '../../jit/native.js';
 import { EnvironmentError } from '../../system/errors.js';
 import { configureHost } from './flags.js';
-import { routine } from './x64/routines.js';
+import { ARCH, routine } from './processor.js';
 
 /** A piece of Wasm machine code that V8 announced. */
 export interface CodeObject {
@@ -35,7 +35,7 @@ const LOG_HEADER_SIZE = 16;
 const LOG_SIZE = 2 ** 30;
 
 export function requireSupportedSystem(): void {
-  if (process.platform === 'linux' && process.arch === 'x64') return;
+  if (process.platform === 'linux' && process.arch === ARCH.node) return;
   throw new EnvironmentError(
     `the Node engine needs Linux on x86-64, and this is ${process.platform} on ${process.arch}: ` +
       'on another processor, use redwarf debug with --engine wasmtime or wasm2c',

@@ -58,6 +58,12 @@ const STEPS = {
   noImportsStream: () => instantiateStreaming(response(bytes), { host: {} }),
   badImports: () => instantiate(bytes, 1),
   badImportsStream: () => instantiateStreaming(response(bytes), 1),
+  ownHints: () =>
+    ['compilationHints', 'metadata.code.compilation_priority'].map((name) => {
+      const misplaced = Buffer.from([0, name.length + 2, name.length, ...Buffer.from(name), 9]);
+      return Module.exports(new Module(Buffer.concat([bytes, misplaced]))).length;
+    }),
+  noFunctions: () => Module.exports(new Module(bytes.subarray(0, 8))),
   empty: () => compile(new Uint8Array()),
   dataView: async () => Module.exports(await compile(new DataView(new Uint8Array(bytes).buffer))),
   async settlesInALaterTask() {

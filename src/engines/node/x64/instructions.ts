@@ -1,11 +1,15 @@
 // The few instruction patterns that we look for in Liftoff's code. A false match lies inside another instruction,
 // where no debugger stops.
-import type { MapFrameRow } from '../../map/types.js';
+import type { MapFrameRow } from '../../../map/types.js';
+import { IN_FRAME, NO_FRAME, PUSHED } from './frames.js';
 
 const CALL = 0xe8;
 const JUMP = 0xe9;
-const NEAR_SIZE = 5;
+/** Of a call or a jump with a 32-bit displacement. */
+export const NEAR_SIZE = 5;
 export const MARKER_SIZE = 10;
+/** Where a marker's constant starts. */
+export const MARKER_CONSTANT = 2;
 /** `push rbp; mov rbp, rsp` */
 const PROLOGUE = Buffer.from('554889e5', 'hex');
 /** `mov rsp, rbp; pop rbp`, before `ret`. */
@@ -31,10 +35,6 @@ const FAR_JUMP = Buffer.from('ff2502000000', 'hex');
 export const FAR_SLOT = { size: 16, target: 8 };
 /** The `resumeCall` routine and the debuggers' scripts look for it. */
 export const ILLEGAL_OPCODE = 0x06;
-
-export const NO_FRAME: MapFrameRow = { from: 0, cfa: { register: 'rsp', offset: 8 } };
-export const IN_FRAME: MapFrameRow = { from: 0, cfa: { register: 'rbp', offset: 16 }, saved: { rbp: -16 } };
-const PUSHED: MapFrameRow = { from: 1, cfa: { register: 'rsp', offset: 16 }, saved: { rbp: -16 } };
 
 function occurrences(code: Buffer, pattern: Buffer): number[] {
   const found: number[] = [];
