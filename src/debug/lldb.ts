@@ -9,11 +9,14 @@ const SKIP_HOST_DEBUG_FILES = [
   'settings set target.preload-symbols false',
 ];
 
-/** Inside single quotes only a backtick is special: it would run an expression. */
+/** One word of a command that LLDB splits itself. */
 function lldbWord(text: string): string {
   if (/[\r\n]/.test(text)) throw new EnvironmentError('LLDB cannot pass on an argument with a line break: use GDB');
-  return `'${text.replaceAll("'", `'"'"'`).replaceAll('`', '\\`')}'`;
+  return `'${text.replaceAll("'", `'"'"'`)}'`;
 }
+
+/** A setting would run what is in backticks, trim each value, and take one pair of quotes off it. */
+const settingWord = (text: string): string => lldbWord(`"${text}"`).replaceAll('`', '\\`');
 
 function batchArguments(plan: Plan): string[] {
   if (plan.batch === undefined) return [];
@@ -21,17 +24,17 @@ function batchArguments(plan: Plan): string[] {
   return ['--batch', '-o', `command source --stop-on-error false --stop-on-continue false ${script}`];
 }
 
-/** LLDB's `run ARGS` would replace the engine's own arguments too, so ours puts them back. */
+/** LLDB's `run` has a shell expand the arguments, and `run ARGS` would replace the engine's own too. */
 function runCommand(engineArgs: string[]): string[] {
-  const words = engineArgs.map(lldbWord).join(' ');
-  // A substitution has no way to quote its separator or `%1`.
-  if (words === '' || /[|`]|%\d/.test(words)) return [];
+  // A substitution has no way to escape its separator or `%1`.
+  const words = engineArgs.map(lldbWord).join(' ').replaceAll('%', "%''");
+  const separator = [...'|/#\x01'].find((char) => !words.includes(char));
   return [
     'command unalias run',
     'command unalias r',
     'command regex run --help "Start the program, with these arguments if any are given."',
     's|^$|process launch|',
-    `s|(.+)|process launch -- ${words} %1|`,
+    ['s', '(.+)', `process launch -- ${words} %1`, ''].join(separator),
     '',
     'command alias r run',
   ];
@@ -42,7 +45,7 @@ export function lldbInvocation(plan: Plan): Invocation {
   const script = shippedScript('redwarf_lldb.py');
   const { program, writeProgram } = hostFiles(plan);
   writeProgram();
-  const args = [...launch.args, ...plan.args].map(lldbWord);
+  const args = [...launch.args, ...plan.args].map(settingWord);
   const commands = [
     ...(plan.showHost ? [] : SKIP_HOST_DEBUG_FILES),
     `target create ${lldbWord(program)}${program === launch.program ? '' : ` --remote-file ${lldbWord(launch.program)}`}`,

@@ -51,16 +51,21 @@ describe.each(Object.keys(WABT))('the WASI host, with wabt %s', (version) => {
   test('a reactor is initialized, its main gives the status, and its names stay out of the C', async () => {
     const wasm = assemble(`(module (import "env" "memory" (memory 1))
       (func (export "_initialize") (export "*/ #error */") (i32.store (i32.const 0) (i32.const 40)))
-      (func (export "main") (param i32 i32) (result i32) (i32.add (i32.load (local.get 0)) (i32.const 2))))`);
-    expect(run(await executable(version, wasm)).status).toBe(42);
+      (func (export "main") (param i32 i32) (result i32) (i32.add (i32.load (i32.const 0)) (local.get 0))))`);
+    expect(run(await executable(version, wasm), ['one']).status).toBe(42);
   });
 });
 
 test.each([
-  ['(import "env" "draw" (func)) (import "env" "g" (global i32))', 'lacks the import "env.draw", "env.g"'],
+  ['(import "env" "draw" (func)) (import "env" "fill" (func))', 'lacks the import "env.draw", "env.fill"'],
   ['(import "wasi_snapshot_preview1" "fd_close" (func))', '"wasi_snapshot_preview1.fd_close" with the type () -> ()'],
   ['(import "wasi_snapshot_preview1" "status" (func (param i32) (result i32)))', '"wasi_snapshot_preview1.status"'],
-  ['', 'exports neither _start nor main'],
 ])('a module with %j is refused', async (imports, complaint) => {
-  await expect(executable('1.0.32', assemble(`(module ${imports})`))).rejects.toThrow(complaint);
+  await expect(executable('1.0.32', assemble(`(module ${imports} (func (export "_start")))`))).rejects.toThrow(
+    complaint,
+  );
+});
+
+test('a library is refused', async () => {
+  await expect(executable('1.0.32', assemble('(module)'))).rejects.toThrow('exports neither _start nor main');
 });

@@ -1,3 +1,5 @@
+import { isUtf8 } from 'node:buffer';
+import { readFileSync } from 'node:fs';
 import type { CommandModule, InferredOptionTypes, Options } from 'yargs';
 import { ENGINES } from '../../engines/registry.js';
 import type { Architecture } from '../../map/types.js';
@@ -14,6 +16,12 @@ function variable(value: string): [string, string] {
   const [name, text] = value.split(/=(.*)/s);
   if (!name || text === undefined) throw new UsageError(`--env takes NAME=VALUE, not "${value}"`);
   return [name, text];
+}
+
+/** Node has replaced any such bytes by now. */
+function requireUtf8(): void {
+  if (process.platform !== 'linux' || isUtf8(readFileSync('/proc/self/cmdline'))) return;
+  throw new UsageError("an argument is not UTF-8, and would not arrive intact: give it to GDB's run command instead");
 }
 
 const flags = {
@@ -80,6 +88,7 @@ export const debug: CommandModule<object, Arguments> = {
       .example('$0 debug app.wasm --dir . -- input.txt', 'Give the program a folder and an argument')
       .example('$0 debug app.wasm --debugger lldb --batch commands.txt', 'Run a script in LLDB'),
   async handler(argv) {
+    requireUtf8();
     const { readInput } = await import('../files.js');
     const { readModule } = await import('../module-input.js');
     const { runSession } = await import('../../debug/session.js');

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { Launch } from '../../engines/engine.js';
 import { shellWord } from '../shell.js';
 import { fromHex, OK } from './packets.js';
@@ -18,6 +19,18 @@ function shellWords(words: string[]): string[] {
     if (!operator) return shellWord(word);
     return /^(&[012])?$/.test(target) ? word : operator + shellWord(target);
   });
+}
+
+/** GDB sends bytes, which need not be UTF-8. They are kept one to a character until the shell gets them. */
+const bytesFromHex = (hex: string): string => Buffer.from(hex, 'hex').toString('latin1');
+const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
+
+/** A script as text. The shell itself makes the bytes that text cannot carry. */
+function scriptText(script: string): string {
+  const bytes = Buffer.from(script, 'latin1');
+  if (isUtf8(bytes)) return bytes.toString();
+  const escaped = script.replace(/[\\%\x80-\xff]/g, (char) => `\\${char.charCodeAt(0).toString(8).padStart(3, '0')}`);
+  return `eval "$(printf ${shellWord(escaped)})"`;
 }
 
 /** What GDB says about the next run: `set environment`, `set cwd`, `set disable-randomization` and the arguments. */
@@ -52,7 +65,7 @@ export class RunSettings {
     else if (name === 'QEnvironmentHexEncoded') {
       const [variable, text] = fromHex(value).split(/=(.*)/s);
       this.changes[variable] = text;
-    } else if (name === 'QSetWorkingDir') this.folder = fromHex(value);
+    } else if (name === 'QSetWorkingDir') this.folder = bytesFromHex(value);
     else if (name === 'QDisableRandomization') this.randomize = value === '0';
     else return undefined;
     return OK;
@@ -61,10 +74,12 @@ export class RunSettings {
   /** What a `vRun` packet starts. `prefix` goes before the engine's program. */
   command(packet: string, prefix: string[] = []): ShellCommand {
     const { program, args, env } = this.launch;
-    const words = [...prefix, program, ...args].map(shellWord);
+    const words = [...prefix, program, ...args].map(asBytes).map(shellWord);
     const enter = this.folder ? `cd ${shellWord(this.folder)} && ` : '';
     return {
-      script: `${enter}exec ${[...words, ...this.guestWords(packet.split(';').slice(2).map(fromHex))].join(' ')}`,
+      script: scriptText(
+        `${enter}exec ${[...words, ...this.guestWords(packet.split(';').slice(2).map(bytesFromHex))].join(' ')}`,
+      ),
       env: { ...process.env, ...env, ...this.changes },
       randomize: this.randomize,
     };
@@ -72,7 +87,8 @@ export class RunSettings {
 
   private guestWords(words: string[]): string[] {
     if (this.argumentsAreShellText) return words;
-    const unchanged = words.length === this.givenArgs.length && words.every((word, i) => word === this.givenArgs[i]);
+    const unchanged =
+      words.length === this.givenArgs.length && words.every((word, i) => word === asBytes(this.givenArgs[i]));
     return unchanged ? words.map(shellWord) : shellWords(words);
   }
 }

@@ -7,7 +7,8 @@ import { selectModule } from '../../read/wasm/component.js';
 import { isComponent } from '../../read/wasm/sections.js';
 import { EnvironmentError } from '../../system/errors.js';
 import type { Launcher } from '../engine.js';
-import { entryPoint, NOT_A_PROGRAM } from './host/entry.js';
+import { checkedEntryPoint } from '../shared/entry-point.js';
+import { withOwnDefinitions } from '../shared/imports.js';
 import { layout, UNCHECKED_V8 } from './layout.js';
 import { requireSupportedSystem } from './v8.js';
 
@@ -23,12 +24,11 @@ export const launch: Launcher = async (request) => {
   if (module.memories.length > 1 && layout && !layout.memoryBases) {
     throw new EnvironmentError('several memories need Node 22 or later, or --engine wasmtime or wasm2c');
   }
-  const entry = entryPoint(module);
-  if (entry === '_initialize') console.error(`redwarf: only _initialize will run: ${NOT_A_PROGRAM}`);
+  checkedEntryPoint(withOwnDefinitions(module));
   if (!layout) console.error(`redwarf: ${UNCHECKED_V8}`);
   const requestPath = join(request.scratch, 'node-host.json');
   writeFileSync(requestPath, JSON.stringify(request));
   const host = fileURLToPath(new URL('host/main.js', import.meta.url));
-  // Node would call its WASI experimental, on the program's standard error.
+  // Node's warnings would land on the program's standard error.
   return { program: process.execPath, args: ['--no-warnings', host, requestPath] };
 };

@@ -4,6 +4,7 @@ import { InputError } from '../../read/errors.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { EnvironmentError } from '../../system/errors.js';
 import type { LaunchRequest } from '../engine.js';
+import { checkedEntryPoint } from '../shared/entry-point.js';
 import { flatten } from './flatten.js';
 import { glue } from './glue.js';
 import { pin } from './pin.js';
@@ -20,14 +21,15 @@ async function translate(
   { wasm2c, features, isOld, cc }: Toolchain,
 ): Promise<void> {
   const path = (name: string): string => join(request.scratch, name);
-  writeFileSync(path('guest.wasm'), runnable(module));
+  const entry = checkedEntryPoint(module);
+  writeFileSync(path('guest.wasm'), runnable(module, entry));
   const command = [wasm2c, 'guest.wasm', '--no-debug-names', '-n', 'guest', ...features, '-o', 'guest.c'];
   const complain = (output: string): Error =>
     new InputError(`${wasm2c} cannot translate it: ${output}${isOld ? `. ${USE_NEWER}` : ''}`);
   await runTool(command, request.scratch, complain);
   const flat = flatten(readFileSync(path('guest.c')));
   writeFileSync(path('guest.c'), cc.some((flag) => OPTIMIZES.test(flag)) ? pin(flat, 'operands') : flat);
-  writeFileSync(path('glue.c'), glue(readFileSync(path('guest.h'), 'utf8'), request));
+  writeFileSync(path('glue.c'), glue(readFileSync(path('guest.h'), 'utf8'), module, entry, request));
 }
 
 /** Makes an executable of a WASI program. Only the guest has DWARF, so `step` passes over the host. */

@@ -3,13 +3,14 @@ import { WasmModule } from '../../read/wasm/module.js';
 import { fileResolver } from '../../system/file-resolver.js';
 import { attach } from '../attach.js';
 import type { Launcher } from '../engine.js';
+import { withOwnDefinitions } from '../shared/imports.js';
 import { build } from './build.js';
 import { INSTANCE } from './glue.js';
 import { forOneThread } from './one-thread.js';
 import { findToolchain } from './toolchain.js';
 
 export const launch: Launcher = async (request) => {
-  const wasm = forOneThread(new WasmModule(readFileSync(request.modulePath)));
+  const wasm = forOneThread(withOwnDefinitions(new WasmModule(readFileSync(request.modulePath))));
   const toolchain = findToolchain(request.arch);
   const program = await build(new WasmModule(wasm), request, toolchain);
   const resolve = request.search && fileResolver(request.search);

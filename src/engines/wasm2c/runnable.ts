@@ -2,13 +2,16 @@ import { readFileSync } from 'node:fs';
 import { ByteWriter } from '../../../writer/bytes.js';
 import { InputError } from '../../read/errors.js';
 import type { Import, WasmModule } from '../../read/wasm/module.js';
+import { OP } from '../../read/wasm/opcodes.js';
 import { SECTION } from '../../read/wasm/sections.js';
 import type { FunctionType } from '../../read/wasm/types.js';
 import { editModule, writeSized } from '../../wasm/edit-module.js';
+import type { EntryPoint } from '../shared/entry-point.js';
+import { needs, ownDefinition, WASI, wasiMemory } from '../shared/imports.js';
+import { place } from '../shared/placement.js';
 import { hostFile } from './toolchain.js';
 
-const WASI = 'wasi_snapshot_preview1';
-const KIND = { function: 0, memory: 2 } as const;
+const KIND = { function: 0, table: 1, memory: 2, global: 3, tag: 4 } as const;
 const LIMITS = { hasMax: 1, is64: 4 } as const;
 
 const writeName = (out: ByteWriter, name: string): ByteWriter => writeSized(out, Buffer.from(name));
@@ -29,9 +32,11 @@ function hostFunctions(): Map<string, string> {
 
 function checkImports(module: WasmModule): void {
   const offered = hostFunctions();
-  const complaint = ({ module: from, name, kind, index }: Import): string[] => {
+  const complaint = (item: Import): string[] => {
+    const { module: from, name, kind, index } = item;
+    if ((kind !== 'function' && kind !== 'tag') || ownDefinition(module, item)) return [];
     const expected = from === WASI && kind === 'function' ? offered.get(name) : undefined;
-    if (kind === 'memory' || (expected && expected === typeText(module.signature(index)))) return [];
+    if (expected && expected === typeText(module.signature(index))) return [];
     const text = JSON.stringify(`${from}.${name}`);
     return [expected ? `${text} with the type ${typeText(module.signature(index))}` : text];
   };
@@ -43,54 +48,58 @@ function checkImports(module: WasmModule): void {
   );
 }
 
-/** The functions that the host calls, by the names that it knows them by. */
-export function entryPoints(module: WasmModule): Map<'initialize' | 'entry', number> {
-  const exported = (name: string): number | undefined =>
-    module.exports.find((item) => item.kind === 'function' && item.name === name)?.index;
-  const start = exported('_start');
-  const entry = start ?? exported('main') ?? exported('__main_argc_argv');
-  if (entry === undefined)
-    throw new InputError('the module exports neither _start nor main, so there is nothing to run');
-  const initialize = start === undefined ? (exported('_initialize') ?? exported('__wasm_call_ctors')) : undefined;
-  return new Map([...(initialize === undefined ? [] : [['initialize', initialize] as const]), ['entry', entry]]);
-}
+/** The name by which the glue knows an import. */
+export const importName = ({ module: from, name, kind, index }: Import): string =>
+  from === WASI && kind === 'function' ? name : `${kind}${index}`;
 
-function exportSection(module: WasmModule): Uint8Array {
-  const items = Array.from(entryPoints(module), ([name, index]) => ({ name: `${name}`, kind: +KIND.function, index }));
-  const memory = module.exports.find(({ kind, name }) => kind === 'memory' && name === 'memory')?.index ?? 0;
-  if (module.memories.length > 0) items.push({ name: 'memory', kind: KIND.memory, index: memory });
+function exportSection(module: WasmModule, { calls }: EntryPoint): Uint8Array {
+  const items = calls.map(({ index }, position) => ({ name: `call${position}`, kind: +KIND.function, index }));
+  if (module.memories.length > 0) items.push({ name: 'memory', kind: KIND.memory, index: wasiMemory(module) });
   const out = new ByteWriter().uleb(items.length);
   for (const { name, kind, index } of items) writeName(out, name).u8(kind).uleb(index);
   return out.view();
 }
 
 function importSection(module: WasmModule): Uint8Array {
-  const functions = module.imports.filter(({ kind }) => kind === 'function');
-  const out = new ByteWriter().uleb(functions.length);
-  for (const { name, index } of functions)
-    writeName(writeName(out, WASI), name).u8(KIND.function).uleb(module.functionTypes[index]);
+  const imports = needs(module).filter(({ kind }) => kind !== 'memory');
+  const out = new ByteWriter().uleb(imports.length);
+  for (const need of imports)
+    writeName(writeName(out, WASI), importName(need)).u8(KIND[need.kind]).bytes(need.declaration);
   return out.view();
 }
 
-function memorySection({ memories }: WasmModule): Uint8Array {
+function memorySection(module: WasmModule): Uint8Array {
+  const { memories } = module;
+  const pages = place(module)?.pages ?? 0;
   const out = new ByteWriter().uleb(memories.length);
   for (const { min, max, is64 } of memories) {
-    out.u8((max === undefined ? 0 : LIMITS.hasMax) | (is64 ? LIMITS.is64 : 0)).uleb(min);
+    out.u8((max === undefined ? 0 : LIMITS.hasMax) | (is64 ? LIMITS.is64 : 0)).uleb(Math.max(min, pages));
     if (max !== undefined) out.uleb(max);
   }
   return out.view();
 }
 
+/** With a segment for each table slot that a position-independent module has imported the number of. */
+function elementSection(module: WasmModule): Uint8Array {
+  const slots = [...(place(module)?.slots ?? [])];
+  const old = module.open(SECTION.element);
+  const out = new ByteWriter().uleb((old?.uleb() ?? 0) + slots.length);
+  if (old) out.copy(old.bytes, old.pos, old.end);
+  for (const [slot, { index }] of slots) out.u8(0).u8(OP.i32Const).sleb(slot).u8(OP.end).uleb(1).uleb(index);
+  return out.view();
+}
+
 /**
- * The module as our host needs it, with the same code. It owns its memories, and its exports have names of ours:
- * wasm2c copies a module's names into C comments as they are.
+ * The module as our host needs it, with the same code. It owns its memories, and its imports and exports have names of
+ * ours: wasm2c copies a module's names into C comments as they are.
  */
-export function runnable(module: WasmModule): Uint8Array {
+export function runnable(module: WasmModule, entry: EntryPoint): Uint8Array {
   checkImports(module);
   const edits = [
     [SECTION.import, importSection(module)],
     [SECTION.memory, memorySection(module)],
-    [SECTION.export, exportSection(module)],
+    [SECTION.export, exportSection(module, entry)],
+    [SECTION.element, elementSection(module)],
   ] as const;
   return editModule(module, new Map(edits));
 }

@@ -6,12 +6,13 @@ import { InputError } from '../../read/errors.js';
 import { coreModules } from '../../read/wasm/component.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { EnvironmentError } from '../../system/errors.js';
+import type { Launch } from '../engine.js';
+import { behindShim } from '../shared/shim.js';
 import { findProgram } from '../shared/tools.js';
 import { POINT_PER_INSTRUCTION_SINCE } from './frame-table.js';
 import { NEWEST_VERSION, OLDEST_VERSION, supportedVersion } from './settings.js';
 
-export interface Wasmtime {
-  program: string;
+export interface Wasmtime extends Launch {
   version: number;
 }
 
@@ -27,14 +28,29 @@ const ROUTE_VARIABLE = 'REDWARF_WASMTIME_ROUTE';
 const MOST_CODE_FOR_GUEST_DEBUG = 2 * 2 ** 20;
 const SHARED_MEMORY_FLAG_SINCE = 40;
 
-export function findWasmtime(): Wasmtime {
+/** The flag for each proposal, by the words that Wasmtime's validator has for it when it is off. */
+const PROPOSALS: [RegExp, string][] = [
+  [/function.references/, 'function-references'],
+  [/\bgc\b/, 'function-references,gc'],
+  [/(?<!legacy.)exception/, 'exceptions'],
+  [/wide.arithmetic/, 'wide-arithmetic'],
+  [/custom.page.size/, 'custom-page-sizes'],
+  [/stack.switching/, 'function-references,exceptions,stack-switching'],
+  [/tail.call/, 'tail-call'],
+  [/memory64/, 'memory64'],
+  [/threads/, 'threads'],
+];
+
+export async function findWasmtime(scratch: string): Promise<Wasmtime> {
   const install = `install a release from ${OLDEST_VERSION} to ${NEWEST_VERSION}, as with "cargo install wasmtime-cli"`;
   const program = findProgram('wasmtime');
   if (!program) throw new EnvironmentError(`wasmtime is not on PATH: ${install}`);
   const text = spawnSync(program, ['--version'], { encoding: 'utf8' }).stdout?.split(/\s/)[1] ?? '';
   const version = supportedVersion(text);
   if (!version) throw new EnvironmentError(`${program} has the unknown version ${JSON.stringify(text)}: ${install}`);
-  return { program, version };
+  // Some shims are executables too, so each `wasmtime` is asked.
+  const compiling = (file: string): string[] => ['compile', file, '-o', join(scratch, 'nothing.cwasm')];
+  return { ...(await behindShim(program, compiling, scratch)), version };
 }
 
 function routesToTry({ version }: Wasmtime, modules: WasmModule[]): RouteName[] {
@@ -64,7 +80,8 @@ function withDwarfHidden(wasm: Uint8Array, modules: WasmModule[]): Uint8Array {
   return copy;
 }
 
-function featureFlags({ version }: Wasmtime, modules: WasmModule[]): string[] {
+/** The proposals that show in a module's declarations. Wasmtime names the others when it meets them. */
+function declaredProposals({ version }: Wasmtime, modules: WasmModule[]): string[] {
   const memories = modules.flatMap((module) => module.memories);
   const features = [
     memories.some(({ shared }) => shared) &&
@@ -73,12 +90,25 @@ function featureFlags({ version }: Wasmtime, modules: WasmModule[]): string[] {
     modules.some(({ tags }) => tags.length > 0) && 'exceptions',
     modules.some(({ types }) => types.some((type) => 'fields' in type)) && 'function-references,gc',
   ];
-  return features.flatMap((feature) => (feature ? ['-W', feature] : []));
+  return features.flatMap((feature) => feature || []);
 }
 
 /** Wasmtime prints an error and its causes over several lines, and perhaps a backtrace of its own. */
 function reason(stderr: string): string {
   return stderr.split('Stack backtrace:')[0].replace('Error:', '').replaceAll(/\s+/g, ' ').trim();
+}
+
+/** Gives the flags that Wasmtime took, or its complaint. */
+function run(wasmtime: Wasmtime, route: RouteName, proposals: string[], files: string[]): string[] | string {
+  const flags = [...ROUTES[route], ...proposals.flatMap((proposal) => ['-W', proposal])];
+  const { status, stderr } = spawnSync(wasmtime.program, [...wasmtime.args, 'compile', ...flags, ...files], {
+    encoding: 'utf8',
+    env: { ...process.env, ...wasmtime.env },
+  });
+  if (status === 0) return flags;
+  const complaint = reason(stderr ?? '');
+  const named = PROPOSALS.find(([words, proposal]) => words.test(complaint) && !proposals.includes(proposal));
+  return named ? run(wasmtime, route, [...proposals, named[1]], files) : complaint;
 }
 
 /** Gives the artifact, and the flags that `wasmtime run` needs in order to accept it. */
@@ -87,13 +117,10 @@ export function compile(wasmtime: Wasmtime, wasm: Uint8Array, folder: string): {
   const [input, output] = [join(folder, 'input.wasm'), join(folder, 'compiled.cwasm')];
   const failures: string[] = [];
   for (const route of routesToTry(wasmtime, modules)) {
-    const flags = [...ROUTES[route], ...featureFlags(wasmtime, modules)];
     writeFileSync(input, route === 'debug-info' ? withDwarfHidden(wasm, modules) : wasm);
-    const { status, stderr } = spawnSync(wasmtime.program, ['compile', ...flags, input, '-o', output], {
-      encoding: 'utf8',
-    });
-    if (status !== 0) {
-      failures.push(`${route}: ${reason(stderr ?? '')}`);
+    const flags = run(wasmtime, route, declaredProposals(wasmtime, modules), [input, '-o', output]);
+    if (typeof flags === 'string') {
+      failures.push(`${route}: ${flags}`);
       continue;
     }
     for (const failure of failures) console.error(`redwarf: compiled by ${route}, since Wasmtime refused ${failure}`);

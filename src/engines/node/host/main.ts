@@ -1,6 +1,5 @@
 // The process that `redwarf debug` starts: node main.js REQUEST.json [guest arguments]
 import { readFileSync, writeSync } from 'node:fs';
-import { WASI } from 'node:wasi';
 import { isMainThread, Worker, workerData } from 'node:worker_threads';
 import { bind } from '../../../jit/native.js';
 import { InputError } from '../../../read/errors.js';
@@ -8,9 +7,13 @@ import { selectModule } from '../../../read/wasm/component.js';
 import { EnvironmentError } from '../../../system/errors.js';
 import { fileResolver } from '../../../system/file-resolver.js';
 import type { LaunchRequest } from '../../engine.js';
+import { WASI, withOwnDefinitions } from '../../shared/imports.js';
 import { compileDebuggable, instantiateDebuggable } from '../compile.js';
 import { layout } from '../layout.js';
 import { configureV8 } from '../v8.js';
+import { restoreSignals, startStrings } from '../wasi/linux.js';
+import { GuestMemory } from '../wasi/memory.js';
+import { startProcess, type WasiProcess, wasiFunctions } from '../wasi/wasi.js';
 import { ADDED, callIfExported, hostEdits, runProgram } from './entry.js';
 import { Linker, MissingImport } from './imports.js';
 
@@ -19,6 +22,7 @@ interface Program {
   compiled: WebAssembly.Module;
   memories: WebAssembly.Memory[];
   lastThreadId: Int32Array;
+  wasi: WasiProcess;
 }
 
 /** As a shell reports a native program that aborted. */
@@ -30,12 +34,20 @@ const EXPECTED_ERRORS = [InputError, EnvironmentError, MissingImport, WebAssembl
 /** Unlike `process.exit`, it ends every thread from any thread, even while the main one waits in the guest. */
 const exit = bind('void _exit(int)');
 
-const [requestPath, ...guestArguments] = process.argv.slice(2);
-const request: LaunchRequest = JSON.parse(readFileSync(requestPath, 'utf8'));
-const module = selectModule(readFileSync(request.modulePath), request.options.module);
-const args = [request.modulePath, ...guestArguments];
+const request: LaunchRequest = JSON.parse(readFileSync(process.argv[2], 'utf8'));
+const module = withOwnDefinitions(selectModule(readFileSync(request.modulePath), request.options.module));
 
 const say = (message: string): unknown => writeSync(2, `redwarf: ${message}\n`);
+
+function startWasi(): WasiProcess {
+  restoreSignals();
+  const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
+  const commandLine = startStrings('cmdline');
+  const guestArguments = commandLine.slice(commandLine.length - process.argv.slice(3).length);
+  const inherited = startStrings('environ').filter((setting) => !Object.hasOwn(request.env, setting.split('=')[0]));
+  const added = Object.entries(request.env).map(([name, value]) => asBytes(`${name}=${value}`));
+  return startProcess([asBytes(request.modulePath), ...guestArguments], [...inherited, ...added], request.dirs);
+}
 
 function compile(): Program {
   // With no stack checks markers are cheap, and endless recursion ends in SIGSEGV, as it does natively.
@@ -47,21 +59,27 @@ function compile(): Program {
     construct: (bytes) => new WebAssembly.Module(bytes),
   });
   notes.forEach(say);
-  return { compiled, memories: [], lastThreadId: new Int32Array(new SharedArrayBuffer(4)) };
+  return { compiled, memories: [], lastThreadId: new Int32Array(new SharedArrayBuffer(4)), wasi: startWasi() };
 }
 
 function spawnThread(program: Program, argument: number): number {
   const id = Atomics.add(program.lastThreadId, 0, 1) + 1;
-  const options = { argv: process.argv.slice(2), resourceLimits: { stackSizeMb: THREAD_STACK_MB } };
-  new Worker(new URL(import.meta.url), { ...options, workerData: { program, id, argument } });
+  new Worker(new URL(import.meta.url), {
+    argv: [process.argv[2]],
+    resourceLimits: { stackSizeMb: THREAD_STACK_MB },
+    workerData: { program, id, argument },
+    // Node would close the files that the thread opened when it ends, and make our streams non-blocking.
+    trackUnmanagedFds: false,
+    stdout: true,
+    stderr: true,
+  });
   return id;
 }
 
 function instantiate(program: Program): WebAssembly.Exports {
-  const preopens = Object.fromEntries(request.dirs.map(({ host, guest }) => [guest, host]));
-  const wasi = new WASI({ version: 'preview1', args, env: { ...process.env, ...request.env }, preopens });
+  const memory = new GuestMemory();
   const functions = {
-    wasi_snapshot_preview1: { ...wasi.wasiImport, proc_exit: exit },
+    [WASI]: { ...wasiFunctions(memory, program.wasi), proc_exit: exit },
     wasi: { [SPAWN_IMPORT]: (argument: number) => spawnThread(program, argument) },
   };
   const linker = new Linker(module, functions, program.memories);
@@ -71,15 +89,17 @@ function instantiate(program: Program): WebAssembly.Exports {
   );
   adopt(instance);
   const { exports } = instance;
-  if (exports[ADDED.memory]) wasi.initialize({ exports: { memory: exports[ADDED.memory] } });
+  memory.memory = exports[ADDED.memory] as WebAssembly.Memory | undefined;
+  linker.fillSlots(exports);
   callIfExported(exports, ADDED.start);
-  linker.relocate(exports);
   return exports;
 }
 
 try {
-  if (isMainThread) exit(runProgram(module, instantiate(compile()), args));
-  else callIfExported(instantiate(workerData.program), 'wasi_thread_start', workerData.id, workerData.argument);
+  const program: Program = isMainThread ? compile() : workerData.program;
+  const exports = instantiate(program);
+  if (isMainThread) exit(runProgram(module, exports, program.wasi.args));
+  else callIfExported(exports, 'wasi_thread_start', workerData.id, workerData.argument);
 } catch (error) {
   const trapped = error instanceof WebAssembly.RuntimeError || error instanceof WebAssembly.Exception;
   if (error instanceof WebAssembly.Exception) say('the program threw an exception that it did not catch');

@@ -11,7 +11,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { DIRENT_SIZE = 24, RIGHT_TO_SEEK = 1 << 2, RIGHT_TO_TELL = 1 << 5, ALL_RIGHTS = (1 << 30) - 1 };
+enum { DIRENT_SIZE = 24, RIGHT_TO_SEEK = 1 << 2, RIGHT_TO_TELL = 1 << 5, RIGHT_TO_LIST = 1 << 14, ALL_RIGHTS = (1 << 30) - 1 };
 /* In the order of WASI's flag bits. */
 static const int FD_FLAGS[] = {O_APPEND, O_DSYNC, O_NONBLOCK, O_RSYNC, O_SYNC};
 #define FD_FLAG_COUNT (sizeof FD_FLAGS / sizeof *FD_FLAGS)
@@ -142,8 +142,10 @@ u32 wasi_fd_fdstat_get(u32 fd, u32 result) {
   u32 host_flags = fcntl(host_fd(fd), F_GETFL), flags = 0;
   for (u32 bit = 0; bit < FD_FLAG_COUNT; bit++) flags |= ((host_flags & FD_FLAGS[bit]) == (u32)FD_FLAGS[bit]) << bit;
   guest_store(result, file_type(status.st_mode) | flags << 16, 8);
-  /* A guest knows a terminal as a character device that cannot seek. */
-  guest_store(result + 8, isatty(host_fd(fd)) ? ALL_RIGHTS & ~(RIGHT_TO_SEEK | RIGHT_TO_TELL) : ALL_RIGHTS, 8);
+  /* A guest learns the access mode from the rights, and knows a terminal as a character device that cannot seek. */
+  u32 denied = host_flags & O_RDWR ? 0 : host_flags & O_WRONLY ? RIGHT_TO_READ | RIGHT_TO_LIST : RIGHT_TO_WRITE;
+  if (isatty(host_fd(fd))) denied |= RIGHT_TO_SEEK | RIGHT_TO_TELL;
+  guest_store(result + 8, ALL_RIGHTS & ~denied, 8);
   guest_store(result + 16, ALL_RIGHTS, 8);
   return 0;
 }

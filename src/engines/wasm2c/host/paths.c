@@ -9,7 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FOLLOW_LINKS = 1, MAX_LINKS = 40, RIGHT_TO_READ = 1 << 1, RIGHT_TO_WRITE = 1 << 6 };
+enum { MAX_LINKS = 40 };
+/* When a link at the end of a path is followed. A call that makes or removes the entry itself never does. */
+enum follow { BEFORE_A_SLASH, ALWAYS, NEVER };
+static enum follow look_up(u32 flags) { return flags & 1 ? ALWAYS : BEFORE_A_SLASH; }
 
 /* A name in a folder that we hold open. */
 struct place {
@@ -41,7 +44,7 @@ static u32 splice_link(struct place *place, size_t length, char *target, size_t 
 }
 
 /* Walks one name at a time, and follows links itself, so that it sees each step out of the folder. */
-static u32 resolve(struct place *place, u32 fd, u32 lookup, u32 path, u32 path_length) {
+static u32 resolve(struct place *place, u32 fd, enum follow follow, u32 path, u32 path_length) {
   u32 error = load_path(place->name, path, path_length);
   if (!error) error = wasi_status(place->folder = dup(host_fd(fd)));
   for (int depth = 0, links = 0; !error;) {
@@ -51,7 +54,7 @@ static u32 resolve(struct place *place, u32 fd, u32 lookup, u32 path, u32 path_l
     snprintf(first, sizeof first, "%.*s", (int)length, place->name);
     if (place->name[0] == '/') return WASI_ENOTCAPABLE;
 
-    int follows = place->name[length] == '/' || lookup & FOLLOW_LINKS;
+    int follows = *rest || follow == ALWAYS || (follow == BEFORE_A_SLASH && place->name[length] == '/');
     ssize_t target_length = follows ? readlinkat(place->folder, first, target, sizeof target) : -1;
     if (target_length >= 0) {
       error = ++links > MAX_LINKS ? fail(ELOOP) : splice_link(place, length, target, target_length);
@@ -72,9 +75,9 @@ static u32 resolve(struct place *place, u32 fd, u32 lookup, u32 path, u32 path_l
 
 u32 wasi_path_open(u32 fd, u32 lookup, u32 path, u32 length, u32 how, u64 rights, u64 inherited, u32 flags, u32 result) {
   PLACE(place);
-  u32 error = resolve(&place, fd, lookup, path, length);
-  if (error) return error;
   int mode = (how & 1 ? O_CREAT : 0) | (how & 2 ? O_DIRECTORY : 0) | (how & 4 ? O_EXCL : 0) | (how & 8 ? O_TRUNC : 0);
+  u32 error = resolve(&place, fd, mode & O_CREAT && mode & O_EXCL ? NEVER : look_up(lookup), path, length);
+  if (error) return error;
   if (rights & RIGHT_TO_WRITE && !(mode & O_DIRECTORY)) mode |= rights & RIGHT_TO_READ ? O_RDWR : O_WRONLY;
   int host = openat(place.folder, place.name, mode | host_fd_flags(flags) | O_NOFOLLOW, 0666);
   if (host >= 0) guest_store(result, add_descriptor(host, NULL), 4);
@@ -84,7 +87,7 @@ u32 wasi_path_open(u32 fd, u32 lookup, u32 path, u32 length, u32 how, u64 rights
 u32 wasi_path_filestat_get(u32 fd, u32 lookup, u32 path, u32 length, u32 result) {
   PLACE(place);
   struct stat status;
-  u32 error = resolve(&place, fd, lookup, path, length)
+  u32 error = resolve(&place, fd, look_up(lookup), path, length)
                   ?: wasi_status(fstatat(place.folder, place.name, &status, AT_SYMLINK_NOFOLLOW));
   if (!error) store_filestat(result, &status);
   return error;
@@ -94,49 +97,49 @@ u32 wasi_path_filestat_set_times(u32 fd, u32 lookup, u32 path, u32 length, u64 a
   PLACE(place);
   struct timespec times[2];
   host_times(times, accessed, modified, flags);
-  return resolve(&place, fd, lookup, path, length)
+  return resolve(&place, fd, look_up(lookup), path, length)
              ?: wasi_status(utimensat(place.folder, place.name, times, AT_SYMLINK_NOFOLLOW));
 }
 
 u32 wasi_path_create_directory(u32 fd, u32 path, u32 length) {
   PLACE(place);
-  return resolve(&place, fd, 0, path, length) ?: wasi_status(mkdirat(place.folder, place.name, 0777));
+  return resolve(&place, fd, NEVER, path, length) ?: wasi_status(mkdirat(place.folder, place.name, 0777));
 }
 
 u32 wasi_path_remove_directory(u32 fd, u32 path, u32 length) {
   PLACE(place);
-  return resolve(&place, fd, 0, path, length) ?: wasi_status(unlinkat(place.folder, place.name, AT_REMOVEDIR));
+  return resolve(&place, fd, NEVER, path, length) ?: wasi_status(unlinkat(place.folder, place.name, AT_REMOVEDIR));
 }
 
 u32 wasi_path_unlink_file(u32 fd, u32 path, u32 length) {
   PLACE(place);
-  return resolve(&place, fd, 0, path, length) ?: wasi_status(unlinkat(place.folder, place.name, 0));
+  return resolve(&place, fd, NEVER, path, length) ?: wasi_status(unlinkat(place.folder, place.name, 0));
 }
 
 u32 wasi_path_rename(u32 fd, u32 path, u32 length, u32 new_fd, u32 new_path, u32 new_length) {
   PLACE(from);
   PLACE(to);
-  return resolve(&from, fd, 0, path, length) ?: resolve(&to, new_fd, 0, new_path, new_length)
+  return resolve(&from, fd, NEVER, path, length) ?: resolve(&to, new_fd, NEVER, new_path, new_length)
              ?: wasi_status(renameat(from.folder, from.name, to.folder, to.name));
 }
 
 u32 wasi_path_link(u32 fd, u32 lookup, u32 path, u32 length, u32 new_fd, u32 new_path, u32 new_length) {
   PLACE(from);
   PLACE(to);
-  return resolve(&from, fd, lookup, path, length) ?: resolve(&to, new_fd, 0, new_path, new_length)
+  return resolve(&from, fd, look_up(lookup), path, length) ?: resolve(&to, new_fd, NEVER, new_path, new_length)
              ?: wasi_status(linkat(from.folder, from.name, to.folder, to.name, 0));
 }
 
 u32 wasi_path_symlink(u32 target, u32 target_length, u32 fd, u32 path, u32 length) {
   PLACE(place);
   char text[PATH_MAX];
-  return load_path(text, target, target_length) ?: resolve(&place, fd, 0, path, length)
+  return load_path(text, target, target_length) ?: resolve(&place, fd, NEVER, path, length)
              ?: wasi_status(symlinkat(text, place.folder, place.name));
 }
 
 u32 wasi_path_readlink(u32 fd, u32 path, u32 length, u32 buffer, u32 size, u32 result) {
   PLACE(place);
-  u32 error = resolve(&place, fd, 0, path, length);
+  u32 error = resolve(&place, fd, BEFORE_A_SLASH, path, length);
   if (error) return error;
   ssize_t used = readlinkat(place.folder, place.name, guest_bytes(buffer, size), size);
   if (used >= 0) guest_store(result, used, 4);

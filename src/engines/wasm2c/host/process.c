@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
@@ -15,8 +16,10 @@
 #include "wasm-rt.h"
 
 enum { TRAP_STATUS = 134, SUBSCRIPTION_SIZE = 48, EVENT_SIZE = 32, CLOCK_EVENT = 0, READ_EVENT = 1 };
+enum { WASM_PAGE_SIZE = 65536 };
 
 static char **arguments;
+int argument_count;
 
 void redwarf_report_trap(int trap) {
   fprintf(stderr, "wasm trap: %s\n", wasm_rt_strerror(trap));
@@ -87,6 +90,15 @@ u32 wasi_environ_get(u32 pointers, u32 text) { return store_strings(environ, poi
 u32 wasi_sched_yield(void) { return wasi_status(sched_yield()); }
 void wasi_proc_exit(u32 status) { _exit(status); }
 
+u32 place_arguments(void) {
+  u64 base, pointers = 4 * (argument_count + 1), size = pointers;
+  for (char **argument = arguments; *argument; argument++) size += strlen(*argument) + 1;
+  guest_memory(&base);
+  guest_grow(size / WASM_PAGE_SIZE + 1);
+  store_strings(arguments, base, base + pointers);
+  return base;
+}
+
 u32 wasi_random_get(u32 buffer, u32 size) {
   uint8_t *bytes = guest_bytes(buffer, size);
   for (ssize_t filled = 0; size > 0; bytes += filled, size -= filled)
@@ -114,12 +126,12 @@ static u64 time_left(u32 subscription) {
   return timeout > now ? timeout - now : 0;
 }
 
-static void store_event(u32 event, u32 subscription, u32 error) {
-  u64 user_data = guest_load(subscription, 8), type = guest_load(subscription + 8, 1);
-  memset(guest_bytes(event, EVENT_SIZE), 0, EVENT_SIZE);
-  guest_store(event, user_data, 8);
-  guest_store(event + 8, error, 2);
-  guest_store(event + 10, type, 1);
+static void store_event(u32 event, u32 subscription, const struct pollfd *wait) {
+  u64 type = guest_load(subscription + 8, 1), error = type != CLOCK_EVENT && wait->fd < 0 ? WASI_EBADF : 0;
+  u32 unread = 0;
+  if (type == READ_EVENT) ioctl(wait->fd, FIONREAD, &unread);
+  u64 fields[] = {guest_load(subscription, 8), error | type << 16, unread, (wait->revents & POLLHUP) != 0};
+  memcpy(guest_bytes(event, EVENT_SIZE), fields, EVENT_SIZE);
 }
 
 u32 wasi_poll_oneoff(u32 subscriptions, u32 events, u32 count, u32 result) {
@@ -139,9 +151,10 @@ u32 wasi_poll_oneoff(u32 subscriptions, u32 events, u32 count, u32 result) {
   struct timespec timeout = {soonest / NANOSECONDS, soonest % NANOSECONDS};
   int ready = ppoll(waits, count, &timeout, NULL);
   u32 status = wasi_status(ready);
-  for (u32 i = 0; i < count; i++)
-    if (waits[i].revents) store_event(events + fired++ * EVENT_SIZE, subscriptions + i * SUBSCRIPTION_SIZE, 0);
-  if (ready == 0) store_event(events + fired++ * EVENT_SIZE, first_to_fire, guest_load(first_to_fire + 8, 1) ? WASI_EBADF : 0);
+  for (u32 i = 0, at = subscriptions; i < count; i++, at += SUBSCRIPTION_SIZE) {
+    int is_due = guest_load(at + 8, 1) == CLOCK_EVENT ? ready == 0 && at == first_to_fire : waits[i].fd < 0;
+    if (is_due || waits[i].revents) store_event(events + fired++ * EVENT_SIZE, at, &waits[i]);
+  }
   free(waits);
   guest_store(result, fired, 4);
   return status;
@@ -149,6 +162,7 @@ u32 wasi_poll_oneoff(u32 subscriptions, u32 events, u32 count, u32 result) {
 
 /* Linked with --wrap=main, so that the only `main` that a debugger finds is the guest's. */
 int __wrap_main(int argc, char **argv) {
+  argument_count = argc;
   arguments = argv;
   arguments[0] = (char *)guest_name;
   for (const char *const *setting = guest_environment; *setting; setting++) putenv((char *)*setting);

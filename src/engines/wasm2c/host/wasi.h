@@ -63,13 +63,18 @@ extern const char *const guest_environment[];
 /* Pairs of a host folder and the guest's name for it. */
 extern const char *const guest_folders[];
 uint8_t *guest_memory(u64 *size);
+void guest_grow(u32 pages);
 int guest_run(void);
 
+/* For the glue. `place_arguments` puts a C `argv` in pages of its own, and returns its address. */
+extern int argument_count;
+u32 place_arguments(void);
 void redwarf_exit_on_trap(u32 trap);
 
 /* Shared by the host's files. */
 #define NANOSECONDS 1000000000
 enum { WASI_EBADF = 8, WASI_EINVAL = 28, WASI_ENOTSOCK = 57, WASI_ENOTCAPABLE = 76 };
+enum { RIGHT_TO_READ = 1 << 1, RIGHT_TO_WRITE = 1 << 6 };
 struct stat;
 struct timespec;
 
