@@ -10,6 +10,7 @@ import { glue } from './glue.js';
 import { pin } from './pin.js';
 import { runnable } from './runnable.js';
 import { hostFile, runTool, type Toolchain } from './toolchain.js';
+import { nameTraps } from './trap-names.js';
 
 const HOST_SOURCES = ['process.c', 'descriptors.c', 'paths.c'];
 const USE_NEWER = 'For SIMD, atomics, tail calls or a 64-bit memory, put wabt 1.0.40 first on PATH';
@@ -27,7 +28,7 @@ async function translate(
   const complain = (output: string): Error =>
     new InputError(`${wasm2c} cannot translate it: ${output}${isOld ? `. ${USE_NEWER}` : ''}`);
   await runTool(command, request.scratch, complain);
-  const flat = flatten(readFileSync(path('guest.c')));
+  const flat = flatten(nameTraps(readFileSync(path('guest.c'))));
   writeFileSync(path('guest.c'), cc.some((flag) => OPTIMIZES.test(flag)) ? pin(flat, 'operands') : flat);
   writeFileSync(path('glue.c'), glue(readFileSync(path('guest.h'), 'utf8'), module, entry, request));
 }

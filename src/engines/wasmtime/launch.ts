@@ -10,7 +10,7 @@ import { withOwnDefinitions } from '../shared/imports.js';
 import { shippedScript } from '../shared/tools.js';
 import { compile, findWasmtime } from './compile.js';
 import { link } from './linking.js';
-import { stopAtTraps } from './trap-stops.js';
+import { stopAtTraps, trapCommands } from './trap-stops.js';
 
 export const launch: Launcher = async ({ modulePath, dirs, env, options, search, scratch }) => {
   const wasmtime = await findWasmtime(scratch);
@@ -31,10 +31,7 @@ export const launch: Launcher = async ({ modulePath, dirs, env, options, search,
   ];
   // `--env` would add a second value to an inherited variable, so additions go through the process.
   const args = [...wasmtime.args, 'run', '--allow-precompiled', ...flags, ...guest, ...start];
-  return {
-    program: wasmtime.program,
-    args,
-    env: { ...wasmtime.env, ...env },
-    commands: { gdb: [`source ${shippedScript('wasmtime_gdb.py')}`] },
-  };
+  const traps = trapCommands(modulePath, path);
+  const commands = { gdb: [`source ${shippedScript('wasmtime_gdb.py')}`, traps.gdb], lldb: [traps.lldb] };
+  return { program: wasmtime.program, args, env: { ...wasmtime.env, ...env }, commands };
 };

@@ -9,8 +9,7 @@ import { fileResolver } from '../../../system/file-resolver.js';
 import type { LaunchRequest } from '../../engine.js';
 import { WASI, withOwnDefinitions } from '../../shared/imports.js';
 import { compileDebuggable, instantiateDebuggable } from '../compile.js';
-import { layout } from '../layout.js';
-import { configureV8 } from '../v8.js';
+import { configureHost } from '../flags.js';
 import { restoreSignals, startStrings } from '../wasi/linux.js';
 import { GuestMemory } from '../wasi/memory.js';
 import { startProcess, type WasiProcess, wasiFunctions } from '../wasi/wasi.js';
@@ -50,8 +49,7 @@ function startWasi(): WasiProcess {
 }
 
 function compile(): Program {
-  // With no stack checks markers are cheap, and endless recursion ends in SIGSEGV, as it does natively.
-  configureV8(layout && ['--no-wasm-stack-checks', '--stack-size=7000', ...layout.featureFlags]);
+  configureHost(module);
   const { compiled, notes } = compileDebuggable(module, {
     options: { ...request.options, resolve: fileResolver(request.search ?? { modulePath: request.modulePath }) },
     manyInstances: module.imports.some(({ name }) => name === SPAWN_IMPORT),
