@@ -145,7 +145,7 @@ export class PtraceStub implements Stub {
       case 'qC':
         return `QC${this.threadId(this.selected)}`;
       case 'qfThreadInfo':
-        return `m${tracee.tids.filter((tid) => this.view.allThreads || this.shown.has(tid)).map(this.threadId)}`;
+        return `m${tracee.tids.filter(this.isShown).map(this.threadId)}`;
       case 'qXfer': {
         const data = fields[2] === 'read' && this.transferred(fields[1], tracee);
         return data ? transferReply(rest, data) : UNSUPPORTED;
@@ -166,6 +166,8 @@ export class PtraceStub implements Stub {
     return object === 'libraries-svr4' ? this.loader?.listForGdb() : undefined;
   }
 
+  private readonly isShown = (tid: number): boolean => this.view.allThreads || this.shown.has(tid);
+
   private readonly threadId = (tid: number): string => `p${this.tracee?.pid.toString(16)}.${tid.toString(16)}`;
 
   private setPoint(insert: boolean, [type, at, size]: string[], { memory, triggers }: Tracee): string {
@@ -182,6 +184,7 @@ export class PtraceStub implements Stub {
     this.close();
     const tracee = await startTracee(this.settings.command(packet));
     this.tracee = tracee;
+    tracee.isShown = this.isShown;
     this.enterProgram(tracee);
     return this.report({ kind: 'step', tid: tracee.pid }, tracee);
   }

@@ -15,6 +15,7 @@ export const PTRACE = {
   getFpRegs: 14,
   setFpRegs: 15,
   detach: 17,
+  syscall: 24,
   getEventMessage: 0x4201,
   getSigInfo: 0x4202,
   seize: 0x4206,
@@ -22,7 +23,7 @@ export const PTRACE = {
   peekSigInfo: 0x4209,
 } as const;
 
-const OPTIONS = { traceClone: 0x8, traceExec: 0x10, exitKill: 0x100000 };
+const OPTIONS = { markSyscalls: 0x1, traceClone: 0x8, traceExec: 0x10, exitKill: 0x100000 };
 const WAIT = { noHang: 1, tracedOnly: 0x80000000 | 0 };
 const SPAWN = { defaultSignals: 4, signalMask: 8 };
 const ADDR_NO_RANDOMIZE = 0x40000;
@@ -131,7 +132,9 @@ export function spawnTraced(command: ShellCommand): number {
       closeSync(theirs);
     }
     readSync(ours, Buffer.alloc(1));
-    if (!ptrace(PTRACE.seize, pid, 0, OPTIONS.traceClone | OPTIONS.traceExec | OPTIONS.exitKill)) {
+    if (
+      !ptrace(PTRACE.seize, pid, 0, OPTIONS.markSyscalls | OPTIONS.traceClone | OPTIONS.traceExec | OPTIONS.exitKill)
+    ) {
       throw new EnvironmentError(
         `this system forbids ptrace (${getSystemErrorName(-koffi.errno())}), which debuggers need: in a container add ` +
           '--cap-add=SYS_PTRACE; elsewhere check that "sysctl kernel.yama.ptrace_scope" is 0 or 1',

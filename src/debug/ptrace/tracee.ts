@@ -1,13 +1,15 @@
 import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { Trigger } from './debug-registers.js';
+import { afterSystemCallStop, type Idling } from './idling.js';
 import { ProcessMemory } from './memory.js';
 import { Registers } from './registers.js';
 import { hasRaised, nextStatus, PTRACE, ptrace, signalCode } from './system.js';
 import { Triggers } from './triggers.js';
 
 const { SIGCONT, SIGINT, SIGQUIT, SIGTRAP, SIGTSTP } = constants.signals;
-const EVENT = { clone: 3, exec: 4 };
+const EVENT = { clone: 3, exec: 4, stop: 128 };
+const SYSCALL_STOP = SIGTRAP | 0x80;
 const SI_KERNEL = 0x80;
 /** The terminal sends these to us, the debugger and the program alike. The debugger decides what they mean. */
 const KEYBOARD_SIGNALS = [SIGINT, SIGQUIT, SIGTSTP];
@@ -44,6 +46,7 @@ interface Thread {
   pending?: Stop;
   /** Where, if that was a breakpoint. */
   pendingAt?: number;
+  idling?: Idling;
 }
 
 /** A process under ptrace in all-stop mode: when one thread stops, they all do. */
@@ -52,6 +55,8 @@ export class Tracee {
   triggers: Triggers;
   /** Signals that go to the program without a stop. */
   passSignals = new Set<number>();
+  /** Whether the debugger knows of a thread, and so may ask for its registers. */
+  isShown = (_tid: number): boolean => true;
   private readonly threads = new Map<number, Thread>();
   /** Signals that the debugger asked for, and that we had to send as any process would. */
   private readonly sent = new Set<number>();
@@ -91,14 +96,14 @@ export class Tracee {
     const stepper = chosen.find(({ stepping }) => stepping);
     const stop = stepper && this.stepAlone(stepper, actionOf(stepper.tid)?.range);
     if (stop) return stop;
-    for (const thread of chosen) this.run(thread);
+    for (const thread of chosen) if (!thread.running) this.run(thread);
     return this.nextStop();
   }
 
   async nextStop(): Promise<Stop> {
     for (;;) {
       const stop = this.poll();
-      const interrupted = this.interrupted ? this.running()[0] : undefined;
+      const interrupted = this.interrupted ? this.awake()[0] : undefined;
       if (stop || interrupted) this.stopAll();
       if (stop) return this.ending ?? stop;
       if (interrupted) return this.ending ?? this.stopAtInterrupt(interrupted);
@@ -129,6 +134,8 @@ export class Tracee {
   }
 
   detach(): void {
+    for (const thread of this.threads.values()) thread.idling = undefined;
+    this.stopAll();
     for (const { tid, signal } of this.threads.values()) {
       this.triggers.arm(tid);
       ptrace(PTRACE.detach, tid, 0, signal);
@@ -174,8 +181,8 @@ export class Tracee {
     return this.memory.hasBreakpoint(pendingAt) && new Registers(tid).get('rip') === pendingAt ? pending : undefined;
   }
 
-  private running(): Thread[] {
-    return [...this.threads.values()].filter(({ running }) => running);
+  private awake(): Thread[] {
+    return [...this.threads.values()].filter(({ running, idling }) => running && idling !== 'asleep');
   }
 
   private thread(tid: number): Thread {
@@ -190,7 +197,7 @@ export class Tracee {
       process.kill(this.pid, thread.signal);
     }
     const steps = thread.stepping || this.triggers.needsSteps(thread.tid);
-    ptrace(steps ? PTRACE.singleStep : PTRACE.cont, thread.tid, 0, thread.signal);
+    ptrace(steps ? PTRACE.singleStep : thread.idling ? PTRACE.syscall : PTRACE.cont, thread.tid, 0, thread.signal);
     thread.signal = 0;
     thread.running = true;
   }
@@ -209,8 +216,8 @@ export class Tracee {
   }
 
   private stopAll(): void {
-    for (const { tid } of this.running()) ptrace(PTRACE.interrupt, tid);
-    while (this.running().length > 0) {
+    for (const { tid } of this.awake()) ptrace(PTRACE.interrupt, tid);
+    while (this.awake().length > 0) {
       const change = nextStatus(true);
       const stop = this.absorb(change);
       const thread = change && this.threads.get(change.tid);
@@ -237,7 +244,12 @@ export class Tracee {
     }
     const thread = this.thread(tid);
     thread.running = false;
-    thread.stoppedBySignal = event === 0;
+    thread.stoppedBySignal = event === 0 && high !== SYSCALL_STOP;
+    if (high === SYSCALL_STOP) {
+      thread.idling = afterSystemCallStop(tid, thread.idling);
+      return undefined;
+    }
+    thread.idling = event === EVENT.stop && !this.isShown(tid) ? 'followed' : undefined;
     if (event === EVENT.exec) return this.replaceImage(thread);
     if (event === EVENT.clone) this.addClone(tid);
     if (event !== 0) return undefined;
