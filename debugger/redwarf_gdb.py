@@ -12,7 +12,7 @@ import gdb.xmethod
 # The package's folder is no place for a cache.
 wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
 sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
-from redwarf_for_gdb import methods, pointers, printers, relay, reruns, returns, traps
+from redwarf_for_gdb import interrupts, methods, pointers, printers, relay, reruns, returns, traps
 
 sys.path.pop(0)
 sys.dont_write_bytecode = wrote_bytecode
@@ -27,3 +27,4 @@ if printers.find_printer not in gdb.pretty_printers:
     pointers.Dynamic("dynamic")
     reruns.HeldBreakpoints()
     returns.Return()
+    interrupts.install()

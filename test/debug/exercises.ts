@@ -35,6 +35,14 @@ export const ENDLESS = {
     setup: ['tbreak count', 'run count', `break spin.c:${lineOf(SPIN, 'count')} if step == 2`],
     command: 'continue',
   },
+  'a false condition in Python': {
+    setup: [
+      ...['tbreak count', 'run count'],
+      'python slow = type("Slow", (gdb.Function,), {"invoke": lambda _: sum(range(99999)) < 0})("slow")',
+      `break spin.c:${lineOf(SPIN, 'count')} if $slow()`,
+    ],
+    command: 'continue',
+  },
 };
 
 /** Presses Ctrl-C once for each run of a command, on a pseudo-terminal. */
