@@ -86,7 +86,8 @@ export class Frame implements Inputs {
   explain(reason: LossReason): LossReason {
     if (!this.hasPopped || (reason !== 'local-not-mapped' && reason !== 'stack-not-mapped')) return reason;
     if (this.source.isStale) return 'stale-locals';
-    return reason === 'stack-not-mapped' ? 'stack-slot-popped' : reason;
+    if (reason === 'stack-not-mapped') return 'stack-slot-popped';
+    return this.source.frameEnd < END ? 'overwritten-local' : reason;
   }
 
   place(slot: Slot): Place | undefined {

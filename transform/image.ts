@@ -8,6 +8,13 @@ const MAX_REGIONS = 256;
 const SMALLEST_GAP = 16n;
 const DATA_SIZE = 16;
 
+const DT_SYMBOLIC = 16;
+/**
+ * With this tag, GDB looks a global up in the current frame's file before the others. Otherwise `errno` or `stdout` in
+ * the module's code would be the host's.
+ */
+const SYMBOLIC = { name: '.dynamic', bytes: Uint8Array.from({ length: 32 }, (_, i) => (i === 0 ? DT_SYMBOLIC : 0)) };
+
 const endOf = ({ address, size }: ElfSymbol): bigint => address + BigInt(size);
 const ascending = (a: bigint, b: bigint): number => (a < b ? -1 : Number(a > b));
 
@@ -39,5 +46,5 @@ export function buildImage(map: ParsedMap, output: DebugOutput): Uint8Array {
     !code.some((region) => address + BigInt(DATA_SIZE) > region.address && address < region.address + region.size);
   const cells = map.dataAddresses.filter(isFree).map((address) => ({ name: '', address, size: DATA_SIZE }));
   const data = cluster(cells).map((group) => regionOver(group, '.bss', false));
-  return writeElf({ arch: map.arch, regions: [...code, ...data], sections: output.sections() });
+  return writeElf({ arch: map.arch, regions: [...code, ...data], sections: [...output.sections(), SYMBOLIC] });
 }

@@ -9,7 +9,7 @@ import type { Frame } from './frame.js';
 import type { Job } from './job.js';
 import { intersect, type Ranges } from './ranges.js';
 import type { LossReason } from './report.js';
-import type { WasmLocation } from './source/variables.js';
+import type { Doubt, WasmLocation } from './source/variables.js';
 
 /** One expression for the whole scope, the offset of a list, or nothing. */
 export type NativeLocation = SectionWriter | number | undefined;
@@ -28,6 +28,10 @@ export interface Variable {
   extent: Extent;
 }
 
+/** A variable that is kept in part is counted under these too. */
+const DISTRUST: LossReason[] = ['overwritten-local', 'outdated-constant'];
+const NO_DOUBTS: Doubt[] = [];
+
 function sameBytes(a: SectionWriter, b: SectionWriter): boolean {
   if (a.length !== b.length) return false;
   for (let i = 0; i < a.length; i++) if (a.buffer[i] !== b.buffer[i]) return false;
@@ -45,6 +49,7 @@ export class LocationWriter {
   private isUniform = true;
   private covered = 0;
   private missing: LossReason | undefined = undefined;
+  private distrust: LossReason | undefined = undefined;
   /** From the instance's offsets to the unit's. */
   private shift = 0;
 
@@ -59,7 +64,7 @@ export class LocationWriter {
     this.listOffset = -1;
     this.isUniform = true;
     this.covered = 0;
-    this.missing = undefined;
+    this.missing = this.distrust = undefined;
     this.shift = frame.values.layout.instance.base - this.unitBase;
     for (const location of locations) this.translate(frame, variable, location);
 
@@ -71,12 +76,16 @@ export class LocationWriter {
     ledger.variables.kept++;
     if (this.missing) {
       ledger.variables.partial++;
-      ledger.lose('partly-located', variable.entry, frame.source.name);
+      ledger.lose(this.distrust ?? 'partly-located', variable.entry, frame.source.name);
     }
     return this.finish(variable.scope, locations.length === 1);
   }
 
-  private translate(frame: Frame, variable: Variable, { from, to, expression }: WasmLocation): void {
+  private translate(
+    frame: Frame,
+    variable: Variable,
+    { from, to, expression, doubts = NO_DOUBTS }: WasmLocation,
+  ): void {
     const { source, activation } = frame;
     if (to === END && expression.usesStack) ({ from, to } = variable.extent);
     const isWholeScope = to === END;
@@ -85,14 +94,18 @@ export class LocationWriter {
       from = Math.max(from, source.frameReady, isSpilledArgument ? source.prologueEnd : 0);
     }
     frame.bind(expression, from, to, variable.target.isHostPointer || variable.target.announces === true);
-    while (from < to) {
-      const until = Math.min(to, frame.dropPopped(from));
+    for (let next = 0; from < to; ) {
+      while (next < doubts.length && doubts[next].to <= from) next++;
+      const doubt = next < doubts.length ? doubts[next] : undefined;
+      const isDoubted = doubt !== undefined && doubt.from <= from;
+      const until = Math.min(to, frame.dropPopped(from), isDoubted ? doubt.to : (doubt?.from ?? END));
+      const believed = isDoubted ? doubt.expression : expression;
       let ranges = variable.scope;
       if (from > 0 || until < END) ranges = intersect(activation.code.nativeRanges(from, until), ranges);
       // Code that belongs to no instruction may be reached from anywhere, so no list entry is known to hold there.
       if (!isWholeScope && activation.code.owned) ranges = intersect(ranges, activation.code.owned);
       for (let i = 0; i < ranges.length; i += 2)
-        this.translateRange(frame, variable, expression, ranges[i], ranges[i + 1]);
+        this.translateRange(frame, variable, believed, ranges[i], ranges[i + 1]);
       from = until;
     }
   }
@@ -103,6 +116,7 @@ export class LocationWriter {
       const until = Math.min(to, frame.seek(from));
       const reason = writeNativeLocation(this.current.truncate(), expression, frame, variable.target);
       if (reason) this.missing = frame.explain(reason);
+      if (reason && DISTRUST.includes(this.missing as LossReason)) this.distrust = this.missing;
       if (onLocation) {
         const base = Number(frame.values.instance.main.address) - frame.values.instance.entry;
         const result = this.current.length > 0 ? this.current.view().slice() : (this.missing as LossReason);

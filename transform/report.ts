@@ -8,6 +8,9 @@ const HARMLESS = {
   'duplicate-function': 'descriptions of functions that the linker replaced by others of the same name',
   'no-debug-info': 'functions that the module does not describe; they keep a name',
   'partly-located': 'variables that are kept, but have no place in some of the code where the module locates them',
+  'overwritten-local': 'variables that the module leaves in a local after the code has put something else there',
+  'outdated-constant': 'structures and arrays that the module gives as constants while they lie in memory',
+  'short-constant': 'variables whose constant has fewer bytes than their type',
   'call-site-detail': 'call sites with no native return address, and the parameter values of call sites',
 } as const;
 

@@ -36,6 +36,10 @@ export class Copier {
     return this.plan;
   }
 
+  omitConstant(): void {
+    this.plan = this.plan.withoutConstant;
+  }
+
   /** About the type of the variable that was read. */
   typeFacts(): TypeFacts {
     const { view, plan } = this;

@@ -111,6 +111,7 @@ export class Plan {
   readonly followed: boolean[];
   readonly hasCode: boolean;
   readonly hasLocation: boolean;
+  readonly hasConstant: boolean;
   readonly isDeclaration: boolean;
   /** Whether it is a variable that the compiler made, such as an array's bound, and no constant. */
   readonly mayBeBound: boolean;
@@ -123,6 +124,7 @@ export class Plan {
   private readonly specs: number[] = [];
   /** By set of extras. They outlast the table, of which a JIT has one for each function. */
   private readonly encodings = new Map<number, string>();
+  private cachedWithoutConstant: Plan | undefined = undefined;
   private table?: AbbreviationWriter;
   /** Flat: a set of extras and its abbreviation code in `table`. */
   private codes: number[] = [];
@@ -132,7 +134,16 @@ export class Plan {
     return abbreviation.plan as Plan;
   }
 
-  private constructor(abbreviation: Abbreviation) {
+  /** The plan for an entry whose `DW_AT_const_value` is not to be copied. */
+  get withoutConstant(): Plan {
+    this.cachedWithoutConstant ??= new Plan(this.abbreviation, DW_AT.const_value);
+    return this.cachedWithoutConstant;
+  }
+
+  private constructor(
+    private readonly abbreviation: Abbreviation,
+    omitted?: number,
+  ) {
     const { tag, specs } = abbreviation;
     const has = (name: number): boolean => abbreviation.slotOf(name) >= 0;
     const isRoot = abbreviation.isUnit === true;
@@ -140,6 +151,7 @@ export class Plan {
     this.hasChildren = isRoot || abbreviation.hasChildren;
     this.hasCode = has(DW_AT.low_pc) || has(DW_AT.ranges);
     this.hasLocation = has(DW_AT.location);
+    this.hasConstant = has(DW_AT.const_value);
     this.isDeclaration = has(DW_AT.declaration);
     this.mayBeBound = tag === DW_TAG.variable && has(DW_AT.artificial) && !has(DW_AT.const_value);
     this.isVirtual =
@@ -152,6 +164,7 @@ export class Plan {
     specs.forEach(({ name, form, implicit }, slot) => {
       const replaced =
         REPLACED.has(name) ||
+        name === omitted ||
         (isRoot && REPLACED_IN_ROOT.has(name)) ||
         (tag === DW_TAG.subprogram && this.hasCode && REPLACED_IN_FUNCTION.has(name)) ||
         // LLDB would make room for an 8-byte virtual table pointer. GDB goes by `DW_AT_vtable_elem_location`.

@@ -11,6 +11,7 @@ import type { Extent } from '../locations.js';
 import type { Activation } from '../machine/layout.js';
 import { intersect, normalize, type Ranges, take } from '../ranges.js';
 import type { LossReason } from '../report.js';
+import { hasShortConstant } from '../source/short-constants.js';
 import { asCodeOffset, isVariableTag } from '../source/variables.js';
 import { VARIANT, type Variant } from './placements.js';
 import { EXTRA } from './plan.js';
@@ -142,7 +143,11 @@ export class ScopeWriter {
     const { source } = this.frame;
     const { offsets, ends } = view.unit.entries;
     const extras = ends[index] > index + 1 ? 0 : EXTRA.childless;
-    const { hasLocation, mayBeBound } = copier.read(view, offsets[index]);
+    const { hasLocation, hasConstant, mayBeBound } = copier.read(view, offsets[index]);
+    if (hasConstant && job.ledger.tolerate(() => hasShortConstant(view.unit.entry(index)))) {
+      job.ledger.loseVariable('short-constant', view.unit.entry(index), source.name);
+      copier.omitConstant();
+    }
     const locations = hasLocation ? source.locations.get(index) : undefined;
     if (!locations) {
       if (hasLocation && source.locations.has(index))

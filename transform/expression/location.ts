@@ -39,6 +39,7 @@ export function obstacle(
   needsBase: boolean,
   asIs: boolean = false,
 ): LossReason | undefined {
+  if (piece.distrusted) return piece.distrusted;
   if (piece.kind === 'unsupported') return 'unsupported-expression';
   for (const slot of piece.slots) {
     const place = inputs.place(slot);

@@ -7,6 +7,7 @@ import { FOLDED } from '../../src/read/dwarf/split-globals.js';
 import type { Unit } from '../../src/read/dwarf/unit.js';
 import { END } from '../../src/read/offsets.js';
 import { hashOf } from '../int-map.js';
+import type { LossReason } from '../report.js';
 
 /** A Wasm value that an expression reads. */
 export interface Slot {
@@ -33,6 +34,8 @@ export interface Piece {
   staticAddress: number | undefined;
   /** Its `piece` or `bit_piece`. */
   terminator: Operation | undefined;
+  /** Why it is not believed, if so. */
+  distrusted?: LossReason;
 }
 
 export interface WasmExpression {

@@ -24,6 +24,8 @@ const ARITHMETIC: number[] = [OP.i32Sub, I64_SUB, OP.i32Add, I64_ADD, I32_AND, I
 export interface FrameCopy {
   local: number;
   from: CodeOffset;
+  /** The frame's size in bytes. */
+  size: number;
 }
 
 /** Finds LLVM's prologue, which lowers the stack pointer and may align it, and the locals that it puts the result in. */
@@ -33,6 +35,7 @@ export function findFrameCopies(module: WasmModule, body: Body): FrameCopy[] {
   const stack: Known[] = [];
   let copies: FrameCopy[] = [];
   let isLowered = false;
+  let size = 0;
   while (reader.next()) {
     const { opcode, immediate } = reader;
     if (opcode === OP.globalGet) stack.push(module.globals[immediate]?.mutable && !isLowered ? 'entry' : undefined);
@@ -41,10 +44,11 @@ export function findFrameCopies(module: WasmModule, body: Body): FrameCopy[] {
     else if (opcode === OP.localSet || opcode === OP.localTee) {
       const value = opcode === OP.localSet ? stack.pop() : stack.at(-1);
       if (value !== undefined || locals.size > 0) locals.set(immediate, value);
-      if (value === 'lowered') copies.push({ local: immediate, from: reader.nextOffset });
+      if (value === 'lowered') copies.push({ local: immediate, from: reader.nextOffset, size });
     } else if (ARITHMETIC.includes(opcode)) {
       const right = stack.pop();
       const result = combine(opcode, stack.pop(), right);
+      if (result && !isLowered) size = Math.abs(right as number);
       if (result) [copies, isLowered] = [[], true];
       stack.push(result);
     } else if (isLowered) break;

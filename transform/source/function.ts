@@ -9,6 +9,10 @@ import type { FunctionType, ValueType } from '../../src/read/wasm/types.js';
 import { withoutParameters } from '../../src/read/wat/identifiers.js';
 import type { Piece, Slot } from '../expression/parse.js';
 import type { Ledger } from '../report.js';
+import { findFrameCopies } from './frame-set-up.js';
+import { LocalWrites } from './local-writes.js';
+import { doubtOutdatedConstants } from './outdated-constants.js';
+import { doubtOverwrittenLocals } from './overwritten-locals.js';
 import type { Description, Program } from './program.js';
 import { Salvage } from './salvage.js';
 import { StackUse } from './stack-use.js';
@@ -33,6 +37,8 @@ export class SourceFunction {
   frameBase: Piece | undefined = undefined;
   /** From here on the frame base is set. */
   frameReady: CodeOffset;
+  /** From here on the frame base's local may hold something else. */
+  frameEnd: CodeOffset = END;
   /** From here on the arguments are where the module says. */
   readonly prologueEnd: CodeOffset;
   /** By entry index. A variable whose location is damaged has `undefined`. */
@@ -85,11 +91,6 @@ export class SourceFunction {
     return (this.isStale ? this.stack?.staysOnTopUntil(index, from, to) : this.stack?.validUntil(index, from, to)) ?? 0;
   }
 
-  /** From here on the frame base's local may hold something else. */
-  get frameEnd(): CodeOffset {
-    return this.salvage?.frameEnd ?? END;
-  }
-
   private readVariables(subprogram: Entry): void {
     const { program, body } = this;
     const variables = new Variables(subprogram, program, this.ledger.onDamage);
@@ -100,9 +101,14 @@ export class SourceFunction {
       this.salvage = new Salvage(program.module, body, variables);
       this.frameBase = this.salvage.frameBase;
       this.frameReady = this.salvage.frameReady;
+      this.frameEnd = this.salvage.frameEnd;
     } else {
       this.frameBase = variables.frameBase;
       if (variables.frameLocal !== undefined) this.findFrameSetUp(variables.frameLocal);
+      // Only LLVM reuses locals, and it gives every function a frame base. In a listing the variables are the locals.
+      if (!variables.frameBase) return;
+      doubtOutdatedConstants(program.module, body, variables);
+      doubtOverwrittenLocals(program.module, body, variables);
     }
   }
 
@@ -115,10 +121,15 @@ export class SourceFunction {
 
   /** The frame base's local holds 0 until the prologue sets it. */
   private findFrameSetUp(local: number): void {
-    const reader = new InstructionReader(this.program.module, this.body);
+    const { module } = this.program;
+    const reader = new InstructionReader(module, this.body);
     while (reader.next()) {
       if ((reader.opcode === OP.localSet || reader.opcode === OP.localTee) && reader.immediate === local) {
         this.frameReady = reader.nextOffset;
+        // Where no epilogue needs the frame, LLVM may give its local to another value after the last use.
+        const ready = findFrameCopies(module, this.body).findLast((copy) => copy.local === local)?.from;
+
+        this.frameEnd = new LocalWrites(module, this.body).keptUntil(local, ready ?? this.frameReady);
         return;
       }
     }

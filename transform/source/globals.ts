@@ -72,7 +72,7 @@ export class Globals {
     const { name } = variable;
     if (name === undefined || variable.has(DW_AT.declaration)) return;
     const [location] = variable.locations();
-    const expression = location && this.program.expressions.parse(location, unit);
+    const expression = location && this.program.location(location, variable);
     if (expression && this.program.isDeadData(expression)) return;
     // A static member's name stands in its class.
     const key = qualifiedName(variable.holderOf(DW_AT.name) as Entry);

@@ -12,10 +12,12 @@ import { readConstant } from '../../src/read/wasm/constant.js';
 import type { Body, WasmModule } from '../../src/read/wasm/module.js';
 import { SECTION } from '../../src/read/wasm/sections.js';
 import type { ValueType } from '../../src/read/wasm/types.js';
+import { withLlvmArithmetic } from '../expression/llvm-idioms.js';
 import { ExpressionCache, type WasmExpression } from '../expression/parse.js';
 import type { LossReason } from '../report.js';
 import { withImpliedValues } from './implied-values.js';
 import { wereLocalsRenumbered } from './stale-locals.js';
+import { StaticAddresses } from './static-addresses.js';
 
 /** What the debug information says about one function body. */
 export interface Description {
@@ -56,6 +58,7 @@ export class Program {
   readonly omissions: { reason: LossReason; subject: string | Entry }[] = [];
   readonly warnings: string[];
   private readonly descriptions = new Map<Body, Description>();
+  private readonly staticAddresses: StaticAddresses;
   private readonly bodyEnds: Uint32Array;
   private readonly lineTables = new Map<Unit, LineTable | undefined>();
   private cachedRows = 0;
@@ -66,6 +69,7 @@ export class Program {
     debugInfo: DebugInfo,
   ) {
     this.isFromWalrus = isFromWalrus(module);
+    this.staticAddresses = new StaticAddresses(module);
     this.bodyEnds = Uint32Array.from(module.bodies, ({ end }) => end);
     for (const { reason, detail } of debugInfo.problems) this.omissions.push({ reason, subject: detail });
     const { warnings = [] } = debugInfo;
@@ -94,7 +98,8 @@ export class Program {
   }
 
   location(source: LocationEntry, variable: Entry): WasmExpression {
-    return withImpliedValues(this.expressions.parse(source, variable.unit), variable);
+    const written = withImpliedValues(this.expressions.parse(source, variable.unit), variable);
+    return this.staticAddresses.correct(withLlvmArithmetic(written));
   }
 
   /** Whether the linker removed a static's storage. Address 0 is the older mark, unless the module has data there. */

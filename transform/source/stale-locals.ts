@@ -10,6 +10,8 @@ import { Variables } from './variables.js';
 const SAMPLED_FUNCTIONS = 100;
 /** In sound modules at most one range in forty starts after a write to some other local; after wasm-opt, half do. */
 const AGREEMENTS_PER_DISAGREEMENT = 4;
+/** How many contradictions, or disagreeing witnesses, convict a module that no known tool has marked. */
+const LEAST_WITHOUT_MARK = 8;
 
 /** Whether one function's DWARF names a local that is gone, or another local for its frame than its prologue sets. */
 export function contradictsCode(program: Program, body: Body, { highestLocal, frameLocal }: Variables): boolean {
@@ -40,11 +42,12 @@ function cameFromBinaryen(program: Program, { subprogram }: Variables): boolean 
 
 /**
  * Whether a tool renumbered the module's locals. One function seldom has enough evidence, so a sample decides for all.
- * Unless the tool left its mark, a single contradiction is taken for damage, which stays local.
+ * Unless the tool left its mark, a little is not enough: unoptimized code has so few witnesses that one could decide.
  */
 export function wereLocalsRenumbered(program: Program): boolean {
   const { module } = program;
-  let [sampled, contradicted, balance] = [0, 0, 0];
+  let [sampled, contradicted, agreeing, disagreeing] = [0, 0, 0, 0];
+  let isMarked = false;
   for (const body of module.bodies) {
     const subprogram = program.describe(body)?.subprogram;
     if (!subprogram) continue;
@@ -52,12 +55,16 @@ export function wereLocalsRenumbered(program: Program): boolean {
       const variables = new Variables(subprogram, program, Boolean);
       if (variables.highestLocal < 0) return;
       sampled++;
-      const weight = (): number => (cameFromBinaryen(program, variables) ? 2 : 1);
-      if (contradictsCode(program, body, variables)) contradicted += weight();
-      for (const agrees of witnesses(new LocalWrites(module, body), variables))
-        balance += agrees ? 1 : -AGREEMENTS_PER_DISAGREEMENT;
+      const before = contradicted + disagreeing;
+      if (contradictsCode(program, body, variables)) contradicted++;
+      for (const agrees of witnesses(new LocalWrites(module, body), variables)) {
+        if (agrees) agreeing++;
+        else disagreeing++;
+      }
+      if (contradicted + disagreeing > before) isMarked ||= cameFromBinaryen(program, variables);
     }, Boolean);
     if (sampled === SAMPLED_FUNCTIONS) break;
   }
-  return contradicted > 1 || balance < 0;
+  const least = isMarked ? 1 : LEAST_WITHOUT_MARK;
+  return contradicted >= least || (disagreeing >= least && disagreeing * AGREEMENTS_PER_DISAGREEMENT > agreeing);
 }

@@ -4,6 +4,7 @@ import type { Entry } from '../../src/read/dwarf/entry.js';
 import { type InputError, tolerate } from '../../src/read/errors.js';
 import { type CodeOffset, END } from '../../src/read/offsets.js';
 import type { Piece, WasmExpression } from '../expression/parse.js';
+import type { LossReason } from '../report.js';
 import type { Program } from './program.js';
 
 /** Where a variable is over `[from, to)` of the Wasm code; `to` is `END` for the whole of its scope. */
@@ -11,6 +12,24 @@ export interface WasmLocation {
   from: CodeOffset;
   to: CodeOffset;
   expression: WasmExpression;
+  /** The parts of the range, ascending, in which pieces of the expression are not believed. */
+  doubts?: Doubt[];
+}
+
+/** Over `[from, to)`, a copy of the location's expression, with some pieces marked, stands for it. */
+export interface Doubt {
+  from: CodeOffset;
+  to: CodeOffset;
+  expression: WasmExpression;
+}
+
+export function distrusting(
+  expression: WasmExpression,
+  reason: LossReason,
+  isWrong: (piece: Piece) => boolean,
+): WasmExpression {
+  const pieces = expression.pieces.map((piece) => (isWrong(piece) ? { ...piece, distrusted: reason } : piece));
+  return { ...expression, pieces };
 }
 
 /** DWARF's addresses may be any 64-bit number. */
@@ -68,7 +87,12 @@ export class Variables {
       const expression = this.program.location(source, variable);
       if (expression.pieces.every(({ kind }) => kind === 'empty')) continue;
       this.highestLocal = Math.max(this.highestLocal, expression.highestLocal);
-      locations = pushed(locations, { from: asCodeOffset(source.from), to: asCodeOffset(source.to), expression });
+      locations = pushed(locations, {
+        from: asCodeOffset(source.from),
+        to: asCodeOffset(source.to),
+        expression,
+        doubts: undefined,
+      });
     }
     return locations;
   }
