@@ -9,7 +9,7 @@ import { buildShapes } from '../inputs/build.js';
 import { plainMap } from '../inputs/plain-map.js';
 import { routes } from '../inputs/routes.js';
 import { translated } from '../inputs/translated.js';
-import { cached, compileNative, compileWasm, fixture, gdb, output, root, run, tool } from '../support/index.js';
+import { cached, compileNative, compileWasm, fixture, gdb, output, root, tool } from '../support/index.js';
 
 /** `file:line` of the line that has a text. */
 function lineWith(file, text) {
@@ -96,21 +96,14 @@ describe('an optimized function', () => {
     ...['// before reuse', '// after reuse'].map((text) => `break ${lineWith('stale.c', text)}`),
     'break pause_here',
     ...['run', 'print channel', 'continue', 'print channel'],
-    ...Array(3).fill(['continue', 'up', 'print left']).flat(),
+    ...Array(2).fill(['continue', 'up', 'print size']).flat(),
     ...['continue', 'up', 'print copy'],
   ];
 
   test('shows a variable until its local is reused, or its constant is too short', () => {
     const native = printed(gdb(commands, [compileNative('trust/stale.c')]).stdout);
-    expect(native).toEqual(['5', '5', '6', '4', '2', expect.stringContaining('first = 7')]);
-    expect(printed(debugWasm(module, commands).stdout)).toEqual([
-      '5',
-      '<optimized out>',
-      '6',
-      '4',
-      '2',
-      '<optimized out>',
-    ]);
+    expect(native).toEqual(['5', '5', '8', '8', expect.stringContaining('first = 7')]);
+    expect(printed(debugWasm(module, commands).stdout)).toEqual(['5', '<optimized out>', '8', '8', '<optimized out>']);
   });
 
   test('has each loss in the report, and still passes --strict', () => {
@@ -167,7 +160,7 @@ describe('DWARF that is of no use', () => {
       const bytes = readFileSync(build());
       expect(formatCheck(check(bytes, plainMap(bytes))).match(warning)).toHaveLength(1);
       const compile = 'new WebAssembly.Module(fs.readFileSync(process.argv[1]))';
-      const { stderr } = run(process.execPath, [...REGISTER, '-e', compile, build()], { cwd: root });
+      const { stderr } = gdb(['run'], [process.execPath, ...REGISTER, '-e', compile, build()], { cwd: root });
       expect(stderr.match(warning)).toHaveLength(1);
       expect(() => translated(bytes, { strict: true })).toThrow(reason);
     });

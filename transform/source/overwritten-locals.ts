@@ -48,7 +48,10 @@ class BlockWrites {
       const kind = KINDS[code[offsets[i]]];
       if (kind === KIND.write) {
         const { immediate: local, opcode } = reader.readAt(offsets[i]);
-        if (hasValue[local] && locals.has(local)) this.add(local, offsets[i + 1], opcode === OP.localTee);
+        const isCopyOfItself =
+          code[offsets[i - 1]] === OP.localGet && reader.readAt(offsets[i - 1]).immediate === local;
+        if (hasValue[local] && locals.has(local) && !isCopyOfItself)
+          this.add(local, offsets[i + 1], opcode === OP.localTee);
         hasValue[local] = 1;
       } else if (kind !== KIND.other) {
         this.blockEnds.push(offsets[i + 1]);

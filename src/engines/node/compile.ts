@@ -35,7 +35,7 @@ const NOTEWORTHY: LossReason[] = ['missing-debug-file', 'damaged', 'stale-locals
 export function compileDebuggable(
   module: WasmModule,
   { options, manyInstances, edits = new Map(), construct }: CompileRequest,
-): { compiled: WebAssembly.Module; notes: string[] } {
+): { compiled: WebAssembly.Module; notes: string[]; warnings: string[] } {
   const debugInfo = describeModule(module, options);
   const marked = markModule(module, new Demand(module, debugInfo.units));
   const cell = newCell();
@@ -61,7 +61,7 @@ export function compileDebuggable(
     registerGuardedImage(elf, bodies[0].object.address + bodies[0].found[0] + MARKER_CONSTANT);
     if (process.env.REDWARF_PERF) announceToPerf(elf, process.env.REDWARF_PERF as PerfFormat);
   }
-  return { compiled, notes: marked.notes };
+  return { compiled, notes: marked.notes, warnings: (debugInfo.warnings ?? []).map(({ text }) => text) };
 }
 
 /** Runs `construct`, which makes an instance of `compiled`. Pass the instance to `adopt`, for host frames to see it. */

@@ -78,12 +78,13 @@ function tryCompile(source: unknown, options: unknown, type: Constructor = Modul
   return attempt(() => {
     if (!valid || isCalledByNode()) return undefined;
     const module = new WasmModule(valid);
-    const { compiled, notes } = compileDebuggable(module, {
+    const { compiled, notes, warnings } = compileDebuggable(module, {
       options: { resolve: fileResolver({}) },
       manyInstances: true,
       construct: (bytes) => Reflect.construct(Module, [withEagerHints(bytes, module), options], type),
     });
-    if (notes.length > 0 && (isTraced() || process.env.REDWARF_PERF)) notes.forEach(say);
+    const messages = [...warnings, ...notes];
+    if (messages.length > 0 && (isTraced() || process.env.REDWARF_PERF)) messages.forEach(say);
     collected.register(compiled, undefined);
     return compiled;
   });
