@@ -1,4 +1,5 @@
 // The ways to run a module under a debugger. Each gives a function of debugger commands and an environment.
+import { delimiter, dirname } from 'node:path';
 import { commandFile, redwarf, tool } from '../support/index.js';
 import { launchOn } from '../support/launch.js';
 import { stockDebugger } from './ask.js';
@@ -9,8 +10,12 @@ const SUBJECTS = {
     const flags = ['--engine', engine, '--debugger', binary, ...(arch ? ['--arch', arch] : []), ...debugArgs];
     // qemu-user has no watchpoints, so GDB single-steps to the change.
     const limit = arch && { timeout: 900_000 };
+    const path = engine === 'wasmtime' && { PATH: dirname(tool('wasmtime')) + delimiter + process.env.PATH };
     return (commands, env) =>
-      redwarf(['debug', modulePath, ...flags, '--batch', commandFile(commands)], { env, ...limit });
+      redwarf(['debug', modulePath, ...flags, '--batch', commandFile(commands)], {
+        env: { ...path, ...env },
+        ...limit,
+      });
   },
 
   /** Our DWARF alone: the engine's process under the stock debugger, with no relay and no script. */

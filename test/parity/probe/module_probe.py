@@ -53,7 +53,8 @@ class Scope:
             is_block = constant.startswith("<")
             data = bytes.fromhex(constant.split(">")[1]) if is_block else little_endian(int(constant, 0), value.size)
             value.place = Place(list(data))
-        elif self.location(entry):
+        # The linker gives that address to data that it has dropped.
+        elif self.location(entry) not in (None, "DW_OP_addr 0xffffffff"):
             value.place = self.frame.place(self.location(entry), value.size)
         else:
             raise Missing("not located")

@@ -44,7 +44,9 @@ export function sampleLines(lines, count, seed) {
 function stockAnswers(job, program, choice) {
   const probes = ['runs', `${choice.kind}_runs`].map((name) => readFileSync(join(probeFolder, `${name}.py`)));
   const file = cached('stops', [program, job, choice, ...probes], (target) => {
-    const { answers, log } = answersTo(job, (env) => stockDebugger(choice, [program], WITHOUT_LIBC[choice.kind])(COMMANDS[choice.kind], env));
+    const { answers, log } = answersTo(job, (env) =>
+      stockDebugger(choice, [program], WITHOUT_LIBC[choice.kind])(COMMANDS[choice.kind], env),
+    );
     if (answers.length === 0) throw new Error(`${program} has no ${job.task}:\n${log}`);
     writeFileSync(target, JSON.stringify(answers));
   });
@@ -78,8 +80,14 @@ export async function compareRuns(program, task, settings = {}) {
   const start = await subjectFor(modulePath, { ...options, debugger: choice });
   let log = '';
   const ask = (details, rows) => {
-    const job = { task, sources: program.sources, mains: ['main', `${program.crate ?? program.name}::main`], ...details };
+    const job = {
+      task,
+      sources: program.sources,
+      mains: ['main', `${program.crate ?? program.name}::main`],
+      ...details,
+    };
     const subject = answersTo(job, (env) => start(COMMANDS[choice.kind], env));
+    if (subject.answers.length === 0) throw new Error(`${modulePath} has no ${task}:\n${subject.log}`);
     log += subject.log;
     const native = stockAnswers(job, program.native(), choice);
     return { subject: subject.answers, native, rows: rows ?? stockAnswers(job, reference.replay, choice) };
