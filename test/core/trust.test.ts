@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { check, formatCheck } from '../../dist/src/index.js';
+import { DW_OP } from '../../dist/src/read/dwarf/constants.js';
 import { debugWasm } from '../debug/support.js';
 import { printed, REGISTER } from '../engines/node/support.js';
 import { buildShapes } from '../inputs/build.js';
@@ -124,7 +125,11 @@ test('a structure in the frame does not show the constants that it began with', 
 });
 
 test('one doubtful witness does not convict a module of renumbered locals', () => {
-  const module = compileWasm('trust/lone-witness.c', { opt: 'O2', linkFlags: LIBRARY });
+  const module = readFileSync(compileWasm('trust/lone-witness.c', { opt: 'O2', linkFlags: LIBRARY }));
+  // One range in a hundred starts after a write to another local. This makes the only one do so.
+  const inFirstLocal = module.indexOf(Buffer.of(DW_OP.WASM_location, 0, 0, DW_OP.stack_value));
+  expect(inFirstLocal).toBeGreaterThan(0);
+  module[inFirstLocal + 2] = 1;
   expect(lossesOf(module)['stale-locals']).toBeUndefined();
 });
 

@@ -3,6 +3,7 @@ import { tolerate } from '../errors.js';
 import type { CodeOffset } from '../offsets.js';
 import type { Body, WasmModule } from '../wasm/module.js';
 import { DW_AT, DW_TAG } from './constants.js';
+import { dwoName } from './split.js';
 import type { Unit } from './unit.js';
 
 /** Why a unit's description of some code is not believed. */
@@ -119,6 +120,10 @@ export function disownMisfits(module: WasmModule, units: Unit[]): { moved: numbe
   const claims = claimsOf(module, units);
   const exact = new Set(claims.flatMap(({ body, to }) => (body?.end === to ? [body] : [])));
   const declarationOf = lazyDeclarations();
+  // Binaryen leaves stray ranges that no function's entry has. A skeleton has nothing but its ranges.
+  const isBacked = (claim: Claim): boolean =>
+    declarationOf(claim) !== undefined ||
+    (tolerate(() => dwoName(claim.unit), Boolean) !== undefined && !claim.unit.skeleton);
   let [moved, unrivalled] = [0, 0];
   for (const claim of claims) {
     const { body, from, to } = claim;
@@ -126,10 +131,9 @@ export function disownMisfits(module: WasmModule, units: Unit[]): { moved: numbe
     if (body && body.end !== to && (exact.has(body) || !endsWithBody)) {
       claim.misfit = 'duplicate-function';
       if (!exact.has(body)) unrivalled++;
-    } else if (!body && from < module.code.length) {
+    } else if (!body && from < module.code.length && isBacked(claim)) {
       claim.misfit = 'moved-code';
-      // Binaryen leaves stray ranges of the functions that it removes, but no entry that claims them.
-      if (declarationOf(claim)) moved++;
+      moved++;
     }
   }
   // Where most are wrong, the rest fit by chance.
