@@ -1,8 +1,14 @@
 // No handler runs on SIGKILL. So a shell waits on a pipe from this process, and tidies up if that closes unannounced.
 import { type ChildProcess, spawn } from 'node:child_process';
 
-/** SIGTERM lets a debugger end its program and restore the terminal. */
-const END_PROCESS = `kill "$1"; for _ in 1 2 3 4 5; do sleep 1; kill -0 "$1" || exit; done; kill -KILL "$1"`;
+/** SIGTERM lets a debugger restore the terminal. LLDB would leave its program running, so its descendants end too. */
+const END_PROCESS = `
+  descendants() { for child in $(cat /proc/"$1"/task/*/children); do echo "$child"; descendants "$child"; done; }
+  others=$(descendants "$1")
+  kill "$1"
+  kill -KILL $others
+  for _ in 1 2 3 4 5; do sleep 1; kill -0 "$1" || exit; done
+  kill -KILL "$1"`;
 /** A compiler may still be writing there. */
 const REMOVE_FOLDER = 'rm -rf -- "$1"; sleep 2; rm -rf -- "$1"';
 

@@ -3,12 +3,12 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { cliPath, commandFile, compileWasm, tempFolder, tool } from '../support/index.js';
 
-/** The command lines of the processes that have inherited this temporary folder. */
+/** The ids of the processes that have inherited this temporary folder. */
 function processesWith(folder) {
   return readdirSync('/proc').flatMap((pid) => {
     try {
       const inherits = readFileSync(`/proc/${pid}/environ`, 'utf8').includes(`TMPDIR=${folder}\0`);
-      return inherits ? [readFileSync(`/proc/${pid}/cmdline`, 'utf8')] : [];
+      return inherits ? [Number(pid)] : [];
     } catch {
       return [];
     }
@@ -36,5 +36,9 @@ test.concurrent.each([
   } finally {
     child.kill('SIGKILL');
   }
-  await vi.waitFor(() => expect([...processesWith(folder), ...readdirSync(folder)]).toEqual([]), patience);
+  try {
+    await vi.waitFor(() => expect([...processesWith(folder), ...readdirSync(folder)]).toEqual([]), patience);
+  } finally {
+    for (const pid of processesWith(folder)) process.kill(pid, 'SIGKILL');
+  }
 });

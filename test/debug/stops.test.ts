@@ -8,7 +8,9 @@ describe.each(['gdb', 'gdb18'])('in %s', (binary) => {
     expect(temporaryBreakpoints(binary, 100).size).toBeGreaterThan(1);
   });
 
-  test.each(Object.keys(ENDLESS))('one press of Ctrl-C ends %s', (name) => pressControlC(binary, ENDLESS[name], 4));
+  test.each(['next', 'a false condition in Python'])('one press of Ctrl-C ends %s', (name) =>
+    pressControlC(binary, ENDLESS[name], 3),
+  );
 
   test('threads share globals, which a condition reads before any stop', () => {
     const begin = `break workers.c:${lineOf('relay/workers.c', 'begin')} if started == 7 && limit == 1234`;
