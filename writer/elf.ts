@@ -1,14 +1,14 @@
+import {
+  FILE_HEADER,
+  type Fields,
+  type FileHeader,
+  IDENTIFICATION,
+  SECTION_HEADER,
+  type SectionHeader,
+  SYMBOL,
+} from '../src/read/elf/codec.js';
+import { ET, PROCESSORS, type Processor, SHF, SHT, STB, STT } from '../src/read/elf/constants.js';
 import { ByteWriter } from './bytes.js';
-
-export const ELF_MACHINES = { x86_64: 62, aarch64: 183, riscv64: 243 } as const;
-/** Compressed instructions and hardware doubles: the ABI of RISC-V Linux. */
-const RISCV_FLAGS = 5;
-const HEADER_SIZE = 64;
-const SYMBOL_SIZE = 24;
-const ET_EXEC = 2;
-const SHT = { progbits: 1, symtab: 2, strtab: 3, nobits: 8 } as const;
-const SHF = { write: 1, alloc: 2, execute: 4 } as const;
-const GLOBAL_FUNCTION = 0x12;
 
 export interface ElfSymbol {
   name: string;
@@ -28,98 +28,86 @@ export interface ElfRegion {
 }
 
 export interface ElfImage {
-  arch: keyof typeof ELF_MACHINES;
+  arch: Processor;
   regions: ElfRegion[];
   sections: { name: string; bytes: Uint8Array }[];
 }
 
-interface Header {
-  name: string;
-  type: number;
-  bytes?: Uint8Array;
-  flags?: number;
-  region?: ElfRegion;
-  link?: number;
+export type SectionFields = Fields<keyof SectionHeader>;
+
+/** The strings of `old` keep their offsets. */
+export function stringTable(old: ArrayLike<number> = [0]): ByteWriter {
+  return new ByteWriter().bytes(old);
 }
 
-function symbolTable(regions: ElfRegion[]): { symbols: Uint8Array; names: Uint8Array } {
-  const symbols = new ByteWriter().bytes(new Uint8Array(SYMBOL_SIZE));
-  const names = new ByteWriter().u8(0);
-  regions.forEach((region, position) => {
-    for (const { name, address, size } of region.symbols) {
-      symbols
-        .u32(names.length)
-        .u8(GLOBAL_FUNCTION)
-        .u8(0)
-        .u16(position + 1)
-        .u64(address)
-        .u64(size);
-      names.cString(name);
-    }
-  });
-  return { symbols: symbols.view(), names: names.view() };
+/** Returns the string's offset in the table. */
+export function addString(table: ByteWriter, text: string): number {
+  const offset = table.length;
+  if (text) table.cString(text);
+  return text ? offset : 0;
 }
 
-function sectionHeaders({ regions, sections }: ElfImage): Header[] {
-  const { symbols, names } = symbolTable(regions);
-  const headers: Header[] = [
-    ...regions.map((region) => ({
-      name: region.name,
-      type: SHT.nobits,
-      flags: SHF.alloc | (region.isCode ? SHF.execute : SHF.write),
-      region,
-    })),
-    ...sections.map(({ name, bytes }) => ({ name, type: SHT.progbits, bytes })),
-  ];
-  headers.push({ name: '.symtab', type: SHT.symtab, bytes: symbols, link: headers.length + 2 });
-  headers.push({ name: '.strtab', type: SHT.strtab, bytes: names }, { name: '.shstrtab', type: SHT.strtab });
-  return headers;
+/** The fields of a symbol table's header, where only the null symbol is local. */
+export const SYMBOL_TABLE = { type: SHT.symtab, info: 1, alignment: 8, entrySize: SYMBOL.size } as const;
+
+const COMMON_HEADER = FILE_HEADER.encode({
+  ...IDENTIFICATION,
+  ehsize: FILE_HEADER.size,
+  shentsize: SECTION_HEADER.size,
+});
+
+export function writeFileHeader(out: ByteWriter, arch: Processor, fields: Fields<keyof FileHeader>): void {
+  const { machine, flags } = PROCESSORS[arch];
+  FILE_HEADER.patch(FILE_HEADER.patch(out.bytes(COMMON_HEADER).buffer, 0, fields), 0, { machine, flags });
+}
+
+export function writeSectionHeader(out: ByteWriter, fields: SectionFields): void {
+  const { nameOffset = 0, type = 0, flags = 0, addr = 0, offset = 0, size = 0, link = 0, info = 0 } = fields;
+  out.u32(Number(nameOffset)).u32(Number(type)).u64(flags).u64(addr).u64(offset).u64(size);
+  out.u32(Number(link)).u32(Number(info));
+  out.u64(fields.alignment ?? 0).u64(fields.entrySize ?? 0);
+}
+
+export function writeSymbol(
+  out: ByteWriter,
+  names: ByteWriter,
+  symbol: ElfSymbol,
+  info: number,
+  section: number,
+): void {
+  out.u32(addString(names, symbol.name)).u8(info).u8(0).u16(section).u64(symbol.address).u64(symbol.size);
+}
+
+export function writeRelocation(out: ByteWriter, offset: number, type: number, symbol: number, addend: number): void {
+  out.u64(offset).u32(type).u32(symbol).u64(addend);
 }
 
 /** An ELF64 file as the GDB JIT interface takes it: final addresses, no relocations, and sections that hold no code. */
-export function writeElf(image: ElfImage): Uint8Array {
-  const headers = sectionHeaders(image);
-  const names = new ByteWriter().u8(0);
-  const nameOffsets = headers.map(({ name }) => {
-    const offset = names.length;
-    names.cString(name);
-    return offset;
-  });
-  headers[headers.length - 1].bytes = names.view();
+export function writeElf({ arch, regions, sections }: ElfImage): Uint8Array {
+  const [symbols, symbolNames, sectionNames] = [new ByteWriter(), stringTable(), stringTable()];
+  const parts: { name: string; type: number; bytes?: Uint8Array; region?: ElfRegion }[] = [];
+  symbols.bytes(new Uint8Array(SYMBOL.size));
+  for (const region of regions) {
+    const section = parts.push({ name: region.name, type: SHT.nobits, region });
+    for (const symbol of region.symbols) writeSymbol(symbols, symbolNames, symbol, STB.global | STT.func, section);
+  }
+  for (const { name, bytes } of sections) parts.push({ name, type: SHT.progbits, bytes });
+  parts.push({ name: '.symtab', type: SHT.symtab, bytes: symbols.view() });
+  const link = parts.push({ name: '.strtab', type: SHT.strtab, bytes: symbolNames.view() });
+  const shstrndx = parts.push({ name: '.shstrtab', type: SHT.strtab });
+  const nameOffsets = parts.map(({ name }) => addString(sectionNames, name));
+  parts[shstrndx - 1].bytes = sectionNames.view();
 
-  const padded = (size: number): number => Math.ceil(size / 8) * 8;
-  const tableOffset = headers.reduce((end, { bytes }) => end + padded(bytes?.length ?? 0), HEADER_SIZE);
-  const file = new ByteWriter(tableOffset + (headers.length + 1) * HEADER_SIZE);
-  file.bytes([0x7f, 0x45, 0x4c, 0x46, 2, 1, 1]).align(16);
-  file.u16(ET_EXEC).u16(ELF_MACHINES[image.arch]).u32(1).u64(0).u64(0).u64(tableOffset);
-  file
-    .u32(image.arch === 'riscv64' ? RISCV_FLAGS : 0)
-    .u16(HEADER_SIZE)
-    .u16(0)
-    .u16(0);
-  file
-    .u16(HEADER_SIZE)
-    .u16(headers.length + 1)
-    .u16(headers.length);
-  const offsets = headers.map(({ bytes }) => {
-    const offset = file.length;
+  const shoff = parts.reduce((end, { bytes }) => end + Math.ceil((bytes?.length ?? 0) / 8) * 8, FILE_HEADER.size);
+  const file = new ByteWriter(shoff + (parts.length + 1) * SECTION_HEADER.size);
+  writeFileHeader(file, arch, { type: ET.exec, shoff, shnum: parts.length + 1, shstrndx });
+  const headers = parts.map(({ type, bytes, region }, i) => {
+    const flags = region ? SHF.alloc | (region.isCode ? SHF.execinstr : SHF.write) : 0;
+    const [offset, size] = [file.length, region?.size ?? bytes?.length];
     file.bytes(bytes ?? []).align(8);
-    return offset;
+    const header = { nameOffset: nameOffsets[i], type, flags, addr: region?.address, offset, size, alignment: 1 };
+    return type === SHT.symtab ? Object.assign(header, SYMBOL_TABLE, { link }) : header;
   });
-  file.bytes(new Uint8Array(HEADER_SIZE));
-  headers.forEach(({ type, bytes, flags, region, link }, i) => {
-    const isSymbols = type === SHT.symtab;
-    file
-      .u32(nameOffsets[i])
-      .u32(type)
-      .u64(flags ?? 0)
-      .u64(region?.address ?? 0);
-    file.u64(offsets[i]).u64(region?.size ?? bytes?.length ?? 0);
-    file
-      .u32(link ?? 0)
-      .u32(Number(isSymbols))
-      .u64(isSymbols ? 8 : 1)
-      .u64(isSymbols ? SYMBOL_SIZE : 0);
-  });
+  for (const header of [{}, ...headers]) writeSectionHeader(file, header);
   return file.view();
 }

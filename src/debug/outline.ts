@@ -3,19 +3,17 @@
 import { closeSync, existsSync, fstatSync, mkdirSync, openSync, readSync, symlinkSync, writeSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { ByteWriter } from '../../writer/bytes.js';
-import { ELF_SIZE, ElfFile, type ElfSection, isElf, STT } from '../native/elf.js';
+import { addString, SYMBOL_TABLE, stringTable, writeSectionHeader } from '../../writer/elf.js';
+import { artifactCursor, ElfFile, type ElfSection } from '../native/elf.js';
+import { FILE_HEADER, isElf, SECTION_HEADER, SYMBOL } from '../read/elf/codec.js';
+import { SHF, SHN, SHT, STB, STT, STT_MASK } from '../read/elf/constants.js';
 import { tolerate } from '../read/errors.js';
 import { startsWith, writeHostName } from './host-names.js';
 
-const SHT = { null: 0, symtab: 2, strtab: 3, nobits: 8 };
-const GLOBAL_BINDING = 0x10;
 const KEPT_SECTIONS = ['.interp', '.dynamic', '.eh_frame'];
 const KEPT_SYMBOLS = ['__jit_debug_descriptor', '__jit_debug_register_code', '_dl_debug_state', '_r_debug'].map(
   (name) => new TextEncoder().encode(`${name}\0`),
 );
-const HEADER = { shoff: 40, shnum: 60, shstrndx: 62 };
-const SECTION = { name: 0, type: 4, offset: 24, size: 32, link: 40, info: 44, entrySize: 56 };
-const SYMBOL = { info: 4, section: 6 };
 
 /** Bytes, and where in a file they go. */
 type Piece = [offset: number, bytes: Uint8Array];
@@ -26,16 +24,16 @@ function readNeededParts(file: number): ElfFile | undefined {
   const load = (offset: number, size: number): unknown => readSync(file, bytes, offset, size, offset);
   load(0, Math.min(bytes.length, 4096));
   if (!isElf(bytes)) return undefined;
-  const table = Number(bytes.readBigUInt64LE(HEADER.shoff));
+  const table = FILE_HEADER.read(artifactCursor(bytes, 'ELF header')).shoff;
   if (table === 0 || table > bytes.length) return undefined;
   load(table, bytes.length - table);
   const { header, sections, symbolTable } = new ElfFile(bytes);
-  const symbols = symbolTable ?? sections.find(({ type }) => type === 'dynsym');
+  const symbols = symbolTable ?? sections.find(({ type }) => type === SHT.dynsym);
   for (const section of [sections[header.shstrndx], symbols, symbols && sections[symbols.link]]) {
-    if (section) load(section.off, section.size);
+    if (section) load(section.offset, section.size);
   }
   const elf = new ElfFile(bytes);
-  for (const { name, off, size } of elf.sections) if (KEPT_SECTIONS.includes(name)) load(off, size);
+  for (const { name, offset, size } of elf.sections) if (KEPT_SECTIONS.includes(name)) load(offset, size);
   return elf;
 }
 
@@ -47,67 +45,60 @@ function isKept(names: Uint8Array, start: number): boolean {
 /** The functions, renamed, in the room of the table that they came from. */
 function renamedSymbols(elf: ElfFile, strings: ByteWriter): Uint8Array {
   const section = elf.symbolTable ?? elf.section('.dynsym');
-  if (!section) return new Uint8Array(ELF_SIZE.symbol);
+  if (!section) return new Uint8Array(SYMBOL.size);
   const table = section.data;
   const fields = new DataView(table.buffer, table.byteOffset, table.length);
   const names = elf.sections[section.link].data;
+  const { info: infoAt, section: sectionAt } = SYMBOL.at;
+  const entrySize = SYMBOL.size;
   strings.reserve(names.length);
-  let length = ELF_SIZE.symbol;
-  for (let at = length; at + ELF_SIZE.symbol <= table.length; at += ELF_SIZE.symbol) {
+  let length = entrySize;
+  for (let at = length; at + entrySize <= table.length; at += entrySize) {
     const start = fields.getUint32(at, true);
-    const type = table[at + SYMBOL.info] & 0xf;
+    const type = table[at + infoAt] & STT_MASK;
     const kept = isKept(names, start);
-    if (fields.getUint16(at + SYMBOL.section, true) === 0 || !(kept || type === STT.func)) continue;
-    for (let i = 0; i < ELF_SIZE.symbol; i += 4) fields.setInt32(length + i, fields.getInt32(at + i));
+    if (fields.getUint16(at + sectionAt, true) === SHN.undef || !(kept || type === STT.func)) continue;
+    for (let i = 0; i < entrySize; i += 4) fields.setInt32(length + i, fields.getInt32(at + i));
     fields.setUint32(length, strings.length, true);
-    table[length + SYMBOL.info] = GLOBAL_BINDING | type;
-    length += ELF_SIZE.symbol;
+    table[length + infoAt] = STB.global | type;
+    length += entrySize;
     if (kept) strings.copy(names, start, names.indexOf(0, start) + 1);
     else writeHostName(strings, names, start);
   }
   return table.subarray(0, length);
 }
 
-function newHeader(fields: Partial<Record<keyof typeof SECTION, number>>, from?: Uint8Array): Buffer {
-  const header = from ? Buffer.from(from) : Buffer.alloc(ELF_SIZE.sectionHeader);
-  for (const [field, value] of Object.entries(fields)) header.writeUInt32LE(value, SECTION[field as 'name']);
-  return header;
-}
-
 /** A sparse file. Sections keep their numbers and places, so symbols and program headers stay true. */
 function outlinePieces(elf: ElfFile): Piece[] {
-  const strings = new ByteWriter().u8(0);
-  const named = (name: string): number => strings.cString(name).length - name.length - 1;
-  const outlineHeader = ({ index, name, flags }: ElfSection): Buffer => {
-    if (!flags.alloc) return newHeader({ type: SHT.null });
-    const start = elf.header.shoff + index * ELF_SIZE.sectionHeader;
-    const emptied = KEPT_SECTIONS.includes(name) ? {} : { type: SHT.nobits };
-    const link = name === '.dynamic' ? elf.sections.length + 1 : 0;
-    const original = elf.bytes.subarray(start, start + ELF_SIZE.sectionHeader);
-    return newHeader({ name: named(name), link, info: 0, ...emptied }, original);
+  const [strings, headers] = [stringTable(), new ByteWriter()];
+  const stringsIndex = elf.sections.length + 1;
+  const outlineHeader = (section: ElfSection): Uint8Array => {
+    const { name, flags, type } = section;
+    if (!(flags & SHF.alloc)) return SECTION_HEADER.encode({});
+    const fields = {
+      type: KEPT_SECTIONS.includes(name) ? type : SHT.nobits,
+      link: name === '.dynamic' ? stringsIndex : 0,
+    };
+    return elf.editedHeader(section, { ...fields, nameOffset: addString(strings, name), info: 0 });
   };
-  const headers = elf.sections.map(outlineHeader);
-  const [symtab, strtab] = [named('.symtab'), named('.strtab')];
+  for (const section of elf.sections) headers.bytes(outlineHeader(section));
+  const [symtab, strtab] = [addString(strings, '.symtab'), addString(strings, '.strtab')];
   const symbols = renamedSymbols(elf, strings);
   const tableAt = Math.ceil(elf.bytes.length / 8) * 8;
-  const symbolsAt = tableAt + (headers.length + 2) * ELF_SIZE.sectionHeader;
+  const symbolsAt = tableAt + headers.length + 2 * SECTION_HEADER.size;
   const stringsAt = symbolsAt + symbols.length;
-  const symbolFields = { link: headers.length + 1, info: 1, entrySize: ELF_SIZE.symbol };
-  headers.push(
-    newHeader({ name: symtab, type: SHT.symtab, offset: symbolsAt, size: symbols.length, ...symbolFields }),
-    newHeader({ name: strtab, type: SHT.strtab, offset: stringsAt, size: strings.length }),
-  );
+  const symbolFields = { nameOffset: symtab, offset: symbolsAt, size: symbols.length, link: stringsIndex };
+  writeSectionHeader(headers, { ...SYMBOL_TABLE, ...symbolFields });
+  writeSectionHeader(headers, { nameOffset: strtab, type: SHT.strtab, offset: stringsAt, size: strings.length });
 
   const { phoff, phnum, phentsize } = elf.header;
-  const start = Buffer.from(elf.bytes.subarray(0, phoff + phnum * phentsize));
-  start.writeBigUInt64LE(BigInt(tableAt), HEADER.shoff);
-  start.writeUInt16LE(headers.length, HEADER.shnum);
-  start.writeUInt16LE(headers.length - 1, HEADER.shstrndx);
+  const start = new Uint8Array(elf.bytes.subarray(0, phoff + phnum * phentsize));
+  FILE_HEADER.patch(start, 0, { shoff: tableAt, shnum: stringsIndex + 1, shstrndx: stringsIndex });
   const kept = elf.sections.filter(({ name }) => KEPT_SECTIONS.includes(name));
   return [
     [0, start],
-    ...kept.map(({ off, data }): Piece => [off, data]),
-    [tableAt, Buffer.concat(headers)],
+    ...kept.map(({ offset, data }): Piece => [offset, data]),
+    [tableAt, headers.view()],
     [symbolsAt, symbols],
     [stringsAt, strings.view()],
   ];

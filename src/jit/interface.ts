@@ -1,8 +1,8 @@
 import { closeSync, fstatSync, openSync, writeFileSync } from 'node:fs';
 import { ElfFile } from '../native/elf.js';
-import { ELF_SIZE } from '../read/elf.js';
+import { SYMBOL } from '../read/elf/codec.js';
 import { EnvironmentError } from '../system/errors.js';
-import { jitLibrary, SYMBOL } from './library.js';
+import { JIT_SYMBOL, jitLibrary } from './library.js';
 import { type Address, bind, checked, mapFile, mappings, release, symbolAddress, view } from './native.js';
 
 /** Where this process's GDB JIT interface is. Every thread finds the same one. */
@@ -54,8 +54,8 @@ function findSymbol(elf: ElfFile, name: string): number | undefined {
   const asBuffer = (data: Uint8Array): Buffer => Buffer.from(data.buffer, data.byteOffset, data.length);
   const nameOffset = asBuffer(elf.sections[elf.symbolTable.link].data).indexOf(`${name}\0`);
   const symbols = asBuffer(elf.symbolTable.data);
-  for (let at = 0; nameOffset >= 0 && at < symbols.length; at += ELF_SIZE.symbol) {
-    if (symbols.readUInt32LE(at) === nameOffset) return Number(symbols.readBigUInt64LE(at + 8));
+  for (let at = 0; nameOffset >= 0 && at < symbols.length; at += SYMBOL.size) {
+    if (symbols.readUInt32LE(at) === nameOffset) return Number(symbols.readBigUInt64LE(at + SYMBOL.at.value));
   }
   return undefined;
 }
@@ -73,8 +73,8 @@ function interfaceOfNode(): JitInterface | undefined {
   try {
     const elf = new ElfFile(new Uint8Array(view(file, size)));
     const bias = elf.header.type === 'exec' ? 0 : info.readUIntLE(DL_INFO.base, 6);
-    const notify = findSymbol(elf, SYMBOL.notify);
-    const descriptor = notify && findSymbol(elf, SYMBOL.descriptor);
+    const notify = findSymbol(elf, JIT_SYMBOL.notify);
+    const descriptor = notify && findSymbol(elf, JIT_SYMBOL.descriptor);
     return notify && descriptor ? { notify: bias + notify, descriptor: bias + descriptor } : undefined;
   } finally {
     release(file, size);
@@ -84,9 +84,9 @@ function interfaceOfNode(): JitInterface | undefined {
 
 function connect(): JitInterface & { lock: Address } {
   // Threads that race here may each load a copy, but all then find the one that was loaded first.
-  if (!symbolAddress(SYMBOL.lock)) loadLibrary();
-  const exported = { notify: symbolAddress(SYMBOL.notify), descriptor: symbolAddress(SYMBOL.descriptor) };
-  return { ...(interfaceOfNode() ?? exported), lock: symbolAddress(SYMBOL.lock) };
+  if (!symbolAddress(JIT_SYMBOL.lock)) loadLibrary();
+  const exported = { notify: symbolAddress(JIT_SYMBOL.notify), descriptor: symbolAddress(JIT_SYMBOL.descriptor) };
+  return { ...(interfaceOfNode() ?? exported), lock: symbolAddress(JIT_SYMBOL.lock) };
 }
 
 let connection: ReturnType<typeof connect> | undefined;

@@ -1,4 +1,4 @@
-import { isElf } from '../native/elf.js';
+import { isElf } from '../read/elf/codec.js';
 import { InputError } from '../read/errors.js';
 import { announceToPerf, type PerfFormat } from './announce-perf.js';
 import { type JitInterface, withInterface } from './interface.js';

@@ -1,9 +1,10 @@
 import { inflateSync } from 'node:zlib';
 import { ByteWriter } from '../../writer/bytes.js';
-import { ABSOLUTE_RELOCATIONS, SHF_COMPRESSED } from '../read/elf.js';
-import { hex } from '../read/errors.js';
+import { writeRelocation } from '../../writer/elf.js';
+import { RELOCATION_SIZE } from '../read/elf/codec.js';
+import { PROCESSORS } from '../read/elf/constants.js';
 import { type ElfEdit, editElf, type NewSection } from './edit.js';
-import { artifactCursor, artifactError, ELF_SIZE, type ElfFile, type ElfSection, STT } from './elf.js';
+import { artifactCursor, artifactError, type ElfFile, type ElfSection, STT } from './elf.js';
 import type { Pieces } from './pieces.js';
 
 /** A section of native DWARF, as the translator gives it. */
@@ -22,11 +23,6 @@ export function isDebugSection({ name }: { name: string }): boolean {
   return /^(\.rela)?\.debug_/.test(name) || name === '.gdb_index';
 }
 
-/** A section's bytes, inflated if they are compressed. */
-export function sectionContents({ name, flags, data }: ElfSection): Uint8Array {
-  return flags[SHF_COMPRESSED] ? inflateSection(name, data) : data;
-}
-
 export function inflateSection(name: string, data: Uint8Array): Uint8Array {
   const header = artifactCursor(data, name);
   if (header.u32() !== ELFCOMPRESS_ZLIB) {
@@ -41,27 +37,8 @@ export function inflateSection(name: string, data: Uint8Array): Uint8Array {
   }
 }
 
-function relocatedContents(elf: ElfFile, section: ElfSection): Uint8Array {
-  // A linked file may keep its relocations, but they are already applied.
-  if (elf.header.type !== 'rel') return sectionContents(section);
-  const bytes = sectionContents(section).slice();
-  const view = new DataView(bytes.buffer);
-  const { word, address } = ABSOLUTE_RELOCATIONS[elf.arch];
-  for (const { offset, type, symbol, addend } of elf.relocations(section)) {
-    const place = (): string => `${section.name} at ${hex(offset)}`;
-    if (type !== word && type !== address) throw artifactError(`${place()}: relocation type ${type} is not supported`);
-    if (offset + (type === word ? 4 : 8) > bytes.length)
-      throw artifactError(`${place()}: a relocation is out of range`);
-    view.setUint32(offset, symbol.value + addend, true);
-    if (type === address) view.setUint32(offset + 4, Math.floor((symbol.value + addend) / 2 ** 32), true);
-  }
-  return bytes;
-}
-
-/** The `.debug_*` sections by name, ready to read. In a relocatable file, addresses count from their section's start. */
 export function readDebugSections(elf: ElfFile, except: string[] = []): Map<string, Uint8Array> {
-  const sections = elf.sections.filter(({ name }) => name.startsWith('.debug_') && !except.includes(name));
-  return new Map(sections.map((section) => [section.name, relocatedContents(elf, section)]));
+  return elf.debugSections(inflateSection, except);
 }
 
 /** Moves each code address, an offset in `code`, out of the section and into a `.rela` section that follows it. */
@@ -72,13 +49,12 @@ function withRelocations(elf: ElfFile, section: DebugSection, code: ElfSection):
   const base = candidates.find(({ type }) => type === STT.section) ?? candidates[0];
   if (!base) throw artifactError(`no symbol is defined in ${code.name}: compile with symbols, and do not strip them`);
 
-  const type = ABSOLUTE_RELOCATIONS[elf.arch].address;
+  const type = PROCESSORS[elf.arch].absolute64;
   const cursor = artifactCursor(bytes, name);
-  const entries = new ByteWriter(addressSites.length * ELF_SIZE.relocation);
+  const entries = new ByteWriter(addressSites.length * RELOCATION_SIZE);
   for (const site of new Uint32Array(addressSites).sort()) {
     cursor.pos = site;
-    const addend = cursor.u64() - base.value;
-    entries.u64(site).u32(type).u32(base.index).u64(addend);
+    writeRelocation(entries, site, type, base.index, cursor.u64() - base.value);
     // Some readers add what is in place to the addend, but LLVM reads this one section without relocating it.
     if (name !== '.debug_aranges') bytes.fill(0, site, site + 8);
   }

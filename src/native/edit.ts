@@ -1,5 +1,8 @@
 import { ByteWriter } from '../../writer/bytes.js';
-import { artifactCursor, artifactError, ELF_SIZE, type ElfFile, type ElfSection } from './elf.js';
+import { addString, type SectionFields, stringTable, writeSectionHeader } from '../../writer/elf.js';
+import { FILE_HEADER, RELOCATION_SIZE, SYMBOL } from '../read/elf/codec.js';
+import { SHF, SHN, SHT, STT_MASK } from '../read/elf/constants.js';
+import { artifactError, type ElfFile, type ElfSection } from './elf.js';
 import { Pieces } from './pieces.js';
 
 /** A section that is not loaded. */
@@ -29,25 +32,13 @@ export interface ElfEdit {
   loadOnly?: ElfSection;
 }
 
-/** An `Elf64_Shdr`, less its name's offset. */
+/** A section of the output: the fields that it has anew, and the section whose other fields it keeps. */
 interface Header {
   name: string;
-  type: number;
-  flags: bigint;
-  address: bigint;
-  offset: number;
-  size: number;
-  link: number;
-  info: number;
-  alignment: number;
-  entrySize: number;
+  fields: SectionFields;
+  original?: ElfSection;
 }
 
-const SHT = { progbits: 1, rela: 4 } as const;
-const SHF_ALLOC = 2n;
-const SHF_INFO_LINK = 0x40n;
-const SHN = { firstReserved: 0xff00, absolute: 0xfff1 } as const;
-const FIELD = { tableOffset: 40, sectionCount: 60, symbolInfo: 4, symbolSection: 6 } as const;
 /** No section that we move needs more, and a damaged alignment must not size the output. */
 const MAX_ALIGNMENT = 0x10000;
 
@@ -60,41 +51,25 @@ export function editElf(elf: ElfFile, { drop = () => false, add = [], replace = 
   const isDropped = (section: ElfSection): boolean =>
     section.index !== 0 &&
     section.index !== elf.header.shstrndx &&
-    (!section.flags.alloc || section.size === 0) &&
+    (!(section.flags & SHF.alloc) || section.size === 0) &&
     (replaced.has(section.name) || drop(section));
   const editor = new Editor(elf, isDropped, replace, loadOnly);
   for (const section of add) editor.append(section);
   return editor.finish();
 }
 
-function readHeader(elf: ElfFile, { name, index }: ElfSection): Header {
-  const cursor = artifactCursor(elf.bytes, 'ELF section table', elf.header.shoff + index * ELF_SIZE.sectionHeader + 4);
-  return {
-    name,
-    type: cursor.u32(),
-    flags: cursor.bigU64(),
-    address: cursor.bigU64(),
-    offset: cursor.u64(),
-    size: cursor.u64(),
-    link: cursor.u32(),
-    info: cursor.u32(),
-    alignment: cursor.u64(),
-    entrySize: cursor.u64(),
-  };
-}
-
 /** How much of the file stays where it is: up to the first dropped section, and at least all that has an address. */
 function fixedLength(elf: ElfFile, dropped: ElfSection[]): number {
   const { phoff, phnum, phentsize } = elf.header;
   const isPlaced = ({ flags, data }: ElfSection): boolean =>
-    elf.header.type !== 'rel' && !!flags.alloc && data.length > 0;
+    elf.header.type !== 'rel' && !!(flags & SHF.alloc) && data.length > 0;
   const loadedEnds = [
-    ELF_SIZE.header,
+    FILE_HEADER.size,
     phoff + phnum * phentsize,
     ...elf.segments.map(({ offset, filesz }) => offset + filesz),
-    ...elf.sections.filter(isPlaced).map(({ off, size }) => off + size),
+    ...elf.sections.filter(isPlaced).map(({ offset, size }) => offset + size),
   ];
-  const firstDropped = dropped.reduce((first, { off }) => Math.min(first, off), elf.bytes.length);
+  const firstDropped = dropped.reduce((first, { offset }) => Math.min(first, offset), elf.bytes.length);
   return loadedEnds.reduce((last, end) => Math.max(last, end), firstDropped);
 }
 
@@ -118,73 +93,64 @@ class Editor {
   }
 
   append({ name, bytes, relocates, alignment = relocates ? 8 : 1 }: NewSection): void {
-    const offset = this.place(bytes, alignment);
-    const common = { name, address: 0n, offset, size: bytes.length, alignment };
-    if (!relocates) this.headers.push({ ...common, type: SHT.progbits, flags: 0n, link: 0, info: 0, entrySize: 0 });
-    else {
-      const link = this.renumber(this.elf.symbolTable?.index ?? 0);
-      const info = this.headers.findIndex((header) => header.name === relocates);
-      this.headers.push({
-        ...common,
-        type: SHT.rela,
-        flags: SHF_INFO_LINK,
-        link,
-        info,
-        entrySize: ELF_SIZE.relocation,
-      });
-    }
+    const fields = { type: SHT.progbits, offset: this.place(bytes, alignment), size: bytes.length, alignment };
+    const relocationFields = relocates && {
+      type: SHT.rela,
+      flags: SHF.infoLink,
+      link: this.renumber(this.elf.symbolTable?.index ?? 0),
+      info: this.headers.findIndex((header) => header.name === relocates),
+      entrySize: RELOCATION_SIZE,
+    };
+    this.headers.push({ name, fields: { ...fields, ...relocationFields } });
   }
 
   finish(): Pieces {
     const { out, headers, elf } = this;
-    if (headers.length >= SHN.firstReserved) throw artifactError('the ELF file has too many sections');
+    if (headers.length >= SHN.loreserve) throw artifactError('the ELF file has too many sections');
     // LLVM keeps symbol names in the same table, so the old strings stay.
-    const names = new ByteWriter().bytes(elf.sections[elf.header.shstrndx].data);
-    const nameOffsets = headers.map(({ name }) => {
-      const offset = name ? names.length : 0;
-      if (name) names.cString(name);
-      return offset;
-    });
-    const namesIndex = this.renumber(elf.header.shstrndx);
-    headers[namesIndex].offset = this.place(names.view(), 1);
-    headers[namesIndex].size = names.length;
+    const names = stringTable(elf.sections[elf.header.shstrndx].data);
+    for (const { name, fields } of headers) fields.nameOffset = addString(names, name);
+    const shstrndx = this.renumber(elf.header.shstrndx);
+    Object.assign(headers[shstrndx].fields, { offset: this.place(names.view(), 1), size: names.length });
 
     const table = new ByteWriter();
-    headers.forEach((header, i) => {
-      table.u32(nameOffsets[i]).u32(header.type).u64(header.flags).u64(header.address).u64(header.offset);
-      table.u64(header.size).u32(header.link).u32(header.info).u64(header.alignment).u64(header.entrySize);
-    });
-    out.overwrite(FIELD.tableOffset, new ByteWriter().u64(out.add(table.view(), 8)).view());
-    out.overwrite(FIELD.sectionCount, new ByteWriter().u16(headers.length).u16(namesIndex).view());
+    for (const { fields, original } of headers) {
+      if (original) table.bytes(elf.editedHeader(original, fields));
+      else writeSectionHeader(table, fields);
+    }
+    const fields = { shoff: out.add(table.view(), 8), shnum: headers.length, shstrndx };
+    out.overwrite(0, FILE_HEADER.encode(fields, elf.bytes));
     return out;
   }
 
   private keep(section: ElfSection, fixedLength: number): Header {
-    const header = readHeader(this.elf, section);
-    header.link = this.renumber(header.link);
-    if (this.loadOnly && section !== this.loadOnly) header.flags &= ~SHF_ALLOC;
-    if (section.type === 'rela' || section.flags.info_link) header.info = this.renumber(header.info);
+    const { name, type, flags, index, alignment } = section;
     const replacement = this.replacements.find((candidate) => candidate.section === section);
     const data = replacement?.bytes ?? section.data;
-    if (replacement) Object.assign(header, { size: data.length, info: replacement.info ?? header.info });
-    const moves = section.off + section.data.length > fixedLength && section.index !== this.elf.header.shstrndx;
-    if (moves || replacement) header.offset = this.place(data, header.alignment);
-    if (section.type === 'symtab' || section.type === 'dynsym' || section.type === 'group') {
+    const moves = section.offset + section.data.length > fixedLength && index !== this.elf.header.shstrndx;
+    const offset = moves || replacement ? this.place(data, alignment) : section.offset;
+    const fields: SectionFields = { offset, link: this.renumber(section.link) };
+    if (this.loadOnly && section !== this.loadOnly) fields.flags = flags - (flags & SHF.alloc);
+    if (type === SHT.rela || flags & SHF.infoLink) fields.info = this.renumber(section.info);
+    if (replacement) fields.size = data.length;
+    if (replacement?.info !== undefined) fields.info = replacement.info;
+    if (type === SHT.symtab || type === SHT.dynsym || type === SHT.group) {
       const contents = new Uint8Array(data);
-      if (section.type === 'group') this.renumberGroup(new DataView(contents.buffer));
+      if (type === SHT.group) this.renumberGroup(new DataView(contents.buffer));
       else this.renumberSymbols(new DataView(contents.buffer));
-      this.out.overwrite(header.offset, contents);
+      this.out.overwrite(offset, contents);
     }
-    return header;
+    return { name, fields, original: section };
   }
 
   /** A symbol of a dropped section becomes a plain absolute one, so that the others keep their indices. */
   private renumberSymbols(table: DataView): void {
-    for (let at = 0; at + ELF_SIZE.symbol <= table.byteLength; at += ELF_SIZE.symbol) {
-      const old = table.getUint16(at + FIELD.symbolSection, true);
-      if (old >= SHN.firstReserved) continue;
-      table.setUint16(at + FIELD.symbolSection, this.indices.get(old) ?? SHN.absolute, true);
-      if (!this.indices.has(old)) table.setUint8(at + FIELD.symbolInfo, table.getUint8(at + FIELD.symbolInfo) & 0xf0);
+    const { info, section } = SYMBOL.at;
+    for (let at = 0; at + SYMBOL.size <= table.byteLength; at += SYMBOL.size) {
+      const old = table.getUint16(at + section, true);
+      if (old >= SHN.loreserve) continue;
+      table.setUint16(at + section, this.indices.get(old) ?? SHN.abs, true);
+      if (!this.indices.has(old)) table.setUint8(at + info, table.getUint8(at + info) & ~STT_MASK);
     }
   }
 

@@ -1,16 +1,7 @@
-/** The part of `elfy` that we use. It misreads a 64-bit section's alignment and entry size, so those are left out. */
+/** The part of `elfy` that we use. It misreads a 64-bit section's alignment and entry size, so its numbers are left out. */
 declare module 'elfy' {
   export interface Section {
     name: string;
-    /** `progbits`, `symtab`, `rela`, `nobits` and so on; a number where it knows no name. */
-    type: string | number;
-    /** Keyed by name (`alloc`, `execinstr`), or by the bit's value where it knows no name. */
-    flags: Record<string, true | undefined>;
-    addr: number;
-    off: number;
-    size: number;
-    link: number;
-    info: number;
     data: Uint8Array;
   }
 
@@ -30,7 +21,6 @@ declare module 'elfy' {
     phoff: number;
     phentsize: number;
     phnum: number;
-    shoff: number;
     shentsize: number;
     shstrndx: number;
     body: { programs: Segment[]; sections: Section[] };

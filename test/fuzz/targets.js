@@ -15,7 +15,7 @@ import { loadDebugInfo } from '../../dist/src/read/dwarf/load.js';
 import { readMacros } from '../../dist/src/read/dwarf/macros.js';
 import { tolerate } from '../../dist/src/read/errors.js';
 import { parseJson } from '../../dist/src/read/json.js';
-import { NativeImage } from '../../dist/src/read/native-image.js';
+import { NativeImage } from '../../dist/src/read/elf/native-image.js';
 import { readSourceMap } from '../../dist/src/read/source-map.js';
 import { coreModules } from '../../dist/src/read/wasm/component.js';
 import { WasmModule } from '../../dist/src/read/wasm/module.js';

@@ -24,7 +24,7 @@ export type PerfFlags = Partial<InferredOptionTypes<typeof perfFlags>>;
 
 async function dumpOf(elf: Uint8Array, pid: number, codePath: string): Promise<Uint8Array> {
   const { jitdump } = await import('../../jit/perf/jitdump.js');
-  const { NativeImage } = await import('../../read/native-image.js');
+  const { NativeImage } = await import('../../read/elf/native-image.js');
   const { readInput } = await import('../files.js');
   const code = await readInput(codePath, 'artifact');
   const lowest = new NativeImage(elf).functions.reduce((least, { address }) => Math.min(least, address), Infinity);

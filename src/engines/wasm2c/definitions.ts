@@ -4,6 +4,7 @@ import type { Dwarf } from '../../read/dwarf/dwarf.js';
 import type { Entry } from '../../read/dwarf/entry.js';
 import { filePath } from '../../read/dwarf/line-header.js';
 import type { Unit } from '../../read/dwarf/unit.js';
+import { SHF } from '../../read/elf/constants.js';
 import { pairsOf, type Ranges } from '../shared/ranges.js';
 
 /** A function as the C compiler described it. An inlined or cloned one has several of these. */
@@ -33,7 +34,7 @@ export function declaringFile(entry: Entry): { file: string; md5?: Uint8Array } 
 
 /** Every function that the file's DWARF defines. Code that the linker dropped is left out of their ranges. */
 export function nativeDefinitions(dwarf: Dwarf, elf: ElfFile): NativeDefinition[] {
-  const code = elf.sections.filter(({ flags }) => flags.execinstr);
+  const code = elf.sections.filter(({ flags }) => flags & SHF.execinstr);
   const isLinked = ([from, to]: number[]): boolean => code.some(({ addr, size }) => from >= addr && to <= addr + size);
   return dwarf.units.flatMap((unit) =>
     [...entriesTagged(unit, DW_TAG.subprogram)]

@@ -1,10 +1,10 @@
 import { ByteWriter } from '../../../writer/bytes.js';
-import type { ElfSymbol } from '../../../writer/elf.js';
+import { type ElfSymbol, stringTable, writeSymbol } from '../../../writer/elf.js';
 import type { Replacement } from '../../native/edit.js';
-import { ELF_SIZE, type ElfFile, STT } from '../../native/elf.js';
+import type { ElfFile } from '../../native/elf.js';
+import { SYMBOL } from '../../read/elf/codec.js';
+import { SHF, SHT, STB, STT } from '../../read/elf/constants.js';
 import type { Forwarder } from './compose.js';
-
-const SIZE_FIELD = 16;
 
 /** GDB's `step` goes straight to the target of anything that is named as a C++ thunk. */
 export function thunkSymbol({ definition: { ranges }, target }: Forwarder): ElfSymbol {
@@ -18,22 +18,20 @@ export function thunkSymbol({ definition: { ranges }, target }: Forwarder): ElfS
 export function withSymbols(elf: ElfFile, added: ElfSymbol[]): Replacement[] {
   const table = elf.symbolTable;
   // Relocations that the linker kept refer to symbols by their position.
-  if (!table || elf.sections.some(({ type, link }) => type === 'rela' && link === table.index)) return [];
+  if (!table || elf.sections.some(({ type, link }) => type === SHT.rela && link === table.index)) return [];
   const strings = elf.sections[table.link];
   const addresses = new Set(added.map(({ address }) => Number(address)));
   const old = table.data.slice();
   for (const { index, type, value } of elf.symbols) {
-    const sizeAt = index * ELF_SIZE.symbol + SIZE_FIELD;
-    if (type === STT.func && addresses.has(value)) old.fill(0, sizeAt, sizeAt + 8);
+    if (type === STT.func && addresses.has(value)) SYMBOL.patch(old, index * SYMBOL.size, { size: 0 });
   }
-  const names = new ByteWriter().bytes(strings.data);
-  const firstGlobal = table.info * ELF_SIZE.symbol;
+  const names = stringTable(strings.data);
+  const firstGlobal = table.info * SYMBOL.size;
   const symbols = new ByteWriter().copy(old, 0, firstGlobal);
-  const code = elf.sections.filter(({ flags }) => flags.execinstr);
-  for (const { name, address, size } of added) {
-    const section = code.findLast(({ addr }) => addr <= address)?.index ?? 0;
-    symbols.u32(names.length).u8(STT.func).u8(0).u16(section).u64(address).u64(size);
-    names.cString(name);
+  const code = elf.sections.filter(({ flags }) => flags & SHF.execinstr);
+  for (const symbol of added) {
+    const section = code.findLast(({ addr }) => addr <= symbol.address)?.index ?? 0;
+    writeSymbol(symbols, names, symbol, STB.local | STT.func, section);
   }
   symbols.copy(old, firstGlobal, old.length);
   return [

@@ -3,8 +3,8 @@ import { readFrames } from '../../read/dwarf/frames.js';
 import { INDEX_SECTIONS } from '../../read/dwarf/indexes.js';
 import { LineTable } from '../../read/dwarf/lines.js';
 import type { Unit } from '../../read/dwarf/unit.js';
+import type { Inflate } from '../../read/elf/reader.js';
 import { type InputError, tolerate } from '../../read/errors.js';
-import type { Inflate } from '../../read/native-image.js';
 import { unitName } from '../entries.js';
 import { failIfStrict, type SourceOptions } from '../options.js';
 import { Addresses } from './addresses.js';
@@ -109,9 +109,11 @@ class Dumper {
     const { image } = this.subject;
     if (!image) return [];
     const descriptions = (['.debug_frame', '.eh_frame'] as const).flatMap((name) => {
-      const address = image.header(name)?.address;
+      const section = image.section(name);
+      const address = section?.addr;
       // The pointers of `.eh_frame` count from its own address, which only a linked file knows.
-      const bytes = (name === '.debug_frame' || address) && this.tolerate(() => image.contents(name));
+      const bytes =
+        section && (name === '.debug_frame' || address) && this.tolerate(() => image.contents(section, image.inflate));
       return bytes ? readFrames(bytes, name, { address, onDamage: this.note }) : [];
     });
     const kept = descriptions.filter(({ address, size }) => this.filter.keepsCode(address, address + size));

@@ -1,8 +1,8 @@
 // The format is in Linux's tools/perf/Documentation/jitdump-specification.txt.
 import { ByteWriter } from '../../../writer/bytes.js';
-import { ELF_MACHINES } from '../../../writer/elf.js';
+import { PROCESSORS } from '../../read/elf/constants.js';
+import { NativeImage, type NativeSymbol } from '../../read/elf/native-image.js';
 import { hex, InputError } from '../../read/errors.js';
-import { NativeImage, type NativeSymbol } from '../../read/native-image.js';
 import { printable } from '../../read/printable.js';
 import { functionLines, type SourceLine } from './lines.js';
 
@@ -45,7 +45,7 @@ export class JitdumpWriter {
     const image = new NativeImage(elf);
     const out = new ByteWriter();
     if (!this.hasHeader) {
-      out.u32(MAGIC).u32(VERSION).u32(HEADER_SIZE).u32(ELF_MACHINES[image.arch]);
+      out.u32(MAGIC).u32(VERSION).u32(HEADER_SIZE).u32(PROCESSORS[image.arch].machine);
       out.u32(0).u32(pid).u64(timestamp).u64(0);
     }
     for (const [symbol, lines] of functionLines(image)) {

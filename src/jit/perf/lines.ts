@@ -1,6 +1,6 @@
 import { filePath } from '../../read/dwarf/line-header.js';
 import { LineTable, ROW } from '../../read/dwarf/lines.js';
-import type { NativeImage, NativeSymbol } from '../../read/native-image.js';
+import type { NativeImage, NativeSymbol } from '../../read/elf/native-image.js';
 
 export interface SourceLine {
   address: number;

@@ -1,4 +1,4 @@
-import { NativeImage } from '../../read/native-image.js';
+import { NativeImage } from '../../read/elf/native-image.js';
 import { printable } from '../../read/printable.js';
 
 /** The lines of `/tmp/perf-PID.map` for an image that `transform` made: each function's address, size and name. */

@@ -1,0 +1,161 @@
+import { Cursor } from '../cursor.js';
+import { hex, InputError, type InputKind } from '../errors.js';
+import { FILE_HEADER, type FileHeader, IDENTIFICATION, SECTION_HEADER, type SectionHeader, SYMBOL } from './codec.js';
+import { ET, PROCESSORS, type Processor, SHF, SHT, STT_MASK } from './constants.js';
+
+export interface ElfSection extends SectionHeader {
+  index: number;
+  name: string;
+  /** As the file has it. Empty for a section that takes no room there. */
+  data: Uint8Array;
+}
+
+export interface ElfSymbol {
+  index: number;
+  name: string;
+  /** One of `STT`. */
+  type: number;
+  global: boolean;
+  /** The index of the section that defines it; 0 when it is undefined. */
+  section: number;
+  /** An offset in that section in a relocatable file, else an address. */
+  value: number;
+  size: number;
+}
+
+export interface ElfRelocation {
+  offset: number;
+  type: number;
+  symbol: ElfSymbol;
+  addend: number;
+}
+
+/** Takes a compressed section, with its header. */
+export type Inflate = (name: string, data: Uint8Array) => Uint8Array;
+
+/** A view of the sections, symbols and relocations of an ELF64 object, executable or shared library. */
+export class ElfReader {
+  readonly fileHeader: FileHeader;
+  readonly sections: ElfSection[];
+  /** Absent in a stripped file. */
+  readonly symbolTable?: ElfSection;
+  private cachedSymbols?: ElfSymbol[];
+
+  constructor(
+    readonly bytes: Uint8Array,
+    private readonly input: InputKind,
+    /** The sections' names and contents, where the caller has them. */
+    known?: Pick<ElfSection, 'name' | 'data'>[],
+  ) {
+    this.fileHeader = FILE_HEADER.read(this.open(bytes, 'ELF header'));
+    const { classAndOrder, shoff, shnum, shstrndx } = this.fileHeader;
+    if (classAndOrder !== IDENTIFICATION.classAndOrder) this.fail('only 64-bit little-endian ELF is supported');
+    const table = this.open(bytes, 'ELF section table', shoff);
+    const headers = Array.from({ length: shnum }, () => SECTION_HEADER.read(table));
+    const names = headers[shstrndx] ?? this.fail('the ELF file has no table of section names');
+    this.sections = headers.map((header, index) => {
+      const { name, data } = known?.[index] ?? {
+        name: this.open(bytes, 'ELF section names', names.offset + header.nameOffset).cString(),
+        data: bytes.subarray(header.offset, header.offset + header.size),
+      };
+      // A plain view, because `slice` of a Buffer does not copy.
+      return {
+        ...header,
+        index,
+        name,
+        data: new Uint8Array(data.buffer, data.byteOffset, hasData(header) ? data.length : 0),
+      };
+    });
+    this.symbolTable = this.sections.find(({ type }) => type === SHT.symtab);
+  }
+
+  get arch(): Processor {
+    const { machine } = this.fileHeader;
+    const arch = (Object.keys(PROCESSORS) as Processor[]).find((name) => PROCESSORS[name].machine === machine);
+    return arch ?? this.fail(`ELF machine ${machine} is not supported: compile for x86-64, AArch64 or RISC-V 64`);
+  }
+
+  section(name: string): ElfSection | undefined {
+    return this.sections.find((section) => section.name === name);
+  }
+
+  /** The entries of `.symtab` by index, the null symbol included. */
+  get symbols(): ElfSymbol[] {
+    this.cachedSymbols ??= this.symbolTable ? this.readSymbols(this.symbolTable) : [];
+    return this.cachedSymbols;
+  }
+
+  addressOf({ section, value }: ElfSymbol): number {
+    return this.fileHeader.type === ET.rel ? value + (this.sections[section]?.addr ?? 0) : value;
+  }
+
+  /** The static relocations that apply to `target`. */
+  *relocations(target: ElfSection): Generator<ElfRelocation> {
+    for (const table of this.sections) {
+      if (table.type !== SHT.rela || table.info !== target.index || table.link !== this.symbolTable?.index) continue;
+      for (const cursor = this.open(this.whole(table), table.name); !cursor.done; ) {
+        const offset = cursor.u64();
+        const type = cursor.u32();
+        const symbol = this.symbols[cursor.u32()] ?? cursor.fail('a relocation names a symbol that does not exist');
+        yield { offset, type, symbol, addend: cursor.i64() };
+      }
+    }
+  }
+
+  /** A section's bytes, inflated, and with its absolute relocations applied. */
+  contents(section: ElfSection, inflate?: Inflate): Uint8Array {
+    const { name, flags } = section;
+    const plain = flags & SHF.compressed ? inflate?.(name, this.whole(section)) : this.whole(section);
+    if (!plain) this.fail(`${name} is compressed: run objcopy --decompress-debug-sections on the file`);
+    // A linked file may keep its relocations, but they are already applied.
+    if (this.fileHeader.type !== ET.rel) return plain;
+    const bytes = new Uint8Array(plain);
+    const view = new DataView(bytes.buffer);
+    const { absolute32, absolute64 } = PROCESSORS[this.arch];
+    for (const { offset, type, symbol, addend } of this.relocations(section)) {
+      const size = type === absolute32 ? 4 : type === absolute64 ? 8 : 0;
+      if (size === 0) this.fail(`${name} at ${hex(offset)}: relocation type ${type} is not supported`);
+      if (offset + size > bytes.length) this.fail(`${name} at ${hex(offset)}: a relocation is out of range`);
+      const value = this.addressOf(symbol) + addend;
+      view.setUint32(offset, value, true);
+      if (size === 8) view.setUint32(offset + 4, Math.floor(value / 2 ** 32), true);
+    }
+    return bytes;
+  }
+
+  /** The `.debug_*` sections by name, ready to read. In a relocatable file, addresses count from their section's. */
+  debugSections(inflate?: Inflate, except: string[] = []): Map<string, Uint8Array> {
+    const sections = this.sections.filter(({ name }) => name.startsWith('.debug_') && !except.includes(name));
+    return new Map(sections.map((section) => [section.name, this.contents(section, inflate)]));
+  }
+
+  protected whole(section: ElfSection): Uint8Array {
+    const { name, size, data } = section;
+    if (hasData(section) && data.length !== size)
+      this.fail(`ELF section ${name} is cut short: it claims ${size} bytes`);
+    return data;
+  }
+
+  private readSymbols(table: ElfSection): ElfSymbol[] {
+    const names = this.sections[table.link];
+    if (names?.type !== SHT.strtab) this.fail(`ELF section ${table.name} has no string table`);
+    const cursor = this.open(this.whole(table), table.name);
+    return Array.from({ length: Math.ceil(table.size / SYMBOL.size) }, (_, index) => {
+      const { nameOffset, info, section, value, size } = SYMBOL.read(cursor);
+      const name = this.open(names.data, names.name, nameOffset).cString();
+      return { index, name, type: info & STT_MASK, global: info > STT_MASK, section, value, size };
+    });
+  }
+
+  private open(bytes: Uint8Array, label: string, start: number = 0): Cursor {
+    return new Cursor(bytes, label, start, bytes.length, this.input);
+  }
+
+  private fail(message: string): never {
+    throw new InputError(message, this.input);
+  }
+}
+
+function hasData({ type }: SectionHeader): boolean {
+  return type !== SHT.nobits && type !== SHT.null;
+}
