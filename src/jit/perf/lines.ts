@@ -13,6 +13,8 @@ function linesIn(table: LineTable, { address: start, size }: NativeSymbol): Sour
   const { addresses, files, lines, flags, count, header } = table;
   const found: SourceLine[] = [];
   for (let row = table.rowAt(start), last = -1; row < count && addresses[row] < start + size; row++) {
+    // Of several rows at one address, only the last covers any code.
+    if (addresses[row + 1] === addresses[row]) continue;
     if (flags[row] & ROW.endSequence || (lines[row] === lines[last] && files[row] === files[last])) continue;
     found.push({
       address: Math.max(start, addresses[row]),
