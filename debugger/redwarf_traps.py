@@ -19,7 +19,7 @@ REACH = 2 * ADDRESS_SPACE
 # How far from the stack pointer code touches its own stack: the red zone below, a large frame above.
 STACK_WINDOW = range(-256, 2**16)
 # What frames may take in linear memory beside their variables.
-FRAME_SLACK = 4096
+FRAME_SLACK = 1024
 FRAMES_TO_SEARCH = 16
 
 
@@ -42,8 +42,8 @@ class Stop(Protocol):
     def memory_base(self) -> int | None:
         """None for a 64-bit memory too, whose addresses engines clamp."""
 
-    def variables(self) -> Iterator[tuple[int, int]]:
-        """The guest address and size of each local variable in linear memory, from the innermost frame outwards."""
+    def variables(self) -> Iterator[tuple[int, int, int]]:
+        """The frame's level, the guest address and the size of each local in linear memory, innermost first."""
 
     def wasmtime_reader(self) -> str | None:
         """What `trapCommands` in trap-stops.ts has set."""
@@ -101,18 +101,25 @@ def kind_and_address(stop: Stop) -> tuple[str | None, int | None]:
     return (OUT_OF_BOUNDS, address) if address is not None else (node_kind(stop) or wasm2c_kind(stop), None)
 
 
-def has_stack_wrapped(stop: Stop) -> bool:
+def has_stack_wrapped(stop: Stop, accessed: int | None) -> bool:
     """Whether the frames have grown down through address 0. One high address alone may be a wild pointer's."""
-    lowest, taken = None, FRAME_SLACK
-    for address, size in stop.variables():
+    wrapped, taken = None, FRAME_SLACK
+    bottoms: dict[int, int] = {}
+    for level, address, size in stop.variables():
         taken += size
         if address >= ADDRESS_SPACE // 2:
-            lowest = min(address, lowest or address)
+            wrapped = min(address, wrapped or address)
             if size >= FRAME_SLACK and address < ADDRESS_SPACE < address + size:
                 return True
-        elif lowest and ADDRESS_SPACE - lowest + address <= taken:
+        elif wrapped and ADDRESS_SPACE - wrapped + address <= taken:
             return True
-    return False
+        else:
+            bottoms[level] = min(address, bottoms.get(level, address))
+    # A prologue has no variables yet. But its callers show that one more frame like theirs does not fit.
+    starts = list(bottoms.values())
+    frame_size = max((older - newer for newer, older in zip(starts, starts[1:])), default=0)
+    is_full = len(starts) > 2 and starts == sorted(starts) and starts[0] < 2 * frame_size
+    return is_full and accessed is not None and abs(accessed - ADDRESS_SPACE) <= frame_size
 
 
 def describe(stop: Stop) -> str | None:
@@ -122,6 +129,6 @@ def describe(stop: Stop) -> str | None:
     if kind is None:
         return None
     text = kind if address is None else f"{kind} at {address:#x}"
-    if kind == OUT_OF_BOUNDS and has_stack_wrapped(stop):
+    if kind == OUT_OF_BOUNDS and has_stack_wrapped(stop, address):
         text = f"the stack in linear memory is exhausted ({text})"
     return f"Wasm trap: {text}."

@@ -103,15 +103,15 @@ class Stop:
         reply = connection.send_packet("qredwarf.MemoryBase")
         return int(reply, 16) if re.fullmatch(rb"[0-9a-f]+", reply) else None
 
-    def variables(self) -> Iterator[tuple[int, int]]:
-        for frame in self.frames:
+    def variables(self) -> Iterator[tuple[int, int, int]]:
+        for level, frame in enumerate(self.frames):
             objfile = guest_objfile(frame)
             for symbol in locals_of(frame) if objfile else ():
                 with contextlib.suppress(gdb.error, TypeError):
                     value = symbol.value(frame)
                     address = start_of(value) - Memory(objfile).base
                     if 0 <= address < redwarf_traps.REACH:
-                        yield address, value.type.sizeof
+                        yield level, address, value.type.sizeof
 
     def wasmtime_reader(self) -> str | None:
         reader = gdb.convenience_variable("_redwarf_trap_reader")

@@ -62,13 +62,13 @@ class Stop:
             return None if memory.module.FindFirstType("__wasm64") else memory.base
         return None
 
-    def variables(self) -> Iterator[tuple[int, int]]:
+    def variables(self) -> Iterator[tuple[int, int, int]]:
         for frame in filter(self.is_guest, self.frames):
             for value in frame.GetVariables(True, True, False, True):
                 with contextlib.suppress(Unavailable):
                     address = value.GetLoadAddress() - Memory(self.target, frame).base
                     if 0 <= address < redwarf_traps.REACH:
-                        yield address, value.GetByteSize()
+                        yield frame.GetFrameID(), address, value.GetByteSize()
 
     def wasmtime_reader(self) -> str | None:
         return reader

@@ -45,7 +45,7 @@ export function trapCommands(modulePath: string, artifactPath: string): { gdb: s
   const reader = fileURLToPath(new URL('trap-reader.js', import.meta.url));
   const command = Buffer.from(JSON.stringify([process.execPath, reader, modulePath, artifactPath])).toString('hex');
   return {
-    gdb: `set $_redwarf_trap_reader = "${command}"`,
+    gdb: `python gdb.set_convenience_variable("_redwarf_trap_reader", "${command}")`,
     lldb: `script redwarf_lldb.traps.reader = "${command}"`,
   };
 }
