@@ -20,6 +20,7 @@ export const KINDS = {
   t: 'index outside the table',
   g: NO_ROOM,
   a: NO_ROOM,
+  h: "the engine's stack is exhausted",
   r: "the engine's stack is exhausted",
 };
 

@@ -4,8 +4,8 @@ import { describe, expect, test } from 'vitest';
 import { describeTrap } from '../../src/engines/wasmtime/trap-sites.js';
 import { debugWasm } from '../debug/support.js';
 import { assembleFixture } from '../engines/node/judge.js';
-import { NODES, REGISTER } from '../engines/node/support.js';
-import { gdb, lldb, output, root, tempFolder } from '../support/index.js';
+import { hostArguments, NODES, REGISTER } from '../engines/node/support.js';
+import { compileWasm, gdb, lldb, output, root, run, tempFolder } from '../support/index.js';
 import { python } from '../wasmtime/hosts.js';
 import { expectKinds, KINDS, kindsModule, named } from './kinds.js';
 
@@ -13,14 +13,29 @@ const EITHER = 'null or mismatched indirect call';
 const everyTrap = assembleFixture('every-trap');
 
 describe('redwarf debug names the trap', () => {
-  test('on Node, in GDB', () => expectKinds('dlwngr', { kinds: { ...KINDS, n: EITHER } }));
+  test('on Node, in GDB', () => expectKinds('dlwngh', { kinds: { ...KINDS, n: EITHER } }));
   test('on Node, in LLDB', () => expectKinds('ua', { binary: 'lldb' }));
+
+  test('on wasm2c, in GDB', () => expectKinds('udocsnmtgr', { flags: ['--engine', 'wasm2c'] }));
+
+  test("in a Rust function's prologue", () => {
+    const { stdout } = debugWasm(compileWasm('traps/deep.rs'), ['run']);
+    expect(named(stdout)).toEqual([KINDS.g]);
+  });
 
   test('but not a breakpoint, a step or a signal that was sent', () => {
     const sent = 'python import os; os.kill(gdb.selected_inferior().pid, 11)';
     const { stdout } = debugWasm(kindsModule(), ['break fault', 'run l', 'next', 'stepi', sent, 'continue']);
     expect(stdout).toContain('SIGSEGV');
     expect(named(stdout)).toEqual([]);
+  });
+});
+
+test.each(Object.keys(NODES))('a program may call out and trap from deep in its stack, on %s', async (name) => {
+  expect(run(NODES[name], [...(await hostArguments(kindsModule())), 'p'])).toMatchObject({
+    status: 134,
+    stdout: 'deep\n',
+    stderr: 'redwarf: the program trapped: unreachable\n',
   });
 });
 

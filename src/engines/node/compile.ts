@@ -10,6 +10,7 @@ import type { WasmModule } from '../../read/wasm/module.js';
 import { SECTION } from '../../read/wasm/sections.js';
 import { editModule, type SectionEdits } from '../../wasm/edit-module.js';
 import { Demand } from './demand.js';
+import { isOwnProcess } from './flags.js';
 import { registerHostCode } from './host-code.js';
 import { layout } from './layout.js';
 import { identify, mapModule } from './map-module.js';
@@ -17,7 +18,7 @@ import { markModule } from './mark-module.js';
 import { MARKER_CONSTANT } from './processor.js';
 import { adoptInstance, cellContext, cellOf, cellSection, expectInstance, newCell } from './sole-instance.js';
 import { stopAtTraps } from './traps.js';
-import { watchCode } from './v8.js';
+import { useWholeStack, watchCode } from './v8.js';
 
 export interface CompileRequest {
   options: TransformOptions;
@@ -71,6 +72,7 @@ export function instantiateDebuggable<T>(
 ): { result: T; adopt(instance: WebAssembly.Instance): void } {
   const cell = cellOf(compiled);
   if (!cell) return { result: construct(), adopt() {} };
+  if (isOwnProcess) useWholeStack();
   expectInstance(cell);
   const [result, objects] = watchCode(construct);
   registerHostCode(objects);

@@ -10,7 +10,7 @@ import { layout, V8_MAJOR } from './layout.js';
 
 /** Each only picks between kinds of code that V8 runs side by side anyway. */
 const EVERYWHERE = [
-  ...['--liftoff', '--no-wasm-tier-up', '--no-wasm-dynamic-tiering', '--no-turbo-fast-api-calls'],
+  ...['--liftoff', '--no-wasm-tier-up', '--no-wasm-dynamic-tiering'],
   ...(layout && V8_MAJOR === 12 ? ['--no-wasm-to-js-generic-wrapper'] : []),
   ...(layout && V8_MAJOR >= 13 ? ['--no-wasm-generic-wrapper', '--no-flush-liftoff-code'] : []),
 ];
@@ -20,7 +20,8 @@ export let isOwnProcess = false;
 
 /** For someone else's process. Only modules that went through `withEagerHints` are compiled at once. */
 export function configureApplication(): void {
-  setFlagsFromString([...EVERYWHERE, layout ? '--experimental-wasm-compilation-hints' : EAGER].join(' '));
+  const eager = layout ? '--experimental-wasm-compilation-hints' : EAGER;
+  setFlagsFromString([...EVERYWHERE, eager, '--no-turbo-fast-api-calls'].join(' '));
 }
 
 function callsReferences(module: WasmModule): boolean {
@@ -32,12 +33,12 @@ function callsReferences(module: WasmModule): boolean {
 }
 
 /** For the process of `redwarf debug`, in which `module` is the only one. */
-export function configureHost(module?: WasmModule): void {
+export function configureHost(module: WasmModule): void {
   isOwnProcess = true;
   // With no stack checks markers are cheap, and endless recursion ends in SIGSEGV, as it does natively.
-  const own = layout ? ['--no-wasm-stack-checks', '--stack-size=7000', ...layout.featureFlags] : [];
+  const own = layout ? ['--no-wasm-stack-checks', ...layout.featureFlags] : [];
   // Functions then set up their frames themselves. But V8's `call_ref` reads a wrong target without inlining.
-  if (layout && V8_MAJOR >= 13 && module && !callsReferences(module)) {
+  if (layout && V8_MAJOR >= 13 && !callsReferences(module)) {
     own.push('--no-wasm-inlining', '--no-wasm-inlining-call-indirect');
   }
   setFlagsFromString([...EVERYWHERE, EAGER, ...own].join(' '));

@@ -9,7 +9,6 @@ import {
   writeWord,
 } from '../../jit/native.js';
 import { EnvironmentError } from '../../system/errors.js';
-import { configureHost } from './flags.js';
 import { ARCH, routine } from './processor.js';
 
 /** A piece of Wasm machine code that V8 announced. */
@@ -24,10 +23,17 @@ export const currentIsolate = bind('intptr_t _ZN2v87Isolate10GetCurrentEv()');
 const setEventHandler = bind(
   'void _ZN2v87Isolate22SetJitCodeEventHandlerENS_19JitCodeEventOptionsEPFvPKNS_12JitCodeEventEE(intptr_t, int, intptr_t)',
 );
+const setStackLimit = bind('void _ZN2v87Isolate13SetStackLimitEm(intptr_t, uintptr_t)');
+const currentThread = bind('intptr_t pthread_self()');
+const getAttributes = bind('int pthread_getattr_np(intptr_t, void *)');
+const getStack = bind('int pthread_attr_getstack(void *, void *, void *)');
 const getCodeRange = bind('void _ZN2v87Isolate12GetCodeRangeEPPvPm(intptr_t, void *, void *)');
 const getBuiltinsRange = bind('void _ZN2v87Isolate20GetEmbeddedCodeRangeEPPKvPm(intptr_t, void *, void *)');
 
 const EVENT = { codeAdded: 0, position: 3, positionsStart: 4 };
+const THREAD_ATTRIBUTES_SIZE = 64;
+/** So that the stack's guard page is met first, where a debugger stops. */
+const PAST_THE_GUARD = 2 ** 20;
 const RECORD_SIZE = 24;
 /** The log starts with where the next record goes and where records must end. */
 const LOG_HEADER_SIZE = 16;
@@ -42,7 +48,12 @@ export function requireSupportedSystem(): void {
   );
 }
 
-export const configureV8 = (_more?: string[]): void => configureHost();
+/** V8 gives JavaScript 1 MB of this thread's stack, and an import that is called deeper than that would throw. */
+export function useWholeStack(): void {
+  const [attributes, lowest, size] = [Buffer.alloc(THREAD_ATTRIBUTES_SIZE), Buffer.alloc(8), Buffer.alloc(8)];
+  if (getAttributes(currentThread(), attributes) !== 0 || getStack(attributes, lowest, size) !== 0) return;
+  setStackLimit(currentIsolate(), lowest.readUIntLE(0, 6) - PAST_THE_GUARD);
+}
 
 function parseLog(records: Buffer): CodeObject[] {
   const objects = new Map<Address, CodeObject>();

@@ -18,7 +18,8 @@ const WORDS: Record<string, string | undefined> = {
 /** Makes wasm2c's helpers store a trap's kind in `redwarf_trap`, where the debuggers' scripts read it. */
 export function nameTraps(generatedC: Buffer): Buffer {
   // The helpers come first, and the rest can be too large for a string.
-  const end = generatedC.indexOf('\n', generatedC.lastIndexOf('TRAP(OOB)'));
+  const last = Math.max(generatedC.lastIndexOf('TRAP(OOB)'), generatedC.lastIndexOf('TRAP(UNALIGNED)'));
+  const end = generatedC.indexOf('\n', last);
   const helpers = generatedC
     .toString('latin1', 0, end)
     .replace(/\bTRAP\(([A-Z_]+)\)/g, (call, name) => (WORDS[name] ? `(redwarf_trap = ${WORDS[name]}, ${call})` : call));
