@@ -8,7 +8,7 @@ import type { Program } from './program.js';
 import { Variables } from './variables.js';
 
 const SAMPLED_FUNCTIONS = 100;
-/** In sound modules at most one range in forty starts after a write to some other local; after wasm-opt, half do. */
+/** In sound modules at most one range in twenty starts after a write to some other local; after wasm-opt, half do. */
 const AGREEMENTS_PER_DISAGREEMENT = 4;
 /** How many contradictions, or disagreeing witnesses, convict a module that no known tool has marked. */
 const LEAST_WITHOUT_MARK = 8;
