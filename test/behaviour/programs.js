@@ -53,5 +53,8 @@ export const PROGRAMS = {
     }),
     engines: ['node'],
   },
-  SQLite: { native: () => sqliteNative('behaviour/database.c'), wasm: () => sqliteWasm('O0', 'behaviour/database.c') },
+  SQLite: {
+    native: () => sqliteNative([], 'behaviour/database.c'),
+    wasm: () => sqliteWasm('O0', 'behaviour/database.c'),
+  },
 };

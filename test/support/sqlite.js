@@ -11,10 +11,11 @@ const OPTIONS = ['THREADSAFE=0', 'OMIT_LOAD_EXTENSION', 'OMIT_WAL', 'MAX_MMAP_SI
 const flags = [`-I${folder}`, '-w', ...OPTIONS.map((option) => `-DSQLITE_${option}`)];
 const EMULATED = ['mman', 'getpid'];
 
-export const sqliteNative = (more = []) => compileNative(sqliteSources, { flags: [...flags, ...more] });
+export const sqliteNative = (more = [], driver = sqliteSources[0]) =>
+  compileNative([driver, sqliteSources[1]], { flags: [...flags, ...more] });
 
-export const sqliteWasm = (opt = 'O0') =>
-  compileWasm(sqliteSources, {
+export const sqliteWasm = (opt = 'O0', driver = sqliteSources[0]) =>
+  compileWasm([driver, sqliteSources[1]], {
     opt,
     flags: [...flags, ...EMULATED.map((name) => `-D_WASI_EMULATED_${name.toUpperCase()}`)],
     linkFlags: EMULATED.map((name) => `-lwasi-emulated-${name}`),
