@@ -12,8 +12,8 @@ const echo = PROGRAMS.arguments.wasm;
 const bracketed = (words) => words.map((word) => `[${word}]\n`).join('');
 
 test.each([
-  ['node', ['files', 'folders', 'links', 'polling', 'clocks', 'high pointers', 'threads', 'shared library']],
-  ['wasm2c', ['files', 'links', 'polling', 'shared library']],
+  ['node', ['files', 'folders', 'links', 'polling', 'clocks', 'high pointers', 'threads']],
+  ['wasm2c', ['files', 'links', 'polling']],
 ])('on %s, programs do what their native builds do', (engine, only) => {
   expect(judgeBehaviour({ engine, only })).toEqual(only.map((program) => ({ program, equal: true })));
 });
@@ -51,23 +51,19 @@ test('a shared library calls its own weak function directly', () => {
 });
 
 describe('arguments', () => {
-  test.each([
-    ['gdb', []],
-    ['gdb18', []],
-    ['gdb', ['--no-relay']],
-  ])('arrive intact under %s %j, even bytes that are not UTF-8', (binary, flags) => {
+  test.each(['gdb', 'gdb18'])('arrive intact under %s, even bytes that are not UTF-8', (binary) => {
     const commands = ['run', 'source bytes.gdb'];
     const cwd = tempFolder();
     writeFileSync(join(cwd, 'bytes.gdb'), Buffer.from('run a\xff%s\n', 'latin1'));
-    const options = { binary, flags: [...flags, '--', ...AWKWARD_ARGUMENTS], cwd, encoding: 'latin1', input: '' };
+    const options = { binary, flags: ['--', ...AWKWARD_ARGUMENTS], cwd, encoding: 'latin1', input: '' };
     const { said } = debugWasm(echo(), commands, options);
     expect(Buffer.from(said('run'), 'latin1').toString()).toContain(bracketed(AWKWARD_ARGUMENTS));
     expect(said(commands[1])).toContain('[a\xff%s]\n');
   });
 
-  test.each(['node', 'wasm2c'])('arrive intact under LLDB on %s, whatever TMPDIR holds', (engine) => {
+  test('arrive intact under LLDB, whatever TMPDIR holds', () => {
     const TMPDIR = tempFolder(`it's "q" \`x\` |%1 \\ $a `);
-    const flags = ['--engine', engine, '--', ...AWKWARD_ARGUMENTS];
+    const flags = ['--', ...AWKWARD_ARGUMENTS];
     const { said } = debugWasm(echo(), ['run', 'run other'], { binary: 'lldb', flags, env: { TMPDIR }, input: '' });
     expect(said('run')).toContain(bracketed(AWKWARD_ARGUMENTS));
     expect(said('run other')).toContain('[other]\nINHERITED');

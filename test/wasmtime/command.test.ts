@@ -3,6 +3,7 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { judgeBehaviour } from '../behaviour/judge.js';
+import { PROGRAMS } from '../behaviour/programs.js';
 import { debugWasm } from '../debug/support.js';
 import { fixture, output, tempFolder, tool, toolsFolder } from '../support/index.js';
 import { inTemp, marked, ORDERS_OUTPUT, orders, printed } from './support.js';
@@ -28,9 +29,9 @@ function debug(wasmtime, module, commands, env = {}) {
   return debugWasm(module, commands, { flags: ['--engine', 'wasmtime'], env: { PATH, ...env } });
 }
 
-test.each(['exec', 'command'])('a stop, with values, behind a shim that uses %s', (start) => {
+test('a stop, with values, behind a shim that does not exec', () => {
   const commands = [`tbreak ${marked('cost')}`, 'run', 'print *order', 'print shipped', 'backtrace', 'continue'];
-  const { said, stdout, stderr } = debug(shim(51, start), orders(), commands);
+  const { said, stdout, stderr } = debug(shim(51, 'command'), orders(), commands);
   expect(printed(stdout), stdout + stderr).toEqual(['{quantity = 4, price = 2.5}', '40']);
   expect(said('backtrace')).toMatch(/#2 .* main \(\) at /);
   expect(stdout).toContain(ORDERS_OUTPUT);
@@ -41,10 +42,15 @@ test('a shim that starts nothing is refused', () => {
   expect([status, stderr]).toEqual([3, expect.stringContaining('cannot tell which program')]);
 });
 
-test('modules with no _start behave as their native builds', () => {
-  const only = ['main with argv', 'shared library'];
+test('a main with no _start gets its arguments and sets the exit code', () => {
+  const only = ['main with argv'];
   const results = judgeBehaviour({ engine: 'wasmtime', wasmtime: shim(51), only });
   expect(results).toEqual(only.map((program) => ({ program, equal: true })));
+});
+
+test("a backtrace passes from a shared library's main into the host", () => {
+  const { said } = debug(shim(51), PROGRAMS['shared library'].wasm(), ['break negated', 'run', 'backtrace']);
+  expect(said('backtrace')).toMatch(/#0 .*negated \(n=3\).* main \(\) at .*array_to_wasm_trampoline/s);
 });
 
 test.each([

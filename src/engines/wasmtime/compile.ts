@@ -16,6 +16,12 @@ export interface Wasmtime extends Launch {
   version: number;
 }
 
+/** An artifact, and the flags that `wasmtime run` needs in order to accept it. */
+interface Compiled {
+  bytes: Uint8Array;
+  flags: string[];
+}
+
 const ROUTES = {
   'guest-debug': ['-D', 'guest-debug', '-O', 'opt-level=0'],
   winch: ['-C', 'compiler=winch'],
@@ -81,7 +87,7 @@ function withDwarfHidden(wasm: Uint8Array, modules: WasmModule[]): Uint8Array {
 }
 
 /** The proposals that show in a module's declarations. Wasmtime names the others when it meets them. */
-function declaredProposals({ version }: Wasmtime, modules: WasmModule[]): string[] {
+function featureFlags({ version }: Wasmtime, modules: WasmModule[]): string[] {
   const memories = modules.flatMap((module) => module.memories);
   const features = [
     memories.some(({ shared }) => shared) &&
@@ -90,7 +96,7 @@ function declaredProposals({ version }: Wasmtime, modules: WasmModule[]): string
     modules.some(({ tags }) => tags.length > 0) && 'exceptions',
     modules.some(({ types }) => types.some((type) => 'fields' in type)) && 'function-references,gc',
   ];
-  return features.flatMap((feature) => feature || []);
+  return features.flatMap((feature) => (feature ? ['-W', feature] : []));
 }
 
 /** Wasmtime prints an error and its causes over several lines, and perhaps a backtrace of its own. */
@@ -98,33 +104,38 @@ function reason(stderr: string): string {
   return stderr.split('Stack backtrace:')[0].replace('Error:', '').replaceAll(/\s+/g, ' ').trim();
 }
 
-/** Gives the flags that Wasmtime took, or its complaint. */
-function run(wasmtime: Wasmtime, route: RouteName, proposals: string[], files: string[]): string[] | string {
-  const flags = [...ROUTES[route], ...proposals.flatMap((proposal) => ['-W', proposal])];
-  const { status, stderr } = spawnSync(wasmtime.program, [...wasmtime.args, 'compile', ...flags, ...files], {
+/** Gives the artifact, or Wasmtime's complaint. Proposals that it names are added to the flags. */
+export function compileWith(wasmtime: Wasmtime, flags: string[], wasm: Uint8Array, folder: string): Compiled | string {
+  const [input, output] = [join(folder, 'input.wasm'), join(folder, 'compiled.cwasm')];
+  writeFileSync(input, wasm);
+  const { status, stderr } = spawnSync(wasmtime.program, [...wasmtime.args, 'compile', ...flags, input, '-o', output], {
     encoding: 'utf8',
     env: { ...process.env, ...wasmtime.env },
   });
-  if (status === 0) return flags;
+  if (status === 0) return { bytes: readFileSync(output), flags };
   const complaint = reason(stderr ?? '');
-  const named = PROPOSALS.find(([words, proposal]) => words.test(complaint) && !proposals.includes(proposal));
-  return named ? run(wasmtime, route, [...proposals, named[1]], files) : complaint;
+  const named = PROPOSALS.find(([words, proposal]) => words.test(complaint) && !flags.includes(proposal));
+  return named ? compileWith(wasmtime, [...flags, '-W', named[1]], wasm, folder) : complaint;
 }
 
-/** Gives the artifact, and the flags that `wasmtime run` needs in order to accept it. */
-export function compile(wasmtime: Wasmtime, wasm: Uint8Array, folder: string): { bytes: Uint8Array; flags: string[] } {
+/** Takes the first route that Wasmtime does not refuse. */
+export function compile(wasmtime: Wasmtime, wasm: Uint8Array, folder: string): Compiled {
   const modules = coreModules(wasm);
-  const [input, output] = [join(folder, 'input.wasm'), join(folder, 'compiled.cwasm')];
   const failures: string[] = [];
   for (const route of routesToTry(wasmtime, modules)) {
-    writeFileSync(input, route === 'debug-info' ? withDwarfHidden(wasm, modules) : wasm);
-    const flags = run(wasmtime, route, declaredProposals(wasmtime, modules), [input, '-o', output]);
-    if (typeof flags === 'string') {
-      failures.push(`${route}: ${flags}`);
+    const flags = [...ROUTES[route], ...featureFlags(wasmtime, modules)];
+    const compiled = compileWith(
+      wasmtime,
+      flags,
+      route === 'debug-info' ? withDwarfHidden(wasm, modules) : wasm,
+      folder,
+    );
+    if (typeof compiled === 'string') {
+      failures.push(`${route}: ${compiled}`);
       continue;
     }
     for (const failure of failures) console.error(`redwarf: compiled by ${route}, since Wasmtime refused ${failure}`);
-    return { bytes: readFileSync(output), flags };
+    return compiled;
   }
   throw new InputError(`Wasmtime cannot compile it with ${failures[0]}`);
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { Export, Limits, WasmModule } from '../../read/wasm/module.js';
 import { SECTION } from '../../read/wasm/sections.js';
 import type { FunctionType } from '../../read/wasm/types.js';
+import { assemble } from '../../wasm/wabt.js';
 import { type EntryPoint, NO_ARGUMENTS } from '../shared/entry-point.js';
 import { type Need, needs, WASI, wasiMemory } from '../shared/imports.js';
 import { place } from '../shared/placement.js';
@@ -98,17 +99,17 @@ function withNamesDisguised(module: WasmModule): Uint8Array {
   return copy;
 }
 
-/** The module to compile into `artifact`, and the end of the command line that links and starts it. */
-export function link(
-  module: WasmModule,
-  entry: EntryPoint,
-  artifact: string,
-  scratch: string,
-): { wasm: Uint8Array; args: string[] } {
-  const write = (name: string, fields: string[]): string => {
-    writeFileSync(join(scratch, name), `(module\n${fields.join('\n')})\n`);
-    return join(scratch, name);
-  };
+/** What to run. The last module that there is comes after `preloads` on the command line. */
+export interface Linked {
+  guest: Uint8Array;
+  preloads: string[];
+  /** The command that runs the guest, if that is not one itself. */
+  starter?: Uint8Array;
+}
+
+/** `artifact` is where the compiled guest will be. */
+export async function link(module: WasmModule, entry: EntryPoint, artifact: string, scratch: string): Promise<Linked> {
+  const text = (fields: Iterable<string>): string => `(module\n${[...fields].join('\n')})\n`;
   const slots = [...(place(module)?.slots ?? [])];
   const startsItself = entry.main?.name === '_start' && entry.calls.length === 1 && slots.length === 0;
   // `-W unknown-imports-trap` covers only the last module.
@@ -117,9 +118,14 @@ export function link(
   );
   const preloads = [...new Set(supplied.map((need) => need.module))].map((from, position) => {
     const fields = new Set(supplied.filter((need) => need.module === from).map((need) => definition(module, need)));
-    return `--preload=${from}=${write(`imports-${position}.wat`, [...fields])}`;
+    const path = join(scratch, `imports-${position}.wat`);
+    writeFileSync(path, text(fields));
+    return `--preload=${from}=${path}`;
   });
-  if (startsItself) return { wasm: module.bytes, args: [...preloads, artifact] };
-  const args = [...preloads, `--preload=${GUEST}=${artifact}`, write('start.wat', starter(module, entry, slots))];
-  return { wasm: withNamesDisguised(module), args };
+  if (startsItself) return { guest: module.bytes, preloads };
+  return {
+    guest: withNamesDisguised(module),
+    preloads: [...preloads, `--preload=${GUEST}=${artifact}`],
+    starter: await assemble(text(starter(module, entry, slots))),
+  };
 }
