@@ -68,8 +68,9 @@ export async function pressControlC(binary, { setup, command }, count) {
       await setTimeout(20 + ((press * 37) % 100));
       terminal.type('\x03');
       const said = await prompt();
+      // A call passes through the engine's table, as it would through a PLT.
       expect(said, `press ${press + 1}`).toMatch(
-        /^\s*(\^C)?\s*Program received signal SIGINT, Interrupt\.\r\n.*\d+\t/s,
+        /^\s*(\^C)?\s*Program received signal SIGINT, Interrupt\.\r\n.*(\d+\t|in V8 jump table)/s,
       );
     }
   } finally {
