@@ -63,21 +63,27 @@ function isCalledByNode(): boolean {
   return files?.find((file) => file !== import.meta.url)?.startsWith('node:internal/deps/') ?? false;
 }
 
-function validBytes(source: unknown, options: unknown): Uint8Array | undefined {
+/** What the originals get in place of `source`. */
+function hideHints(source: unknown): unknown {
   try {
-    const bytes = bytesOf(source);
-    const copy = bytes && withHintsHidden(bytes);
-    return validate(copy ?? source, options) ? (copy ?? bytes) : undefined;
+    return withHintsHidden(bytesOf(source) as Uint8Array) ?? source;
   } catch {
-    return undefined;
+    return source;
+  }
+}
+
+function isValid(source: unknown, options: unknown): boolean {
+  try {
+    return validate(source, options) === true;
+  } catch {
+    return false;
   }
 }
 
 function tryCompile(source: unknown, options: unknown, type: Constructor = Module): WebAssembly.Module | undefined {
-  const valid = validBytes(source, options);
   return attempt(() => {
-    if (!valid || isCalledByNode()) return undefined;
-    const module = new WasmModule(valid);
+    if (!isValid(source, options) || isCalledByNode()) return undefined;
+    const module = new WasmModule(bytesOf(source) as Uint8Array);
     const { compiled, notes, warnings } = compileDebuggable(module, {
       options: { resolve: fileResolver({}) },
       manyInstances: true,
@@ -135,11 +141,13 @@ async function tryCompileStreaming(response: unknown, options: unknown): Promise
 }
 
 const FUNCTIONS: Record<string, Call> = {
-  compile(source, options) {
+  compile(given, options) {
+    const source = hideHints(given);
     const module = tryCompile(source, options);
     return module ? nextTask(module) : compile(source, options);
   },
-  instantiate(source, imports, options) {
+  instantiate(given, imports, options) {
+    const source = hideHints(given);
     const module = tryCompile(source, options);
     return module
       ? instantiateLater(module, imports)
@@ -159,7 +167,10 @@ const FUNCTIONS: Record<string, Call> = {
 };
 
 const CONSTRUCTORS: Record<string, (args: unknown[], type: Constructor) => object> = {
-  Module: (args, type) => tryCompile(args[0], args[1], type) ?? Reflect.construct(Module, args, type),
+  Module([given, options], type) {
+    const source = hideHints(given);
+    return tryCompile(source, options, type) ?? Reflect.construct(Module, [source, options], type);
+  },
   Instance: (args, type) => watchInstance(args[0], () => Reflect.construct(Instance, args, type)),
 };
 

@@ -63,6 +63,7 @@ const STEPS = {
       const misplaced = Buffer.from([0, name.length + 2, name.length, ...Buffer.from(name), 9]);
       return Module.exports(new Module(Buffer.concat([bytes, misplaced]))).length;
     }),
+  noArguments: () => new Module(),
   noFunctions: () => Module.exports(new Module(bytes.subarray(0, 8))),
   empty: () => compile(new Uint8Array()),
   dataView: async () => Module.exports(await compile(new DataView(new Uint8Array(bytes).buffer))),
