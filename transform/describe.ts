@@ -1,7 +1,7 @@
 import { DW_TAG } from '../src/read/dwarf/constants.js';
 import { type DebugInfo, fromFile, type LoadOptions, loadDebugInfo, namedFile } from '../src/read/dwarf/load.js';
 import type { Unit } from '../src/read/dwarf/unit.js';
-import { InputError, tolerate } from '../src/read/errors.js';
+import { InputError, unlessDamaged } from '../src/read/errors.js';
 import { type ResolvedFile, type Resolver, requestFile } from '../src/read/resolver.js';
 import { readSourceMap } from '../src/read/source-map.js';
 import type { Body, WasmModule } from '../src/read/wasm/module.js';
@@ -40,11 +40,7 @@ function functionRanges(unit: Unit): number[] {
 export function undescribedBodies(module: WasmModule, units: Unit[]): Set<Body> {
   const bodies = new Set(module.bodies);
   for (const unit of units) {
-    const ranges =
-      tolerate(
-        () => functionRanges(unit),
-        () => {},
-      ) ?? [];
+    const ranges = unlessDamaged(() => functionRanges(unit)) ?? [];
     for (let i = 0; i < ranges.length; i += 2) {
       // Old producers start a function at its size field, which is in no body.
       let body = module.bodyAt(ranges[i]) ?? module.bodyAt(ranges[i + 1] - 1);

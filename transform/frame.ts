@@ -4,9 +4,10 @@ import { VALUE_SIZE } from '../src/read/wasm/types.js';
 import type { Inputs } from './expression/arithmetic.js';
 import type { Piece, Slot, WasmExpression } from './expression/parse.js';
 import type { Job } from './job.js';
-import type { Activation } from './machine/layout.js';
+import type { Activation } from './machine/code-layout.js';
 import { NOWHERE, type Timeline } from './machine/timeline.js';
 import type { Values } from './machine/values.js';
+import type { Addressing } from './pointers/addressing.js';
 import type { LossReason } from './report.js';
 import type { SourceFunction } from './source/function.js';
 
@@ -17,7 +18,7 @@ import type { SourceFunction } from './source/function.js';
 export class Frame implements Inputs {
   memory: Place | undefined;
   readonly frameBase: Piece | undefined;
-  readonly guestAddresses: boolean;
+  readonly addressing: Addressing;
   private count = 0;
   private hasPopped = false;
   private readonly slots: Slot[] = [];
@@ -35,7 +36,7 @@ export class Frame implements Inputs {
     private readonly job: Job,
   ) {
     this.frameBase = source.frameBase;
-    this.guestAddresses = job.guestAddresses;
+    this.addressing = job.addressing;
     this.memory = undefined;
     this.memoryTimeline = undefined;
   }

@@ -1,42 +1,41 @@
 import { NO_INSTRUCTION } from '../src/map/packed.js';
 import { ROW } from '../src/read/dwarf/lines.js';
-import { tolerate } from '../src/read/errors.js';
+import { unlessDamaged } from '../src/read/errors.js';
 import type { NativeOffset } from '../src/read/offsets.js';
 import { floorIndex, lowerBound } from '../src/read/search.js';
 import { LINE_FLAG } from '../writer/lines.js';
-import type { UnitWriter } from './entries/unit-writer.js';
+import type { OutputUnit } from './entries/output-unit.js';
 import type { Frame } from './frame.js';
-import type { Activation, Layout } from './machine/layout.js';
+import type { Activation, CodeLayout } from './machine/code-layout.js';
 import { Structure } from './source/structure.js';
 import { NO_ROW, Statements } from './statements.js';
 
 const NEW_SEQUENCE = -2;
 
-/** By stretch: its first piece, and its row. One instance is written at a time, so all use the same room. */
-let firsts = new Int32Array(1024);
-let rows = new Int32Array(1024);
-/** 1 for the code of a `loop`, an `end` or the like, which only leads to its row. */
-let leadsOn = new Uint8Array(1024);
-
 /** Writes one instance's line sequences, by walking its native code in order and looking each piece up. */
 export class InstanceLines {
-  private readonly layout: Layout;
+  private readonly layout: CodeLayout;
   private readonly statements = new Map<Activation, Statements>();
   private readonly outermost: Statements | undefined;
+  /** By stretch: its first piece, its row, and 1 for the code of a `loop`, an `end` or the like, which only leads there. */
+  private readonly firsts: Int32Array;
+  private readonly rows: Int32Array;
+  private readonly leadsOn: Int32Array;
   private stretchCount = 0;
   private sequenceStart = 0;
 
   /** `frames` starts with the outermost. */
   constructor(
     private readonly frames: Frame[],
-    private readonly unit: UnitWriter,
+    private readonly unit: OutputUnit,
   ) {
     this.layout = frames[0].values.layout;
+    [this.firsts, this.rows, this.leadsOn] = unit.job.scratch.columnsFor(this.layout.wasm.length + 1);
     const { module } = unit.job.program;
     for (const { activation, source } of frames) {
       if (!source.lines || source.firstRow === source.endRow) continue;
       const { body } = source;
-      const first = tolerate(() => module.locals(body).firstInstruction, Boolean) ?? body.end;
+      const first = unlessDamaged(() => module.locals(body).firstInstruction) ?? body.end;
       const { files } = unit.view(source.lines.header.unit);
       this.statements.set(activation, new Statements(source, files, new Structure(module.code, body, first)));
     }
@@ -47,10 +46,7 @@ export class InstanceLines {
   private findStretches(): void {
     const { starts, ends, wasm, owners, instance } = this.layout;
     const isSimple = owners === undefined && instance.parts.length === 1;
-    if (firsts.length <= wasm.length) {
-      [firsts, rows] = [new Int32Array(2 * wasm.length), new Int32Array(2 * wasm.length)];
-      leadsOn = new Uint8Array(2 * wasm.length);
-    }
+    const { firsts, rows, leadsOn } = this;
     for (let piece = 0; piece < wasm.length; ) {
       const statements = wasm[piece] === NO_INSTRUCTION ? undefined : this.statementsOf(piece);
       let offset = wasm[piece];
@@ -78,6 +74,7 @@ export class InstanceLines {
 
   /** In a sparse map, the last piece before a statement may be all that it has. */
   private adoptUnmappedStatements(): void {
+    const { firsts, rows, leadsOn } = this;
     for (let stretch = this.stretchCount - 1; stretch >= 0; stretch--) {
       const statements = leadsOn[stretch] ? this.statementsOf(firsts[stretch]) : undefined;
       if (!statements?.lacksCode(rows[stretch])) continue;
@@ -93,6 +90,7 @@ export class InstanceLines {
     this.count();
     const { starts, ends, wasm, instance } = this.layout;
     const { lines } = this.unit;
+    const { firsts, rows, leadsOn } = this;
     const prologueEnd = this.findPrologueEnd();
     let lastRow = NEW_SEQUENCE;
     let lastStatements: Statements | undefined;
@@ -184,6 +182,7 @@ export class InstanceLines {
   private findPrologueEnd(): NativeOffset {
     const { starts, outermost } = this.layout;
     const { code } = outermost;
+    const { firsts, rows, leadsOn } = this;
     let offset = code.firstMapped(this.frames[0].source.prologueEnd);
     for (; offset !== undefined; offset = code.firstMapped(offset + 1)) {
       const piece = lowerBound(starts, code.nativeRanges(offset, offset + 1)[0]);
@@ -204,7 +203,7 @@ export class InstanceLines {
   private whenArgumentsAreReadable(piece: number, stretch: number): NativeOffset {
     const { starts, outermost } = this.layout;
     const { values, source } = this.frames[0];
-    const last = firsts[stretch + 1] - 1;
+    const last = this.firsts[stretch + 1] - 1;
     const parameters = source.locals.slice(0, source.parameterCount);
     const timelines = [values.memory, ...parameters.map((type, index) => values.slot(outermost, 'local', index, type))];
     return timelines.reduce((ready, timeline) => {

@@ -10,6 +10,7 @@ import type { Job } from './job.js';
 import { intersect, type Ranges } from './ranges.js';
 import type { LossReason } from './report.js';
 import type { Doubt, WasmLocation } from './source/variables.js';
+import { takesForStatic } from './workarounds/lldb.js';
 
 /** One expression for the whole scope, the offset of a list, or nothing. */
 export type NativeLocation = SectionWriter | number | undefined;
@@ -93,7 +94,12 @@ export class LocationWriter {
       const isSpilledArgument = isWholeScope && variable.entry.tag === DW_TAG.formal_parameter;
       from = Math.max(from, source.frameReady, isSpilledArgument ? source.prologueEnd : 0);
     }
-    frame.bind(expression, from, to, variable.target.isHostPointer || variable.target.announces === true);
+    frame.bind(
+      expression,
+      from,
+      to,
+      variable.target.isHostPointer || (variable.target.holdsPointers && frame.addressing.isServed),
+    );
     for (let next = 0; from < to; ) {
       while (next < doubts.length && doubts[next].to <= from) next++;
       const doubt = next < doubts.length ? doubts[next] : undefined;
@@ -156,8 +162,7 @@ export class LocationWriter {
   private finish(scope: Ranges, isLone: boolean): NativeLocation {
     let size = 0;
     if (isLone && this.isUniform) for (let i = 0; i < scope.length; i += 2) size += scope[i + 1] - scope[i];
-    // LLDB takes a variable whose one expression has a `DW_OP_addr` for a static, and does not list it among the locals.
-    if (size === this.covered && (this.job.guestAddresses || this.held.addressSites.length === 0)) {
+    if (size === this.covered && !(this.job.addressing.isForLldb && takesForStatic(this.held))) {
       if (this.listOffset >= 0) this.job.output.lists('.debug_loclists').truncate(this.listOffset);
       return this.held;
     }

@@ -26,11 +26,10 @@ export interface TransformOptions {
   /** Fails with an `InputError` where anything would be lost. */
   strict?: boolean;
   /**
-   * With `guest`, variables and pointers keep their linear-memory addresses, which only `redwarf debug` can serve.
-   * With `both`, a pointer variable is a constant host pointer, and a twin that LLDB hides gives the guest's own.
+   * The pointer form, `host` by default. Only `redwarf debug` can serve the others.
    * @internal
    */
-  addresses?: 'host' | 'guest' | 'both';
+  addresses?: 'host' | 'guest' | 'assignable';
   /**
    * With `guest` addresses: other modules have memories of their own, so a global is readable only from its module's code.
    * @internal

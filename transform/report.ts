@@ -1,5 +1,5 @@
 import type { Entry } from '../src/read/dwarf/entry.js';
-import { InputError, tolerate } from '../src/read/errors.js';
+import { InputError, tolerate, unlessDamaged } from '../src/read/errors.js';
 
 /** What any sound module and map leave out. `strict` accepts these. */
 const HARMLESS = {
@@ -64,7 +64,7 @@ const MAX_NAMES = 1_000;
 type Subject = string | Entry;
 
 function nameOf(subject: Subject, within?: string): string {
-  const read = (entry: Entry): string => tolerate(() => entry.name, Boolean) ?? '(unnamed)';
+  const read = (entry: Entry): string => unlessDamaged(() => entry.name) ?? '(unnamed)';
   const name = typeof subject === 'string' ? subject : read(subject);
   return within ? `${name} in ${within}` : name;
 }

@@ -1,7 +1,7 @@
 import { integers } from '../src/read/column.js';
 import { DW_AT } from '../src/read/dwarf/constants.js';
 import { type LineTable, ROW } from '../src/read/dwarf/lines.js';
-import { tolerate } from '../src/read/errors.js';
+import { unlessDamaged } from '../src/read/errors.js';
 import { type CodeOffset, END } from '../src/read/offsets.js';
 import { floorIndex } from '../src/read/search.js';
 import type { SourceFiles } from './entries/files.js';
@@ -57,11 +57,11 @@ export class Statements {
     const head = this.rowAt(structure.skip(structure.firstInstruction));
     if (!structure.passedLoop || !this.hasLine(head) || table.lines[head] !== table.lines[openingRow]) return undefined;
     const { subprogram, unit } = this.source.description ?? {};
-    return tolerate(() => {
+    return unlessDamaged(() => {
       const declaration = subprogram?.holderOf(DW_AT.decl_file);
       const isSameFile = declaration?.unit === unit && declaration?.number(DW_AT.decl_file) === table.files[head];
       return isSameFile ? subprogram?.holderOf(DW_AT.decl_line)?.number(DW_AT.decl_line) : undefined;
-    }, Boolean);
+    });
   }
 
   hasLine(row: number): boolean {

@@ -3,7 +3,7 @@ import { DW_LLE } from '../src/read/dwarf/constants.js';
 import type { HostAddress } from '../src/read/offsets.js';
 import { writeCountedExpression, writeLocationRange } from '../writer/lists.js';
 import { SectionWriter } from '../writer/section.js';
-import type { Surroundings } from './machine/surroundings.js';
+import type { InstancePlaces } from './machine/instance-places.js';
 
 /** Where the instance is found, over some native code. */
 export interface Environment {
@@ -15,7 +15,7 @@ export interface Environment {
 
 const HIGHEST_ADDRESS = 2n ** 63n - 1n;
 
-export function environmentsOf({ instance: { base, ranges }, context, memory }: Surroundings): Environment[] {
+export function environmentsOf({ instance: { base, ranges }, context, memory }: InstancePlaces): Environment[] {
   const environments: Environment[] = [];
   for (let i = 0; i < ranges.length; i += 2) {
     for (let from = ranges[i], to = from; from < ranges[i + 1]; from = to) {

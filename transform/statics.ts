@@ -1,7 +1,8 @@
 import { Place } from '../src/map/place.js';
-import { DW_OP } from '../src/read/dwarf/constants.js';
+import { DW_AT, DW_FORM, DW_OP, DW_TAG } from '../src/read/dwarf/constants.js';
 import type { Entry } from '../src/read/dwarf/entry.js';
 import { VALUE_SIZE } from '../src/read/wasm/types.js';
+import { Shape } from '../writer/abbreviations.js';
 import { SectionWriter } from '../writer/section.js';
 import type { Inputs } from './expression/arithmetic.js';
 import { type Target, writeNativeLocation } from './expression/location.js';
@@ -9,29 +10,21 @@ import { memoryStart, type WasmExpression } from './expression/parse.js';
 import type { Job } from './job.js';
 import type { NativeLocation } from './locations.js';
 import type { Instance } from './machine/instance.js';
-import { globalPlace, Surroundings } from './machine/surroundings.js';
+import { globalPlace, InstancePlaces } from './machine/instance-places.js';
 import { type Environment, environmentsOf, writeStaticList } from './static-lists.js';
-
-/** One output unit's share of the native code, and its way to the memory from all the rest. */
-export interface Home {
-  instances: Instance[];
-  /** Calls the unit's DWARF procedure, which gives the memory's base in any frame. Only GDB can follow it. */
-  procedure: Place | undefined;
-  environments: Environment[] | undefined;
-  /** The list entries that its statics have taken. */
-  spent: number;
-}
 
 /** How many list entries all the statics together, or else those of one unit, may take. */
 const MODULE_BUDGET = 200_000;
 const UNIT_BUDGET = 2_000;
-const BYTES: Target = { size: 0, isHostPointer: false };
+const BYTES: Target = { size: 0, isHostPointer: false, holdsPointers: false };
+const PROCEDURE = new Shape(DW_TAG.dwarf_procedure, false, [DW_AT.location, DW_FORM.sec_offset]);
 
 const byStart = (a: Environment, b: Environment): number => a.from - b.from;
 
 /**
- * Locates globals and other statics. Where the memory's base is found through the current frame, each needs a list
- * over all the native code. In a large module that is too much, and each lists at most its own unit's functions.
+ * Locates globals and other statics. Most engines reach the memory's base only through the current frame, and then a
+ * static needs a list with an entry for each function. Those of a large module would take too much room: see
+ * `UnitStatics`.
  */
 export class Statics {
   /** Whether the memory's base depends on the frame. */
@@ -40,7 +33,7 @@ export class Statics {
   readonly isShared: ((name: string) => boolean) | undefined;
   private readonly contextNeedsFrame: boolean;
   /** What holds in any frame, a host's too. */
-  private readonly anywhere: Inputs;
+  readonly anywhere: Inputs;
   private readonly byInstance = new Map<Instance, Environment[]>();
   private cachedEnvironments: Environment[] | undefined = undefined;
   private cachedSample: Inputs | undefined = undefined;
@@ -48,7 +41,7 @@ export class Statics {
   private readonly scratch = new SectionWriter();
 
   constructor(
-    private readonly job: Job,
+    readonly job: Job,
     private readonly instances: Instance[],
   ) {
     const { context, functions, memories } = job.map;
@@ -57,31 +50,19 @@ export class Statics {
     this.contextNeedsFrame = ownContexts || !context || context.usesFrame;
     this.memoryNeedsFrame = this.needsFrame(memories[0]);
     const frameless = (place: Place | undefined): Place | undefined => (place?.usesFrame ? undefined : place);
-    // The relay remembers the base that a frame gave it. The map's context may be unreadable once there are threads.
-    const memory = job.guestAddresses && this.memoryNeedsFrame ? undefined : memories[0]?.within(context);
+    // A served address needs no base. Nor should it read one through the map's context, which threads make unreadable.
+    const memory = job.addressing.isServed && this.memoryNeedsFrame ? undefined : memories[0]?.within(context);
     this.anywhere = this.inputs(frameless(context), frameless(memory), frameless);
   }
 
-  /** For expressions in types, which hold in every frame. */
-  inputsForTypes({ procedure }: Home): Inputs {
-    return this.memoryNeedsFrame && !this.job.guestAddresses ? { ...this.anywhere, memory: procedure } : this.anywhere;
-  }
-
-  /** The call to a procedure at an offset in the unit. */
-  static procedureAt(offset: number): Place {
-    const bytes = new SectionWriter(6).u8(DW_OP.call4).u32(offset).u8(DW_OP.stack_value).view();
-    const operations = [{ code: DW_OP.stack_value, first: 0, second: 0, start: 5, end: 6 }];
-    return new Place('dwarf', 0, undefined, 0, 0n, { bytes, operations });
-  }
-
-  locate(variable: Entry, expression: WasmExpression, target: Target, home: Home): NativeLocation {
-    const { map, program, ledger, options, guestAddresses } = this.job;
+  locate(variable: Entry, expression: WasmExpression, target: Target, unit: UnitStatics): NativeLocation {
+    const { map, program, ledger, options, addressing } = this.job;
     const globals = expression.slots.map(({ index }) => globalPlace(index, map, program.module));
     const inMemory =
       target.isHostPointer || expression.pieces.some(({ kind, readsMemory }) => kind === 'memory' || readsMemory);
-    // The relay remembers the base, and a plain address lets a watchpoint outlive the frame in which it was set.
+    // A served address stays a plain expression, so that a watchpoint outlives the frame in which it was set.
     const isList =
-      globals.some((place) => this.needsFrame(place)) || (inMemory && this.memoryNeedsFrame && !guestAddresses);
+      globals.some((place) => this.needsFrame(place)) || (inMemory && this.memoryNeedsFrame && !addressing.isServed);
     const inputs = isList ? this.sampleInputs() : this.anywhere;
     const reason = writeNativeLocation(this.scratch.truncate(), expression, inputs, target);
     const found = this.scratch.length > 0;
@@ -89,17 +70,17 @@ export class Statics {
     if (found) ledger.variables.kept++;
     else if (reason) ledger.loseVariable(reason, variable);
     if (!found) return undefined;
+    // In another module's code, the name may mean that module's variable, and a served address its memory.
     if (options.hasNeighbours || this.isShared?.(ledger.tolerate(() => variable.name) ?? '')) {
       const elsewhere = this.inputs(undefined, undefined, () => undefined);
-      elsewhere.guestAddresses &&= !options.hasNeighbours;
+      if (options.hasNeighbours) elsewhere.addressing = { ...addressing, isServed: false };
       return this.writeList(expression, target, this.environments, elsewhere);
     }
     if (!isList) return this.scratch;
     if (this.isSmall) return this.writeList(expression, target, this.environments, this.anywhere);
-    home.environments ??= home.instances.flatMap((instance) => this.byInstance.get(instance) ?? []).sort(byStart);
-    home.spent += home.environments.length;
-    const listed = globals.length > 0 || home.spent <= UNIT_BUDGET ? home.environments : [];
-    return this.writeList(expression, target, listed, { ...this.inputsForTypes(home), place: () => undefined });
+    // No procedure gives a Wasm global, so a location that reads one is listed whatever it costs.
+    const listed = unit.spendOnList() || globals.length > 0 ? unit.environments : [];
+    return this.writeList(expression, target, listed, { ...unit.inputsForTypes, place: () => undefined });
   }
 
   /** Where the memory starts. A small module has a list for each use, because readelf complains of shared ones. */
@@ -113,15 +94,20 @@ export class Statics {
     return list;
   }
 
+  environmentsOf(instances: Instance[]): Environment[] {
+    return instances.flatMap((instance) => this.byInstance.get(instance) ?? []).sort(byStart);
+  }
+
   private get environments(): Environment[] {
     if (!this.cachedEnvironments) {
       for (const instance of this.instances)
-        this.byInstance.set(instance, environmentsOf(new Surroundings(instance, this.job)));
+        this.byInstance.set(instance, environmentsOf(new InstancePlaces(instance, this.job)));
       this.cachedEnvironments = [...this.byInstance.values()].flat().sort(byStart);
     }
     return this.cachedEnvironments;
   }
 
+  /** Whether every static can have a list over all the native code. */
   private get isSmall(): boolean {
     const { staticCount, units } = this.job.program;
     return (staticCount + units.length) * this.environments.length <= MODULE_BUDGET;
@@ -147,7 +133,7 @@ export class Statics {
     return {
       memory,
       frameBase: undefined,
-      guestAddresses: job.guestAddresses,
+      addressing: job.addressing,
       size: ({ index }) => VALUE_SIZE[module.globals[index]?.type] ?? 0,
       place: ({ kind, index }) => {
         const place = kind === 'global' ? globalPlace(index, job.map, module) : undefined;
@@ -162,5 +148,48 @@ export class Statics {
       writeNativeLocation(out, expression, this.inputs(context, memory), target);
     };
     return writeStaticList(this.job.output.lists('.debug_loclists'), listed, translate, this.scratch);
+  }
+}
+
+/**
+ * One output unit's statics. In a large module they list only the unit's own functions, while its budget lasts.
+ * Elsewhere they call the unit's one DWARF procedure, which lists the memory's base for all the code.
+ */
+export class UnitStatics {
+  /** For expressions that must hold in every frame, as those in types do. */
+  inputsForTypes: Inputs;
+  private cachedEnvironments: Environment[] | undefined = undefined;
+  private listEntries = 0;
+
+  constructor(
+    private readonly all: Statics,
+    private readonly instances: Instance[],
+  ) {
+    this.inputsForTypes = all.anywhere;
+  }
+
+  get environments(): Environment[] {
+    this.cachedEnvironments ??= this.all.environmentsOf(this.instances);
+    return this.cachedEnvironments;
+  }
+
+  /** Writes the procedure, if one is needed, at this offset in the unit (DWARF 5, section 4.2). */
+  writeMemoryProcedure(offset: number): void {
+    const { job, memoryNeedsFrame, anywhere } = this.all;
+    if (!memoryNeedsFrame || job.addressing.isServed) return;
+    const bytes = new SectionWriter(6).u8(DW_OP.call4).u32(offset).u8(DW_OP.stack_value).view();
+    const operations = [{ code: DW_OP.stack_value, first: 0, second: 0, start: 5, end: 6 }];
+    this.inputsForTypes = { ...anywhere, memory: new Place('dwarf', 0, undefined, 0, 0n, { bytes, operations }) };
+    job.output.entry(PROCEDURE).u32(this.all.locateMemory() as number);
+  }
+
+  locate(variable: Entry, expression: WasmExpression, target: Target): NativeLocation {
+    return this.all.locate(variable, expression, target, this);
+  }
+
+  /** Counts one more list over the unit's functions, and says whether it is within the budget. */
+  spendOnList(): boolean {
+    this.listEntries += this.environments.length;
+    return this.listEntries <= UNIT_BUDGET;
   }
 }

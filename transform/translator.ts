@@ -8,16 +8,17 @@ import type { Body, WasmModule } from '../src/read/wasm/module.js';
 import type { DebugOutput } from '../writer/debug-output.js';
 import { writeDebugFrame } from '../writer/frames.js';
 import { describeModule } from './describe.js';
-import { Copier } from './entries/copier.js';
 import { writeRuntimeUnit } from './entries/runtime-unit.js';
-import { UnitWriter } from './entries/unit-writer.js';
-import { Job } from './job.js';
+import { type Translation, UnitWriter } from './entries/unit-writer.js';
+import { Job, Scratch } from './job.js';
 import { type Instance, instancesOf, originOf } from './machine/instance.js';
 import type { TransformOptions } from './options.js';
+import { POINTER_FORMS } from './pointers/forms.js';
 import { type Report, refuseLosses } from './report.js';
 import { Globals } from './source/globals.js';
 import { symbolName } from './source/names.js';
 import { Program } from './source/program.js';
+import { Statics } from './statics.js';
 import { callConvention, unwoundCode } from './unwind.js';
 
 /**
@@ -29,6 +30,7 @@ export type Coverage = 'whole' | 'module' | 'functions';
 /** An open module, which any number of maps can be translated against. */
 export class Translator {
   readonly program: Program;
+  private readonly scratch = new Scratch();
   private cachedGlobals: Globals | undefined = undefined;
 
   constructor(
@@ -54,17 +56,18 @@ export class Translator {
     const origin = originOf(map);
     const instances = instancesOf(map, origin);
     output.setOrigin(origin);
-    const job = new Job(this.program, map, instances, output, this.options);
+    const form = POINTER_FORMS[this.options.addresses ?? 'host'];
+    const job = new Job(this.program, map, output, this.options, form, this.scratch);
+    const translation = { job, form, statics: new Statics(job, instances) };
     job.omitsUnusedMethods = coverage === 'functions';
     const byUnit = this.groupByUnit(instances);
 
     const units = coverage === 'functions' ? [...byUnit.keys()] : this.program.units;
     for (const [position, unit] of units.entries()) {
       this.options.onProgress?.('translating', position / units.length);
-      if (unit) this.writeUnit(job, unit, byUnit.get(unit) ?? [], coverage);
+      if (unit) this.writeUnit(translation, unit, byUnit.get(unit) ?? [], coverage);
     }
-    writeRuntimeUnit(job, byUnit.get(undefined) ?? [], origin, coverage !== 'functions');
-    Copier.release();
+    writeRuntimeUnit(translation, byUnit.get(undefined) ?? [], origin, coverage !== 'functions');
     const unwound = unwoundCode(map);
     if (unwound.length > 0) writeDebugFrame(output.section('.debug_frame'), callConvention(map.arch), unwound);
     this.addSymbols(map, output);
@@ -87,15 +90,15 @@ export class Translator {
     return byUnit;
   }
 
-  private writeUnit(job: Job, unit: Unit, instances: Instance[], coverage: Coverage): void {
-    const writer = new UnitWriter(job, unit, instances);
+  private writeUnit(translation: Translation, unit: Unit, instances: Instance[], coverage: Coverage): void {
+    const writer = new UnitWriter(translation, unit, instances);
     if (coverage === 'functions') {
       const bodies = instances.map(({ main }) => this.program.module.body(main.index) as Body);
-      const { memoryNeedsFrame, isShared } = job.statics;
+      const { memoryNeedsFrame, isShared } = translation.statics;
       // They go into the function's own unit: in any other, GDB would prefer an older image's variable.
       for (const global of this.globals.forImage(unit, bodies, memoryNeedsFrame ? () => true : isShared))
-        writer.tree.writeGroup(writer.view(global.unit), global.index);
-    } else writer.tree.writeRoots(writer.view(unit));
+        writer.tree.writeGroup(writer.unit.view(global.unit), global.index);
+    } else writer.tree.writeRoots(writer.unit.view(unit));
     writer.functions.writeAll();
     writer.finish();
   }

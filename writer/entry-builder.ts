@@ -1,57 +1,45 @@
-import { DW_FORM } from '../src/read/dwarf/constants.js';
 import { encodeAbbreviation } from './abbreviations.js';
+import { type Attribute, attribute, writeValue } from './attributes.js';
 import type { DebugOutput } from './debug-output.js';
-import { SectionWriter } from './section.js';
 
 /** Collects the attributes of an entry whose shape is decided as it goes. For entries made by the million, use `Shape`. */
 export class EntryBuilder {
-  private readonly specs: number[] = [];
-  private readonly values = new SectionWriter(64);
+  private readonly attributes: Attribute[] = [];
 
   constructor(
     private readonly output: DebugOutput,
     private readonly tag: number,
-  ) {
-    this.values.origin = output.info.origin;
-  }
+  ) {}
 
-  /** Adds an attribute, whose value the caller writes to the returned writer. */
-  add(name: number, form: number): SectionWriter {
-    this.specs.push(name, form);
-    return this.values;
+  add(...attributes: Attribute[]): this {
+    this.attributes.push(...attributes);
+    return this;
   }
 
   string(name: number, text: string | undefined): this {
-    if (text !== undefined) this.add(name, DW_FORM.strp).u32(this.output.string(text));
-    return this;
+    return text === undefined ? this : this.add(attribute.string(name, text));
   }
 
   number(name: number, value: number | undefined): this {
-    if (value !== undefined) this.add(name, DW_FORM.udata).uleb(value);
-    return this;
+    return value === undefined ? this : this.add(attribute.number(name, value));
   }
 
   flag(name: number): this {
-    this.add(name, DW_FORM.flag_present);
-    return this;
+    return this.add(attribute.flag(name));
   }
 
   /** `target` counts from the unit's start. */
   reference(name: number, target: number): this {
-    this.add(name, DW_FORM.ref4).u32(target);
-    return this;
-  }
-
-  sectionOffset(name: number, offset: number): this {
-    this.add(name, DW_FORM.sec_offset).u32(offset);
-    return this;
+    return this.add(attribute.reference(name, target));
   }
 
   /** Writes the entry and returns its section offset. With children, the caller writes them and then a 0. */
   write(hasChildren: boolean = false): number {
-    const { info, abbreviations } = this.output;
-    const offset = info.length;
-    info.uleb(abbreviations.codeFor(encodeAbbreviation(this.tag, hasChildren, this.specs))).append(this.values);
+    const { output, attributes } = this;
+    const offset = output.info.length;
+    const specs = attributes.flatMap(({ name, form }) => [name, form]);
+    output.info.uleb(output.abbreviations.codeFor(encodeAbbreviation(this.tag, hasChildren, specs)));
+    for (const each of attributes) writeValue(output, each);
     return offset;
   }
 }

@@ -6,7 +6,7 @@ import { EntryBuilder } from '../../writer/entry-builder.js';
 import { DW_AT, DW_LANG, DW_TAG } from '../read/dwarf/constants.js';
 import type { Entry } from '../read/dwarf/entry.js';
 import type { Unit } from '../read/dwarf/unit.js';
-import { tolerate } from '../read/errors.js';
+import { unlessDamaged } from '../read/errors.js';
 import type { WasmModule } from '../read/wasm/module.js';
 
 export interface MainFunction {
@@ -52,10 +52,7 @@ function candidates(unit: Unit): (MainFunction & { claim: number })[] {
 export function findMainFunction(units: Unit[]): MainFunction | undefined {
   const found = units.flatMap(
     (unit) =>
-      tolerate(
-        () => candidates(unit),
-        () => {},
-      ) ?? [],
+      unlessDamaged(() => candidates(unit)) ?? [],
   );
   return found.filter(({ name }) => PLAIN_NAME.test(name)).sort((a, b) => b.claim - a.claim)[0];
 }

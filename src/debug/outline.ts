@@ -7,7 +7,7 @@ import { addString, SYMBOL_TABLE, stringTable, writeSectionHeader } from '../../
 import { artifactCursor, ElfFile, type ElfSection } from '../native/elf.js';
 import { FILE_HEADER, isElf, SECTION_HEADER, SYMBOL } from '../read/elf/codec.js';
 import { SHF, SHN, SHT, STB, STT, STT_MASK } from '../read/elf/constants.js';
-import { tolerate } from '../read/errors.js';
+import { unlessDamaged } from '../read/errors.js';
 import { startsWith, writeHostName } from './host-names.js';
 
 const KEPT_SECTIONS = ['.interp', '.dynamic', '.eh_frame'];
@@ -126,10 +126,7 @@ export class Outlines {
     if (!resolve(outline).startsWith(`${this.root}/`) || existsSync(outline) || !existsSync(path)) return;
     mkdirSync(dirname(outline), { recursive: true });
     const elf = withFile(path, 'r', (file) =>
-      tolerate(
-        () => readNeededParts(file),
-        () => {},
-      ),
+      unlessDamaged(() => readNeededParts(file)),
     );
     if (!elf) symlinkSync(path, outline);
     else {

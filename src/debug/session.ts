@@ -110,7 +110,7 @@ export async function runSession(session: Session): Promise<number> {
       session.listing,
       arch ?? HOST_ARCHITECTURES[process.arch],
     );
-    const addresses = relay ? 'guest' : found.kind === 'lldb' ? 'both' : 'host';
+    const addresses = relay ? 'guest' : found.kind === 'lldb' ? 'assignable' : 'host';
     const withMemory = modules.filter(
       ({ memories, imports }) => memories.length > imports.filter(({ kind }) => kind === 'memory').length,
     );

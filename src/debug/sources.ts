@@ -7,7 +7,7 @@ import type { LaunchRequest } from '../engines/engine.js';
 import type { Architecture } from '../map/types.js';
 import { filePath } from '../read/dwarf/line-header.js';
 import type { Unit } from '../read/dwarf/unit.js';
-import { tolerate } from '../read/errors.js';
+import { unlessDamaged } from '../read/errors.js';
 import type { WasmModule } from '../read/wasm/module.js';
 import { functionNames } from '../read/wat/identifiers.js';
 import { fileResolver } from '../system/file-resolver.js';
@@ -29,10 +29,7 @@ const silently = (command: string): string => `pipe -d >>> ${command} >>> cat >/
 function embeddedSources(units: Unit[], { prefixMap }: TransformOptions): Map<string, string> {
   const texts = new Map<string, string>();
   for (const unit of units) {
-    const header = tolerate(
-      () => unit.lineHeader,
-      () => {},
-    );
+    const header = unlessDamaged(() => unit.lineHeader);
     header?.files.forEach((file, index) => {
       const path = file?.source && remapPath(filePath(header, index) ?? '', prefixMap);
       if (path && !existsSync(path)) texts.set(path, file.source as string);

@@ -17,6 +17,9 @@ export function hex(value: number | bigint): string {
   return value < 0 ? `-0x${(-value).toString(16)}` : `0x${value.toString(16)}`;
 }
 
+/** `undefined` on damage, for a look at something whose damage is reported elsewhere or does not matter. */
+export const unlessDamaged = <T>(read: () => T): T | undefined => tolerate(read, () => {});
+
 /** Runs `read`, and hands damage to `onDamage` so that it costs only this part of the input. */
 export function tolerate<T>(read: () => T, onDamage: (error: InputError) => void): T | undefined {
   try {

@@ -1,6 +1,6 @@
 import type { Listing, TransformOptions } from '../../transform/options.js';
 import { loadDebugInfo } from '../read/dwarf/load.js';
-import { InputError, tolerate } from '../read/errors.js';
+import { InputError, unlessDamaged } from '../read/errors.js';
 import type { WasmModule } from '../read/wasm/module.js';
 import { findGaps, type Gap, listGaps } from './listing.js';
 
@@ -26,10 +26,7 @@ function hasSource(module: WasmModule, options: TransformOptions): boolean {
   const mains = module.bodies.filter(({ index }) => MAIN.test(module.functionName(index)));
   const ranges = units.flatMap(
     (unit) =>
-      tolerate(
-        () => unit.root.ranges(),
-        () => {},
-      ) ?? [],
+      unlessDamaged(() => unit.root.ranges()) ?? [],
   );
   const covered = (offset: number): boolean =>
     ranges.some((from, i) => i % 2 === 0 && from <= offset && offset < ranges[i + 1]);

@@ -1,10 +1,8 @@
 import { DW_TAG } from '../../src/read/dwarf/constants.js';
-import { Shape } from '../../writer/abbreviations.js';
+import type { DebugOutput } from '../../writer/debug-output.js';
+import { HIDDEN_CONTAINER } from '../workarounds/gdb.js';
+import type { Copier } from './copier.js';
 import type { SourceView } from './source-view.js';
-import type { UnitWriter } from './unit-writer.js';
-
-/** GDB does not look inside an entry with a tag that it does not know, so what stands there takes no name. */
-const HIDDEN = new Shape(DW_TAG.lo_user + 0x1777, true, []);
 
 export const isNamespaceTag = (tag: number): boolean => tag === DW_TAG.namespace || tag === DW_TAG.module;
 
@@ -15,7 +13,10 @@ export class Containers {
   private readonly open: number[] = [];
   private isHidden = false;
 
-  constructor(private readonly writer: UnitWriter) {}
+  constructor(
+    private readonly output: DebugOutput,
+    private readonly copier: Copier,
+  ) {}
 
   /** Opens the namespaces that hold an entry. */
   enter(view: SourceView, index: number): void {
@@ -30,8 +31,7 @@ export class Containers {
     while (shared < open.length && open[shared] === wanted[shared]) shared++;
     this.closeTo(shared);
     for (const namespace of wanted.slice(shared)) {
-      this.writer.copier.read(view, offsets[namespace]);
-      this.writer.copier.write(0);
+      this.copier.write(view, offsets[namespace], true);
       open.push(namespace);
     }
   }
@@ -40,18 +40,18 @@ export class Containers {
   enterHidden(): void {
     if (this.isHidden) return;
     this.leave();
-    this.writer.job.output.entry(HIDDEN);
+    this.output.entry(HIDDEN_CONTAINER);
     this.isHidden = true;
   }
 
   /** Returns to the unit's top level. */
   leave(): void {
     this.closeTo(0);
-    if (this.isHidden) this.writer.job.output.info.u8(0);
+    if (this.isHidden) this.output.info.u8(0);
     this.isHidden = false;
   }
 
   private closeTo(depth: number): void {
-    for (; this.open.length > depth; this.open.pop()) this.writer.job.output.info.u8(0);
+    for (; this.open.length > depth; this.open.pop()) this.output.info.u8(0);
   }
 }

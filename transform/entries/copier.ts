@@ -1,129 +1,133 @@
-import { Attributes } from '../../src/read/dwarf/attributes.js';
+import type { Attributes } from '../../src/read/dwarf/attributes.js';
 import { constantName, DW_AT, DW_FORM, DW_TAG } from '../../src/read/dwarf/constants.js';
 import type { Entry } from '../../src/read/dwarf/entry.js';
 import { classOf } from '../../src/read/dwarf/forms.js';
-import { hex, type InputError, tolerate } from '../../src/read/errors.js';
+import { hex, unlessDamaged } from '../../src/read/errors.js';
+import { type Attribute, writeValue } from '../../writer/attributes.js';
 import { writeCountedExpression } from '../../writer/lists.js';
-import type { SectionWriter } from '../../writer/section.js';
 import { translateProperty } from '../expression/property.js';
 import { leadsInCircles } from '../source/cycles.js';
 import { type TypeFacts, UNKNOWN_TYPE } from '../source/types.js';
+import { misreadsResult } from '../workarounds/lldb.js';
+import { ACTION, CopyPlan } from './copy-plan.js';
+import type { OutputUnit } from './output-unit.js';
 import { VARIANT, type Variant } from './placements.js';
-import { ACTION, Plan } from './plan.js';
+import type { References } from './references.js';
 import type { SourceView } from './source-view.js';
-import type { UnitWriter } from './unit-writer.js';
 
-/** One is enough, as translation never pauses, and making one for each unit would show in a JIT. */
-const attributes = new Attributes();
+const NONE: readonly Attribute[] = [];
 
-/** Copies single entries into an output unit: first `read` one, then `write` it. */
+/** Copies single entries into an output unit, each named by its view and offset. Damage is reported, never thrown. */
 export class Copier {
-  private view: SourceView = undefined as never;
-  private offset = 0;
-  private plan: Plan = undefined as never;
+  /** Hears of each entry that `write` is about to write. */
+  onPlace: ((tag: number, view: SourceView) => void) | undefined = undefined;
+  /** It remembers the last entry, so that asking about one several times costs nothing. */
+  private readonly reader: Attributes;
 
-  constructor(private readonly writer: UnitWriter) {}
-
-  /** Lets go of the last input, which would otherwise stay in memory. */
-  static release(): void {
-    attributes.forget();
+  constructor(
+    private readonly unit: OutputUnit,
+    private readonly references: References,
+  ) {
+    this.reader = unit.job.scratch.attributes;
   }
 
-  read(view: SourceView, offset: number): Plan {
-    this.view = view;
-    this.offset = offset;
-    this.plan = Plan.of(attributes.read(view.unit, offset).abbreviation);
-    return this.plan;
+  planOf(view: SourceView, offset: number): CopyPlan {
+    return CopyPlan.of(this.reader.read(view.unit, offset).abbreviation);
   }
 
-  omitConstant(): void {
-    this.plan = this.plan.withoutConstant;
-  }
-
-  /** About the type of the variable that was read. */
-  typeFacts(): TypeFacts {
-    const { view, plan } = this;
+  /** About the type of a variable, or of a function's result. */
+  typeFacts(view: SourceView, offset: number): TypeFacts {
+    const plan = this.planOf(view, offset);
     const slot = plan.typeSlot >= 0 ? plan.typeSlot : plan.originSlot;
     if (slot < 0) return UNKNOWN_TYPE;
-    const { form } = attributes.abbreviation.specs[slot];
-    const known = form === DW_FORM.ref4 && view.knownFacts(view.unit.offset + attributes.index(slot));
+    const { form } = this.reader.abbreviation.specs[slot];
+    const known = form === DW_FORM.ref4 && view.knownFacts(view.unit.offset + this.reader.index(slot));
     if (known) return known;
-    const entry = classOf(form) === 'reference' ? this.target(slot, Boolean) : undefined;
-    return entry ? this.writer.view(entry.unit).factsAbout(entry, plan.typeSlot < 0) : UNKNOWN_TYPE;
+    const entry = classOf(form) === 'reference' ? unlessDamaged(() => this.target(view, slot)) : undefined;
+    return entry ? this.unit.view(entry.unit).factsAbout(entry, plan.typeSlot < 0) : UNKNOWN_TYPE;
   }
 
-  private target(slot: number, onDamage: (error: InputError) => void): Entry | undefined {
-    const { form } = attributes.abbreviation.specs[slot];
-    return tolerate(() => this.view.unit.reference(form, attributes.index(slot), attributes.start(slot)), onDamage);
+  /** Writes the copy that references to the entry will find. With children, the caller writes them and then a 0. */
+  write(
+    view: SourceView,
+    offset: number,
+    hasChildren: boolean,
+    added?: readonly Attribute[],
+    type?: Variant,
+    plan?: CopyPlan,
+  ): void {
+    view.placements.record(offset, VARIANT.plain, this.unit.position);
+    this.onPlace?.(this.reader.read(view.unit, offset).abbreviation.tag, view);
+    this.writeAgain(view, offset, hasChildren, added, type, plan);
   }
 
-  /** Writes the entry as the one that references to it will find. The values of the `extras` must follow. */
-  write(extras: number, typeVariant: Variant = VARIANT.plain): SectionWriter {
-    this.view.placements.record(this.offset, VARIANT.plain, this.writer.position);
-    this.writer.addressTypes.note(attributes.abbreviation.tag, this.view.unit.addressSize);
-    return this.writeCopy(extras, typeVariant);
-  }
-
-  /** The same for a further copy. It does not throw: a damaged value is reported and replaced. */
-  writeCopy(extras: number, typeVariant: Variant = VARIANT.plain): SectionWriter {
-    const { writer, view, plan } = this;
-    const { job } = writer;
-    const { info, abbreviations } = job.output;
+  /** Writes a further copy. `added` follows the entry's own attributes, and `type` is the variant that its type gets. */
+  writeAgain(
+    view: SourceView,
+    offset: number,
+    hasChildren: boolean,
+    added: readonly Attribute[] = NONE,
+    type: Variant = VARIANT.plain,
+    plan: CopyPlan = this.planOf(view, offset),
+  ): void {
+    const { job, output } = this.unit;
+    const { info } = output;
     const { unit } = view;
-    const { abbreviation } = attributes;
-    const { steps } = plan;
-    if (abbreviation.tag === DW_TAG.subprogram && this.hasForeignResult()) typeVariant = VARIANT.concealed;
-    info.uleb(plan.codeIn(abbreviations, extras));
+    const { steps, typeSlot } = plan;
+    const reader = this.reader.read(unit, offset);
+    const { tag, specs } = reader.abbreviation;
+    const hasResult = tag === DW_TAG.subprogram && typeSlot >= 0;
+    if (hasResult && job.addressing.isForLldb && misreadsResult(this.typeFacts(view, offset), job.map.abiResults)) {
+      type = VARIANT.concealed;
+    }
+    info.uleb(plan.codeIn(output.abbreviations, hasChildren, added));
     for (let i = 0; i < steps.length; i += 3) {
       const action = steps[i];
       const slot = steps[i + 1];
-      if (action === ACTION.bytes) info.copy(unit.cursor.bytes, attributes.start(slot), attributes.end(steps[i + 2]));
+      if (action === ACTION.bytes) info.copy(unit.cursor.bytes, reader.start(slot), reader.end(steps[i + 2]));
       else if (action === ACTION.localReference) {
-        const target = unit.offset + attributes.index(slot);
+        const target = unit.offset + reader.index(slot);
         // Every cycle has a reference that does not lead backwards.
-        if (target >= this.offset && this.isCyclic(slot)) writer.references.writeTo(undefined);
-        else writer.references.write(view, target, slot === plan.typeSlot ? typeVariant : VARIANT.plain);
-      } else if (action === ACTION.string)
-        info.u32(job.strings.copy(unit, abbreviation.specs[slot].form, attributes.index(slot)));
-      else if (action === ACTION.file) info.uleb(view.files.indexOf(attributes.index(slot)));
-      else this.writeRare(action, slot, slot === plan.typeSlot ? typeVariant : VARIANT.plain);
+        if (target >= offset && plan.followed[slot] && this.isCyclic(view, offset)) this.references.writeTo(undefined);
+        else this.references.write(view, target, slot === typeSlot ? type : VARIANT.plain);
+      } else if (action === ACTION.string) info.u32(job.strings.copy(unit, specs[slot].form, reader.index(slot)));
+      else if (action === ACTION.file) info.uleb(view.files.indexOf(reader.index(slot)));
+      else if (action === ACTION.reference) {
+        const target = job.ledger.tolerate(() => this.target(view, slot));
+        const isCyclic = plan.followed[slot] && this.isCyclic(view, offset);
+        this.references.writeTo(isCyclic ? undefined : target, slot === typeSlot ? type : VARIANT.plain);
+      } else this.writeRare(view, action, slot);
     }
-    return info;
+    for (let i = 0; i < added.length; i++) writeValue(output, added[i]);
   }
 
-  private isCyclic(slot: number): boolean {
-    if (!this.plan.followed[slot] || !leadsInCircles(this.view.unit, this.offset)) return false;
-    this.writer.job.ledger.lose('damaged', `.debug_info at ${hex(this.offset)}: references form a cycle`);
+  private target({ unit }: SourceView, slot: number): Entry | undefined {
+    const { reader } = this;
+    return unit.reference(reader.abbreviation.specs[slot].form, reader.index(slot), reader.start(slot));
+  }
+
+  private isCyclic(view: SourceView, offset: number): boolean {
+    if (!leadsInCircles(view.unit, offset)) return false;
+    this.unit.job.ledger.lose('damaged', `.debug_info at ${hex(offset)}: references form a cycle`);
     return true;
   }
 
-  /**
-   * After `finish`, LLDB reads any result from where the native convention has it. To it a guest pointer is a structure
-   * with an empty member, which LLDB 21 looks for in memory.
-   */
-  private hasForeignResult(): boolean {
-    const { guestAddresses, map } = this.writer.job;
-    if (guestAddresses || this.plan.typeSlot < 0) return false;
-    const { result, size, isPointer } = this.typeFacts();
-    return result === undefined || isPointer ? size > 0 : !map.abiResults.includes(result);
-  }
-
-  private writeRare(action: number, slot: number, variant: Variant): void {
-    const { writer } = this;
-    const { unit } = this.view;
-    const { ledger, output } = writer.job;
-    const { name, form } = attributes.abbreviation.specs[slot];
-    const value = attributes.index(slot);
-    if (action === ACTION.reference) {
-      const target = this.target(slot, ledger.onDamage);
-      writer.references.writeTo(this.isCyclic(slot) ? undefined : target, variant);
-    } else if (action === ACTION.expression) {
-      const source = { bytes: unit.cursor.bytes, start: value, end: attributes.end(slot), from: 0, to: Infinity };
-      writeCountedExpression(output.info, translateProperty(name, source, unit, writer));
-    } else
-      ledger.lose(
-        'unsupported-attribute',
-        `DW_AT_${constantName(DW_AT, name)} as DW_FORM_${constantName(DW_FORM, form)}`,
-      );
+  private writeRare({ unit }: SourceView, action: number, slot: number): void {
+    const { reader } = this;
+    const { job, output, statics } = this.unit;
+    const { name, form } = reader.abbreviation.specs[slot];
+    if (action === ACTION.expression) {
+      const source = {
+        bytes: unit.cursor.bytes,
+        start: reader.index(slot),
+        end: reader.end(slot),
+        from: 0,
+        to: Infinity,
+      };
+      writeCountedExpression(output.info, translateProperty(name, source, unit, statics.inputsForTypes, job.ledger));
+    } else {
+      const text = `DW_AT_${constantName(DW_AT, name)} as DW_FORM_${constantName(DW_FORM, form)}`;
+      job.ledger.lose('unsupported-attribute', text);
+    }
   }
 }

@@ -1,32 +1,32 @@
 import { DW_AT } from '../../src/read/dwarf/constants.js';
 import type { LineHeader } from '../../src/read/dwarf/line-header.js';
 import type { Unit } from '../../src/read/dwarf/unit.js';
-import { hex, tolerate } from '../../src/read/errors.js';
-import type { SourceFile } from '../../writer/lines.js';
+import { hex, unlessDamaged } from '../../src/read/errors.js';
+import type { LineWriter, SourceFile } from '../../writer/lines.js';
+import type { Job } from '../job.js';
 import type { TransformOptions } from '../options.js';
 import { isAbsolutePath, remapDirectory, remapPath } from '../paths.js';
-import type { UnitWriter } from './unit-writer.js';
+import { NAMELESS_UNIT } from '../workarounds/gdb.js';
 
 /** A root attribute, which a split unit may leave to its skeleton. */
 export function rootString(unit: Unit | undefined, name: number): string | undefined {
-  return unit && (tolerate(() => unit.root.string(name), Boolean) ?? rootString(unit.skeleton, name));
+  return unit && (unlessDamaged(() => unit.root.string(name)) ?? rootString(unit.skeleton, name));
 }
 
 export function compilationDirectory(unit: Unit | undefined, { prefixMap }: TransformOptions): string {
   return remapDirectory(rootString(unit, DW_AT.comp_dir) ?? '', prefixMap);
 }
 
-/** Never empty: GDB crashes on a unit without a name, such as a skeleton whose `.dwo` is missing. */
 export function unitName(unit: Unit, { prefixMap }: TransformOptions): string {
   const name = remapPath(rootString(unit, DW_AT.name) ?? '', prefixMap, rootString(unit, DW_AT.comp_dir));
-  return name || '<unknown>';
+  return name || NAMELESS_UNIT;
 }
 
-/** A file as an output unit with the compilation directory `home` should list it. */
+/** A file as an output unit with the compilation directory `unitDirectory` should list it. */
 export function sourceFile(
   header: LineHeader,
   index: number,
-  home: string,
+  unitDirectory: string,
   options: TransformOptions,
 ): SourceFile | undefined {
   const file = header.files[index];
@@ -36,7 +36,7 @@ export function sourceFile(
   const own = file.directory === 0 || isAbsolutePath(name) ? '' : (header.directories[file.directory] ?? '');
   let path = remapPath(own ? `${own.replace(/[\\/]$/, '')}/${name}` : name, options.prefixMap, base);
   const mappedBase = remapDirectory(base, options.prefixMap);
-  if (!isAbsolutePath(path) && mappedBase && mappedBase !== home) path = `${mappedBase}/${path}`;
+  if (!isAbsolutePath(path) && mappedBase && mappedBase !== unitDirectory) path = `${mappedBase}/${path}`;
   return { directory: '', name: path, md5, source };
 }
 
@@ -47,7 +47,9 @@ export class SourceFiles {
 
   constructor(
     private readonly unit: Unit,
-    private readonly writer: UnitWriter,
+    private readonly job: Job,
+    private readonly lines: LineWriter,
+    private readonly directory: string,
   ) {}
 
   /** 0 if there is no such file. */
@@ -57,11 +59,11 @@ export class SourceFiles {
   }
 
   private add(index: number): number {
-    const { unit, writer } = this;
-    const { ledger, options } = writer.job;
+    const { unit } = this;
+    const { ledger, options } = this.job;
     if (this.header === undefined) this.header = ledger.tolerate(() => unit.lineHeader) ?? null;
-    const file = this.header && sourceFile(this.header, index, writer.directory, options);
-    if (file) return writer.lines.fileIndex(file);
+    const file = this.header && sourceFile(this.header, index, this.directory, options);
+    if (file) return this.lines.fileIndex(file);
     if (this.header && index !== 0) ledger.lose('damaged', `the unit at ${hex(unit.offset)} has no file ${index}`);
     return 0;
   }

@@ -1,29 +1,23 @@
-import { DW_AT, DW_CC, DW_FORM, DW_OP, DW_TAG } from '../../src/read/dwarf/constants.js';
+import { DW_AT, DW_CC, DW_OP, DW_TAG } from '../../src/read/dwarf/constants.js';
 import type { Entry } from '../../src/read/dwarf/entry.js';
-import { tolerate } from '../../src/read/errors.js';
-import { Shape } from '../../writer/abbreviations.js';
+import { unlessDamaged } from '../../src/read/errors.js';
+import { attribute } from '../../writer/attributes.js';
+import { EntryBuilder } from '../../writer/entry-builder.js';
+import { SectionWriter } from '../../writer/section.js';
 import { Frame } from '../frame.js';
 import { InstanceLines } from '../lines.js';
+import type { Activation } from '../machine/code-layout.js';
 import type { Instance } from '../machine/instance.js';
-import type { Activation } from '../machine/layout.js';
 import { Values } from '../machine/values.js';
 import { SourceFunction } from '../source/function.js';
 import { linkageName } from '../source/names.js';
 import { factsOf } from '../source/types.js';
-import { EXTRA } from './plan.js';
-import { ScopeWriter } from './scopes.js';
+import { type CodeWriters, ScopeWriter } from './scopes.js';
 import type { SourceView } from './source-view.js';
-import type { UnitWriter } from './unit-writer.js';
+import { groupOf } from './tree.js';
 
-const FRAME_BASE = [1, DW_OP.call_frame_cfa];
-const NAMED = [
-  ...[DW_AT.name, DW_FORM.string, DW_AT.external, DW_FORM.flag_present],
-  ...[DW_AT.calling_convention, DW_FORM.data1, DW_AT.frame_base, DW_FORM.exprloc],
-];
-const UNDESCRIBED = {
-  whole: new Shape(DW_TAG.subprogram, true, [...NAMED, DW_AT.low_pc, DW_FORM.addr, DW_AT.high_pc, DW_FORM.udata]),
-  split: new Shape(DW_TAG.subprogram, true, [...NAMED, DW_AT.ranges, DW_FORM.sec_offset]),
-};
+const FRAME_BASE = attribute.expression(DW_AT.frame_base, new SectionWriter(1).u8(DW_OP.call_frame_cfa));
+const NO_CALL = attribute.byte(DW_AT.calling_convention, DW_CC.nocall);
 
 /** Writes a unit's native functions, each as a subprogram with its lines. */
 export class FunctionWriter {
@@ -31,10 +25,10 @@ export class FunctionWriter {
   private readonly waiting = new Map<number, Instance[]>();
 
   constructor(
-    private readonly writer: UnitWriter,
+    private readonly writers: CodeWriters,
     instances: Instance[],
   ) {
-    const { program } = writer.job;
+    const { program } = writers.unit.job;
     for (const instance of instances) {
       const index = program.describeFunction(instance.main.index)?.subprogram?.index ?? -1;
       const others = this.waiting.get(index);
@@ -44,11 +38,11 @@ export class FunctionWriter {
   }
 
   writeAll(): void {
-    const { source, tree, containers } = this.writer;
+    const { unit, tree, containers } = this.writers;
+    const { source } = unit;
     for (const index of [...this.waiting.keys()].sort((a, b) => a - b)) {
       if (source && index >= 0) {
-        const view = this.writer.view(source);
-        if (this.waiting.has(index)) tree.writeGroup(view, tree.groupOf(source, index));
+        if (this.waiting.has(index)) tree.writeGroup(unit.view(source), groupOf(source, index));
       } else {
         containers.leave();
         for (const instance of this.waiting.get(index) ?? []) this.write(instance);
@@ -58,15 +52,15 @@ export class FunctionWriter {
 
   /** Writes the native functions that a subprogram describes, if there are any, at the current position. */
   writeInstances(view: SourceView, index: number): void {
-    const instances = view.unit === this.writer.source ? this.waiting.get(index) : undefined;
+    const instances = view.unit === this.writers.unit.source ? this.waiting.get(index) : undefined;
     if (!instances) return;
     this.waiting.delete(index);
     for (const instance of instances) this.write(instance);
   }
 
   private write(instance: Instance): void {
-    const { writer } = this;
-    const { job } = writer;
+    const { unit } = this.writers;
+    const { job } = unit;
     const values = new Values(instance, job);
     const frames = new Map<Activation, Frame>();
     const sources = new Map<number, SourceFunction>();
@@ -78,35 +72,31 @@ export class FunctionWriter {
       for (const child of activation.children) pending.push(child);
     }
     const frame = frames.get(values.layout.outermost) as Frame;
-    new InstanceLines([...frames.values()], writer).write();
+    new InstanceLines([...frames.values()], unit).write();
     const subprogram = frame.source.description?.subprogram;
     if (subprogram) this.writeDescribed(instance, frame.source, subprogram);
     else this.writeUndescribed(instance, frame.source);
-    new ScopeWriter(writer, frame, frames).write(instance.ranges);
+    new ScopeWriter(this.writers, frame, frames).write(instance.ranges);
   }
 
-  private writeDescribed(instance: Instance, source: SourceFunction, subprogram: Entry): void {
-    const { copier, code, job } = this.writer;
-    const noCall = !tolerate(() => this.returnsAsInC(source, subprogram), Boolean);
-    const linkage =
-      subprogram.has(DW_AT.linkage_name) || subprogram.has(DW_AT.MIPS_linkage_name)
-        ? linkageName(subprogram)
-        : undefined;
-    const optional =
-      (noCall ? EXTRA.noCall : 0) | (source.hasCallSites ? EXTRA.allCalls : 0) | (linkage ? EXTRA.linkageName : 0);
-    copier.read(this.writer.view(subprogram.unit), subprogram.offset);
-    const out = copier.write(code.extrasFor(instance.ranges) | EXTRA.frameBase | EXTRA.children | optional);
-    code.write(instance.base, instance.ranges, instance.entry);
-    out.bytes(FRAME_BASE);
-    if (noCall) out.u8(DW_CC.nocall);
-    if (linkage) out.u32(job.output.string(linkage));
+  private writeDescribed({ base, ranges, entry }: Instance, source: SourceFunction, subprogram: Entry): void {
+    const { copier, unit } = this.writers;
+    const added = [...unit.code(base, ranges, entry), FRAME_BASE];
+    if (!unlessDamaged(() => this.returnsAsInC(source, subprogram))) added.push(NO_CALL);
+    if (source.hasCallSites) added.push(attribute.flag(DW_AT.call_all_calls));
+    const hasLinkage = subprogram.has(DW_AT.linkage_name) || subprogram.has(DW_AT.MIPS_linkage_name);
+    const linkage = hasLinkage && linkageName(subprogram);
+    if (linkage) added.push(attribute.string(DW_AT.linkage_name, linkage));
+    copier.write(unit.view(subprogram.unit), subprogram.offset, true, added);
   }
 
-  private writeUndescribed(instance: Instance, source: SourceFunction): void {
-    const { code, job } = this.writer;
-    const out = job.output.entry(instance.ranges.length === 2 ? UNDESCRIBED.whole : UNDESCRIBED.split);
-    out.cString(source.name).u8(DW_CC.nocall).bytes(FRAME_BASE);
-    code.write(instance.base, instance.ranges, instance.entry);
+  private writeUndescribed({ base, ranges, entry }: Instance, { name }: SourceFunction): void {
+    const { unit } = this.writers;
+    const subprogram = new EntryBuilder(unit.output, DW_TAG.subprogram).add(attribute.inlineString(DW_AT.name, name));
+    subprogram
+      .flag(DW_AT.external)
+      .add(NO_CALL, FRAME_BASE, ...unit.code(base, ranges, entry))
+      .write(true);
   }
 
   /**
@@ -114,9 +104,9 @@ export class FunctionWriter {
    * the launcher forbids calls itself, and the result is where GDB will look.
    */
   private returnsAsInC({ signature }: SourceFunction, subprogram: Entry): boolean {
-    const { guestAddresses, map } = this.writer.job;
+    const { addressing, map } = this.writers.unit.job;
     const convention = subprogram.holderOf(DW_AT.calling_convention)?.number(DW_AT.calling_convention);
-    if (!guestAddresses || !signature || convention === DW_CC.nocall) return false;
+    if (!addressing.forbidsCalls || !signature || convention === DW_CC.nocall) return false;
     const { type } = subprogram;
     const result = factsOf(type).result;
     return !type || (result !== undefined && signature.results.join() === result && map.abiResults.includes(result));

@@ -1,20 +1,15 @@
 import { DW_MACRO } from '../../src/read/dwarf/constants.js';
-import { type Macro, readMacros } from '../../src/read/dwarf/macros.js';
+import { readMacros } from '../../src/read/dwarf/macros.js';
 import type { Unit } from '../../src/read/dwarf/unit.js';
+import { predefinedFirst } from '../workarounds/gdb.js';
 import { sourceFile } from './files.js';
-import type { UnitWriter } from './unit-writer.js';
+import type { OutputUnit } from './output-unit.js';
 
 const VERSION = 5;
 const HAS_LINE_TABLE = 2;
 
-/** Clang lists predefined and command-line macros after the main file. GDB 13 reads them only before it. */
-function predefinedFirst(macros: Macro[]): Macro[] {
-  const isPredefined = (macro: Macro): boolean => 'text' in macro && macro.line === 0;
-  return [...macros.filter(isPredefined), ...macros.filter((macro) => !isPredefined(macro))];
-}
-
 /** Copies a unit's macros, if it has any, and returns where they start. Its line table must be the next one written. */
-export function writeMacros(unit: Unit, { job, lines, directory }: UnitWriter): number | undefined {
+export function writeMacros(unit: Unit, { job, lines, directory }: OutputUnit): number | undefined {
   const { ledger, output, options } = job;
   const { macros = [], files } = ledger.tolerate(() => readMacros(unit)) ?? {};
   if (macros.length === 0) return undefined;

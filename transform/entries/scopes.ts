@@ -1,24 +1,35 @@
 import { NO_INSTRUCTION } from '../../src/map/packed.js';
-import { DW_AT, DW_FORM, DW_TAG } from '../../src/read/dwarf/constants.js';
+import { DW_AT, DW_TAG } from '../../src/read/dwarf/constants.js';
 import type { Entry } from '../../src/read/dwarf/entry.js';
 import { InputError } from '../../src/read/errors.js';
-import { type CodeOffset, END, type NativeOffset } from '../../src/read/offsets.js';
+import type { CodeOffset, NativeOffset } from '../../src/read/offsets.js';
 import { OP } from '../../src/read/wasm/instructions.js';
+import { attribute } from '../../writer/attributes.js';
 import { EntryBuilder } from '../../writer/entry-builder.js';
-import { writeCountedExpression } from '../../writer/lists.js';
 import type { Frame } from '../frame.js';
 import type { Extent } from '../locations.js';
-import type { Activation } from '../machine/layout.js';
+import type { Activation } from '../machine/code-layout.js';
 import { intersect, normalize, type Ranges, take } from '../ranges.js';
 import type { LossReason } from '../report.js';
-import { hasShortConstant } from '../source/short-constants.js';
 import { asCodeOffset, isVariableTag } from '../source/variables.js';
-import { VARIANT, type Variant } from './placements.js';
-import { EXTRA } from './plan.js';
+import type { Containers } from './containers.js';
+import type { Copier } from './copier.js';
+import type { OutputUnit } from './output-unit.js';
+import { VARIANT } from './placements.js';
+import type { References } from './references.js';
 import type { SourceView } from './source-view.js';
-import { needsFrame } from './tree.js';
-import { writeTwin } from './twins.js';
-import type { UnitWriter } from './unit-writer.js';
+import type { TreeWriter } from './tree.js';
+import type { VariableWriter } from './variables.js';
+
+/** What the entries of code are written with. */
+export interface CodeWriters {
+  unit: OutputUnit;
+  copier: Copier;
+  references: References;
+  containers: Containers;
+  tree: TreeWriter;
+  variables: VariableWriter;
+}
 
 interface Scope extends Extent {
   ranges: Ranges;
@@ -43,7 +54,7 @@ export class ScopeWriter {
   private unplaced: Activation[];
 
   constructor(
-    private readonly writer: UnitWriter,
+    private readonly writers: CodeWriters,
     private readonly frame: Frame,
     private readonly frames: ReadonlyMap<Activation, Frame>,
   ) {
@@ -56,7 +67,7 @@ export class ScopeWriter {
     const { source, activation } = this.frame;
     const subprogram = source.description?.subprogram;
     const scope = scopeOver(ranges, activation.body.start, activation.body.end, activation.parent !== undefined);
-    if (subprogram) this.writeChildren(this.writer.view(subprogram.unit), subprogram.index, scope);
+    if (subprogram) this.writeChildren(this.writers.unit.view(subprogram.unit), subprogram.index, scope);
     this.close(scope);
   }
 
@@ -68,7 +79,7 @@ export class ScopeWriter {
         this.writeChild(view, index, scope);
       } catch (error) {
         if (!(error instanceof InputError)) throw error;
-        this.writer.job.ledger.onDamage(error);
+        this.writers.unit.job.ledger.onDamage(error);
         this.loseVariables(view, index, 'damaged');
       }
     }
@@ -80,12 +91,12 @@ export class ScopeWriter {
     if (isVariableTag(tag)) this.writeVariable(view, index, scope);
     else if (tag === DW_TAG.call_site || tag === DW_TAG.GNU_call_site) this.writeCallSite(view, index, scope);
     else if (tag === DW_TAG.label) this.writeLabel(view, view.unit.entry(index), scope);
-    else if (tag === DW_TAG.subprogram) this.writer.tree.write(view, index);
-    else if (this.writer.copier.read(view, offsets[index]).hasCode) this.writeScope(view, index, scope);
+    else if (tag === DW_TAG.subprogram) this.writers.tree.write(view, index);
+    else if (this.writers.copier.planOf(view, offsets[index]).hasCode) this.writeScope(view, index, scope);
     else if (tag === DW_TAG.lexical_block) this.writeChildren(view, index, scope);
     else if (tag === DW_TAG.inlined_subroutine) this.loseScope(view, index, 'dead-code');
     else if (tag === DW_TAG.GNU_formal_parameter_pack) this.writeChildren(view, index, scope);
-    else this.writer.tree.write(view, index);
+    else this.writers.tree.write(view, index);
   }
 
   private writeScope(view: SourceView, index: number, parent: Scope): void {
@@ -107,11 +118,9 @@ export class ScopeWriter {
       this.loseScope(view, index, isInBody && native.length === 0 ? 'no-native-code' : 'dead-code');
       return;
     }
-    const { copier, code: codeWriter } = this.writer;
+    const { copier, unit } = this.writers;
     const hasChildren = ends[index] > index + 1 || this.unplaced.length > 0;
-    copier.read(view, entry.offset);
-    copier.write(codeWriter.extrasFor(ranges) | (hasChildren ? EXTRA.children : EXTRA.childless));
-    codeWriter.write(this.base, ranges, start);
+    copier.write(view, entry.offset, hasChildren, unit.code(this.base, ranges, start));
     if (!hasChildren) return;
     const extent = wasm.length > 2 ? normalize(wasm) : wasm;
     const scope = scopeOver(
@@ -127,100 +136,55 @@ export class ScopeWriter {
   private loseScope(view: SourceView, index: number, reason: LossReason): void {
     const entry = view.unit.entry(index);
     const subject = entry.tag === DW_TAG.inlined_subroutine ? entry : 'a block';
-    this.writer.job.ledger.lose(reason, subject, this.frame.source.name);
+    this.writers.unit.job.ledger.lose(reason, subject, this.frame.source.name);
     if (reason !== 'dead-code') this.loseVariables(view, index, reason);
   }
 
   private loseVariables({ unit }: SourceView, root: number, reason: LossReason): void {
     const { locations, name } = this.frame.source;
     for (let index = root; index < unit.entries.ends[root]; index++) {
-      if (locations.has(index)) this.writer.job.ledger.loseVariable(reason, unit.entry(index), name);
+      if (locations.has(index)) this.writers.unit.job.ledger.loseVariable(reason, unit.entry(index), name);
     }
   }
 
   private writeVariable(view: SourceView, index: number, scope: Scope): void {
-    const { copier, tree, job } = this.writer;
-    const { source } = this.frame;
-    const { offsets, ends } = view.unit.entries;
-    const extras = ends[index] > index + 1 ? 0 : EXTRA.childless;
-    const { hasLocation, hasConstant, mayBeBound } = copier.read(view, offsets[index]);
-    if (hasConstant && job.ledger.tolerate(() => hasShortConstant(view.unit.entry(index)))) {
-      job.ledger.loseVariable('short-constant', view.unit.entry(index), source.name);
-      copier.omitConstant();
-    }
-    const locations = hasLocation ? source.locations.get(index) : undefined;
-    if (!locations) {
-      if (hasLocation && source.locations.has(index))
-        job.ledger.loseVariable(source.isStale ? 'stale-locals' : 'damaged', view.unit.entry(index), source.name);
-      this.writeUnlocated(extras, tree.typeVariant(), mayBeBound);
-    } else if (
-      locations[0].to === END &&
-      locations[0].expression.staticAddress !== undefined &&
-      !needsFrame(locations[0].expression)
-    ) {
-      tree.writeStatic(view.unit.entry(index), true, extras, true);
-    } else {
-      const variant = tree.typeVariant();
-      const { size, holdsPointers, aggregate } = copier.typeFacts();
-      const target = {
-        size,
-        isHostPointer: variant === VARIANT.host,
-        announces: job.guestAddresses && holdsPointers,
-        aggregate,
-      };
-      const variable = { entry: view.unit.entry(index), target, scope: scope.ranges, extent: scope };
-      const location = this.writer.locations.write(this.frame, variable, locations);
-      if (location === undefined) this.writeUnlocated(extras, variant, mayBeBound);
-      else if (typeof location === 'number') copier.write(extras | EXTRA.locationList, variant).u32(location);
-      else writeCountedExpression(copier.write(extras | EXTRA.locationExpression, variant), location);
-      if (job.pointerTwins && target.isHostPointer && extras !== 0) {
-        const twin = { ...variable, target: { ...target, isHostPointer: false } };
-        writeTwin(this.writer, variable.entry, this.writer.locations.write(this.frame, twin, locations));
-      }
-    }
-    if (extras === 0) tree.writeChildren(view, index);
-  }
-
-  /** GDB gives an array one element if its bound has no location. An empty location means optimized out. */
-  private writeUnlocated(extras: number, variant: Variant, mayBeBound: boolean): void {
-    if (mayBeBound) this.writer.copier.write(extras | EXTRA.locationExpression, variant).uleb(0);
-    else this.writer.copier.write(extras, variant);
+    const hasChildren = view.unit.entries.ends[index] > index + 1;
+    this.writers.variables.writeLocal(view, index, hasChildren, this.frame, scope);
+    if (hasChildren) this.writers.tree.writeChildren(view, index);
   }
 
   private writeLabel(view: SourceView, label: Entry, scope: Scope): void {
     const { activation } = this.frame;
-    const { copier } = this.writer;
     const address = label.address(DW_AT.low_pc);
     const offset =
       address !== undefined && activation.holds(address) ? activation.code.firstMapped(address) : undefined;
     const [start] =
       offset === undefined ? [] : intersect(activation.code.nativeRanges(offset, offset + 1), scope.ranges);
-    copier.read(view, label.offset);
-    if (start === undefined) copier.write(EXTRA.childless);
-    else copier.write(EXTRA.childless | EXTRA.lowPc).address(this.base + start);
+    const added = start === undefined ? [] : [attribute.address(DW_AT.low_pc, this.base + start)];
+    this.writers.copier.write(view, label.offset, false, added);
   }
 
   /** A call's native code is taken to end at its return address. Its parameters' places are Wasm's, and are left out. */
   private writeCallSite(view: SourceView, index: number, scope: Scope): void {
-    const { copier, job } = this.writer;
+    const { copier, unit } = this.writers;
     const site = view.unit.entry(index);
     const isStandard = site.tag === DW_TAG.call_site;
     const isTailCall = site.has(isStandard ? DW_AT.call_tail_call : DW_AT.GNU_tail_call);
-    const after = site.address(isStandard ? DW_AT.call_return_pc : DW_AT.low_pc);
+    const name = isStandard ? DW_AT.call_return_pc : DW_AT.low_pc;
+    const after = site.address(name);
     const code = after === undefined || isTailCall || scope.isInlined ? [] : this.callCode(asCodeOffset(after));
     if (code.length === 0 || view.unit.entries.ends[index] > index + 1) {
-      job.ledger.lose('call-site-detail', this.frame.source.name);
+      unit.job.ledger.lose('call-site-detail', this.frame.source.name);
     }
     for (let i = 1; i < code.length; i += 2) {
-      copier.read(view, site.offset);
-      copier.write(EXTRA.childless | (isStandard ? EXTRA.returnPc : EXTRA.lowPc)).address(this.base + code[i]);
+      copier.write(view, site.offset, false, [attribute.address(name, this.base + code[i])]);
     }
   }
 
   /** The native code of the call that ends at a Wasm offset, unless the native compiler inlined it. */
   private callCode(after: number): Ranges {
     const { activation } = this.frame;
-    const { code } = this.writer.job.program.module;
+    const { code } = this.writers.unit.job.program.module;
     for (let offset = after - 2; offset >= after - MAX_CALL_SIZE && activation.holds(offset); offset--) {
       if (!CALLS.includes(code[offset]) || activation.inlinesCallAt(offset)) continue;
       const ranges = activation.code.nativeRanges(offset, offset + 1);
@@ -237,18 +201,18 @@ export class ScopeWriter {
       this.unplaced = this.unplaced.filter((activation) => !here.includes(activation));
       for (const activation of here) this.writeInlined(activation, take(scope.free, activation.ranges));
     }
-    this.writer.job.output.info.u8(0);
+    this.writers.unit.output.info.u8(0);
   }
 
   private writeInlined(activation: Activation, ranges: Ranges): void {
-    const { writer } = this;
+    const { unit, references } = this.writers;
     const callee = this.frames.get(activation) as Frame;
     const subprogram = callee.source.description?.subprogram;
     const { lines } = this.frame.source;
     const row = lines && activation.call !== NO_INSTRUCTION ? lines.rowAt(activation.call) : -1;
-    const origin = subprogram && writer.job.ledger.tolerate(() => subprogram.reference(DW_AT.abstract_origin));
-    const entry = new EntryBuilder(writer.job.output, DW_TAG.inlined_subroutine);
-    const file = lines && row >= 0 ? writer.view(lines.header.unit).files.indexOf(lines.files[row]) : 0;
+    const origin = subprogram && unit.job.ledger.tolerate(() => subprogram.reference(DW_AT.abstract_origin));
+    const entry = new EntryBuilder(unit.output, DW_TAG.inlined_subroutine);
+    const file = lines && row >= 0 ? unit.view(lines.header.unit).files.indexOf(lines.files[row]) : 0;
     if (lines && file > 0) {
       entry.number(DW_AT.call_file, file).number(DW_AT.call_line, lines.lines[row]);
       entry.number(DW_AT.call_column, lines.columns[row]);
@@ -256,13 +220,11 @@ export class ScopeWriter {
       // Without these two, GDB takes the call for a plain block, and shows its lines under the caller's name.
       entry.number(DW_AT.call_file, 0).number(DW_AT.call_line, 0);
     }
-    if (subprogram) entry.add(DW_AT.abstract_origin, DW_FORM.ref4);
+    const variant = origin ? VARIANT.plain : VARIANT.abstract;
+    if (subprogram) entry.add(references.attribute(DW_AT.abstract_origin, origin ?? subprogram, variant));
     else entry.string(DW_AT.name, callee.source.name);
-    writer.code.declare(entry, ranges);
-    entry.write(true);
-    if (subprogram) writer.references.writeTo(origin ?? subprogram, origin ? VARIANT.plain : VARIANT.abstract);
-    writer.code.write(this.base, ranges, this.entryOf(callee));
-    new ScopeWriter(writer, callee, this.frames).write(ranges);
+    entry.add(...unit.code(this.base, ranges, this.entryOf(callee))).write(true);
+    new ScopeWriter(this.writers, callee, this.frames).write(ranges);
   }
 
   private entryOf({ activation }: Frame): NativeOffset | undefined {

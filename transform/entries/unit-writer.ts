@@ -1,137 +1,88 @@
-import { DW_AT, DW_FORM, DW_LANG, DW_TAG } from '../../src/read/dwarf/constants.js';
+import { DW_AT, DW_LANG, DW_TAG } from '../../src/read/dwarf/constants.js';
 import type { Unit } from '../../src/read/dwarf/unit.js';
-import { tolerate } from '../../src/read/errors.js';
-import { Shape } from '../../writer/abbreviations.js';
+import { attribute } from '../../writer/attributes.js';
 import { EntryBuilder } from '../../writer/entry-builder.js';
-import { LineWriter, type SourceFile } from '../../writer/lines.js';
-import { writeRangeList } from '../../writer/lists.js';
 import type { Job } from '../job.js';
-import { LocationWriter } from '../locations.js';
 import type { Instance } from '../machine/instance.js';
-import { normalize, type Ranges } from '../ranges.js';
-import { type Home, Statics } from '../statics.js';
-import { AddressTypes } from './address-types.js';
-import { CodeWriter } from './code.js';
+import type { PointerForm, UnitPointers } from '../pointers/form.js';
+import { normalize } from '../ranges.js';
+import { type Statics, UnitStatics } from '../statics.js';
+import { asClang } from '../workarounds/gdb.js';
 import { Containers } from './containers.js';
 import { Copier } from './copier.js';
-import { compilationDirectory, rootString, sourceFile, unitName } from './files.js';
+import { rootString } from './files.js';
 import { FunctionWriter } from './functions.js';
 import { writeMacros } from './macros.js';
-import { EXTRA } from './plan.js';
+import { OutputUnit } from './output-unit.js';
+import { writeReferenced } from './referenced.js';
 import { References } from './references.js';
-import { SourceView } from './source-view.js';
-import { StandIns } from './stand-ins.js';
 import { TreeWriter } from './tree.js';
+import { TypeWriter } from './type-writer.js';
+import { VariableWriter } from './variables.js';
 
-const MEMORY_PROCEDURE = new Shape(DW_TAG.dwarf_procedure, false, [DW_AT.location, DW_FORM.sec_offset]);
-/** The name of the unit that holds what has no source. */
-const RUNTIME_UNIT = '<wasm>';
-
-/** GDB trusts `prologue_end` only in units whose producer starts this way; rustc does the same. */
-function producerOf(source: Unit | undefined): string {
-  const producer = rootString(source, DW_AT.producer) ?? 'redwarf';
-  return producer.startsWith('clang ') ? producer : `clang LLVM (${producer})`;
+/** What all the units of one translation are written with. */
+export interface Translation {
+  job: Job;
+  form: PointerForm;
+  statics: Statics;
 }
 
-/** One output unit, and the writers that fill it. Making it writes the root entry; `finish` ends it. */
+/** Joins the writers of one output unit. Making it writes the root entry; `finish` ends the unit. */
 export class UnitWriter {
-  readonly directory: string;
-  readonly lines: LineWriter;
-  readonly home: Home;
-  readonly copier: Copier = new Copier(this);
-  readonly references: References = new References(this);
-  readonly containers: Containers = new Containers(this);
-  readonly tree: TreeWriter = new TreeWriter(this);
-  readonly standIns: StandIns = new StandIns(this);
-  readonly addressTypes: AddressTypes = new AddressTypes(this);
+  readonly unit: OutputUnit;
+  readonly tree: TreeWriter;
   readonly functions: FunctionWriter;
-  readonly locations: LocationWriter;
-  readonly code: CodeWriter;
-  private readonly start: number;
-  private readonly views = new Map<Unit, SourceView>();
-  private readonly ranges: Ranges;
+  private readonly types: TypeWriter;
+  private readonly pointers: UnitPointers;
 
+  /** `otherCode` has flat `[from, to)` pairs of what the unit will describe besides the `instances`. */
   constructor(
-    readonly job: Job,
-    /** Absent for the unit that holds what has no source. */
-    readonly source: Unit | undefined,
+    { job, form, statics }: Translation,
+    source: Unit | undefined,
     instances: Instance[],
-    /** Flat `[from, to)` pairs of further code that the unit will describe. */
     otherCode: number[] = [],
   ) {
-    const { output, options } = job;
-    this.ranges = normalize(
-      instances.flatMap(({ base, ranges }) => ranges.map((bound) => base + bound)).concat(otherCode),
+    const code = instances.flatMap(({ base, ranges }) => ranges.map((bound) => base + bound)).concat(otherCode);
+    const unit = new OutputUnit(job, source, normalize(code), new UnitStatics(statics, instances));
+    const references = new References(unit);
+    const copier = new Copier(unit, references);
+    this.unit = unit;
+    this.types = new TypeWriter(unit, copier, references, new Containers(unit.output, copier));
+    this.pointers = form.forUnit(this.types);
+    const variables = new VariableWriter(unit, copier, this.pointers);
+    // Types hold functions, and functions hold types.
+    this.tree = new TreeWriter(this.types, this.pointers, variables, (view, index) =>
+      this.functions.writeInstances(view, index),
     );
-    const base = this.ranges[0] ?? 0;
-    this.home = { instances, procedure: undefined, environments: undefined, spent: 0 };
-    this.directory = compilationDirectory(source, options);
-    const name = source ? unitName(source, options) : RUNTIME_UNIT;
-    this.lines = new LineWriter(output.line, this.directory, this.primaryFile(name));
-    this.functions = new FunctionWriter(this, instances);
-    this.locations = new LocationWriter(job, base);
-    this.code = new CodeWriter(output, base);
-    this.start = output.beginUnit();
-    this.writeRoot(name);
-    if (job.statics.memoryNeedsFrame && !job.guestAddresses) {
-      this.home.procedure = Statics.procedureAt(this.position);
-      output.entry(MEMORY_PROCEDURE).u32(job.statics.locateMemory() as number);
-    }
-  }
-
-  /** The offset in the unit at which the next entry goes. */
-  get position(): number {
-    return this.job.output.info.length - this.start;
-  }
-
-  view(unit: Unit): SourceView {
-    let view = this.views.get(unit);
-    if (!view) {
-      view = new SourceView(unit, this);
-      this.views.set(unit, view);
-    }
-    return view;
+    this.functions = new FunctionWriter({ ...this.types, tree: this.tree, variables }, instances);
+    this.writeRoot();
+    unit.statics.writeMemoryProcedure(unit.position);
   }
 
   finish(): void {
-    const { output } = this.job;
-    this.references.close();
-    this.containers.leave();
-    this.addressTypes.write();
-    output.info.u8(0);
-    output.endUnit(this.start);
-    this.lines.finish();
-    if (this.ranges.length > 0) output.addressRanges(this.start, this.ranges);
+    writeReferenced(this.types, this.tree);
+    this.types.containers.leave();
+    this.pointers.finish?.();
+    this.unit.end();
   }
 
-  /** The line table's own entry for the unit's file, which may hold a checksum and the text. */
-  private primaryFile(name: string): SourceFile {
-    const header = tolerate(() => this.source?.lineHeader, Boolean);
-    const first = header && sourceFile(header, header.files[0] ? 0 : 1, this.directory, this.job.options);
-    return first?.name === name ? first : { directory: '', name };
-  }
-
-  private writeRoot(name: string): void {
-    const { source, ranges } = this;
-    const { output } = this.job;
-    const hasCode = ranges.length > 0;
-    const macros = source && writeMacros(source, this);
-    if (source) {
-      const extras = (hasCode ? EXTRA.lowPc | EXTRA.ranges : 0) | (macros === undefined ? 0 : EXTRA.macros);
-      this.copier.read(this.view(source), source.firstEntry);
-      this.copier.writeCopy(EXTRA.root | extras);
-    } else {
-      const root = new EntryBuilder(output, DW_TAG.compile_unit).number(DW_AT.language, DW_LANG.C99);
-      for (const text of [DW_AT.producer, DW_AT.name, DW_AT.comp_dir]) root.add(text, DW_FORM.strp);
-      root.add(DW_AT.stmt_list, DW_FORM.sec_offset);
-      if (hasCode) root.add(DW_AT.low_pc, DW_FORM.addr);
-      if (hasCode) root.add(DW_AT.ranges, DW_FORM.sec_offset);
-      root.write(true);
-    }
-    for (const text of [producerOf(source), name, this.directory]) output.info.u32(output.string(text));
-    output.info.u32(output.line.length);
-    if (hasCode)
-      output.info.address(ranges[0]).u32(writeRangeList(output.lists('.debug_rnglists'), ranges, -ranges[0]));
-    if (macros !== undefined) output.info.u32(macros);
+  private writeRoot(): void {
+    const { unit } = this;
+    const { source, ranges, output } = unit;
+    const macros = source && writeMacros(source, unit);
+    const attributes = [
+      attribute.string(DW_AT.producer, asClang(rootString(source, DW_AT.producer) ?? 'redwarf')),
+      attribute.string(DW_AT.name, unit.name),
+      attribute.string(DW_AT.comp_dir, unit.directory),
+      attribute.sectionOffset(DW_AT.stmt_list, output.line.length),
+    ];
+    if (ranges.length > 0) attributes.push(attribute.address(DW_AT.low_pc, unit.base), unit.rangeList(ranges, 0));
+    if (macros !== undefined) attributes.push(attribute.sectionOffset(DW_AT.macros, macros));
+    if (source) this.types.copier.writeAgain(unit.view(source), source.firstEntry, true, attributes);
+    else
+      new EntryBuilder(output, DW_TAG.compile_unit)
+        .number(DW_AT.language, DW_LANG.C99)
+        .add(...attributes)
+        .write(true);
   }
 }

@@ -2,6 +2,7 @@ import type { Place } from '../../src/map/place.js';
 import { DW_OP } from '../../src/read/dwarf/constants.js';
 import type { Operation } from '../../src/read/dwarf/expression.js';
 import type { SectionWriter } from '../../writer/section.js';
+import type { Addressing } from '../pointers/addressing.js';
 import { EXTEND, ORDERINGS, SIGNEDNESS } from './llvm-idioms.js';
 import type { Piece, Slot } from './parse.js';
 import { POINTER_SIZE, writeConstant, writeLoad, writeMask, writeOffset, writeValue } from './places.js';
@@ -13,12 +14,8 @@ export interface Inputs {
   size(slot: Slot): number;
   memory: Place | undefined;
   frameBase: Piece | undefined;
-  /** Whether results stay linear-memory addresses, for the relay to serve. */
-  guestAddresses: boolean;
+  addressing: Addressing;
 }
-
-/** Reading a byte at this tag plus the memory's base tells the relay the base. It answers 0. */
-export const ANNOUNCEMENT = 0xffff000000000000n;
 
 const WRAPPING: number[] = [
   DW_OP.plus,
@@ -48,11 +45,11 @@ const BORROW = [
 const REMAINDER = [DW_OP.over, DW_OP.over, DW_OP.div, DW_OP.mul, DW_OP.minus];
 
 /** Pushes what to add to a linear-memory address for the debugger to read it. */
-export function writeBase(out: SectionWriter, { memory, guestAddresses }: Inputs): void {
+export function writeBase(out: SectionWriter, { memory, addressing }: Inputs): void {
   if (!memory) out.u8(DW_OP.lit0);
   else {
     writeValue(out, memory, POINTER_SIZE);
-    if (guestAddresses) out.u8(DW_OP.const8u).u64(ANNOUNCEMENT).u8(DW_OP.or).u8(DW_OP.deref_size).u8(1);
+    addressing.writeDisplacement(out);
   }
 }
 

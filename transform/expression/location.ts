@@ -4,6 +4,7 @@ import type { Entry } from '../../src/read/dwarf/entry.js';
 import type { SectionWriter } from '../../writer/section.js';
 import type { LossReason } from '../report.js';
 import { isPadding } from '../source/padding.js';
+import { BEFORE_BIT_PIECES } from '../workarounds/lldb.js';
 import { Arithmetic, type Inputs, writeBase, writeRebase } from './arithmetic.js';
 import type { Piece, WasmExpression } from './parse.js';
 import { isComposite, isReadable, POINTER_SIZE, writeLoad, writeLocation } from './places.js';
@@ -14,8 +15,8 @@ export interface Target {
   size: number;
   /** Whether it is a pointer to be shown as a host address. */
   isHostPointer: boolean;
-  /** Whether the relay must learn the memory's base, for the guest pointers in it, even if it lies in no memory. */
-  announces?: boolean;
+  /** Whether it may hold guest pointers. Where those are served, reading it names the memory's base, wherever it lies. */
+  holdsPointers: boolean;
   /** Its type, if that is a structure. */
   aggregate?: Entry;
 }
@@ -52,7 +53,7 @@ export function obstacle(
     if (reason) return reason;
   }
   if (!needsBase && !piece.readsMemory) return undefined;
-  return (inputs.memory ? isReadable(inputs.memory) : inputs.guestAddresses) ? undefined : 'no-memory-base';
+  return (inputs.memory ? isReadable(inputs.memory) : inputs.addressing.isServed) ? undefined : 'no-memory-base';
 }
 
 /**
@@ -153,12 +154,17 @@ export function writeNativeLocation(
   if (isHostPointer && (pieceSize(pieces[0], addressSize) < addressSize || pieces[0].kind === 'implicit')) {
     return 'unsupported-expression';
   }
-  if (target.announces && pieces[0].kind !== 'memory' && inputs.memory && isReadable(inputs.memory)) {
+  if (
+    target.holdsPointers &&
+    inputs.addressing.isServed &&
+    pieces[0].kind !== 'memory' &&
+    inputs.memory &&
+    isReadable(inputs.memory)
+  ) {
     writeBase(out, inputs);
     out.u8(DW_OP.drop);
   }
-  // LLDB joins bit pieces wrongly, so an empty one goes first.
-  if (pieces.length > 1 && !isHostPointer && pieces.some(isBitPiece)) out.u8(DW_OP.bit_piece).uleb(0).uleb(0);
+  if (pieces.length > 1 && !isHostPointer && pieces.some(isBitPiece)) out.bytes(BEFORE_BIT_PIECES);
   let bits = 0;
   for (const piece of pieces) {
     const size = pieceSize(piece, target.size);
@@ -167,7 +173,13 @@ export function writeNativeLocation(
     let given = 0;
     if (reason) missing = reason;
     else if (piece.kind !== 'empty') {
-      given = writePiece(out, piece, inputs, piece.terminator ? { size, isHostPointer } : target, addressSize);
+      given = writePiece(
+        out,
+        piece,
+        inputs,
+        piece.terminator ? { size, isHostPointer, holdsPointers: false } : target,
+        addressSize,
+      );
       found = true;
     }
     if (isHostPointer) break;
@@ -175,7 +187,7 @@ export function writeNativeLocation(
     bits += pieceBits(piece, target.size);
     // GDB subscripts a vector through its address, which it would cut down to a guest pointer. A piece has none.
     const isVector = asIs && !reason && !piece.terminator && given === VECTOR_SIZE && size <= given;
-    if (isVector && inputs.guestAddresses && inputs.place(piece.slots[0])?.kind === 'load') {
+    if (isVector && inputs.addressing.isServed && inputs.place(piece.slots[0])?.kind === 'load') {
       out.u8(DW_OP.piece).uleb(size || given);
     }
   }

@@ -5,7 +5,7 @@ import { FIRST_PREFIX, LAST_PREFIX } from '../../src/read/wasm/opcodes.js';
 import { instructionOffsets } from '../../src/read/wasm/scan.js';
 import { append, type Ranges } from '../ranges.js';
 import type { Ledger } from '../report.js';
-import type { Layout } from './layout.js';
+import type { CodeLayout } from './code-layout.js';
 
 const MAPPED = 1;
 const CALLS = 2;
@@ -50,7 +50,7 @@ function markCalls(module: WasmModule, body: Body, marks: Uint8Array): true {
  * The code at which a function cannot be a suspended caller. Debuggers look a caller up one byte before its return
  * address, which is never the first byte of a piece; so a piece that may call keeps that byte, where breakpoints go.
  */
-export function callFreeCode(layout: Layout, module: WasmModule, ledger: Ledger): Ranges {
+export function callFreeCode(layout: CodeLayout, module: WasmModule, ledger: Ledger): Ranges {
   const { starts, ends, wasm, owners, outermost } = layout;
   const newMarks = (body: Body): [Body, Marks] => [
     body,

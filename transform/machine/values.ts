@@ -2,9 +2,9 @@ import type { ValueRange } from '../../src/map/parsed.js';
 import type { Place } from '../../src/map/place.js';
 import type { ValueType } from '../../src/read/wasm/types.js';
 import type { Job } from '../job.js';
+import type { Activation } from './code-layout.js';
 import type { Instance } from './instance.js';
-import type { Activation } from './layout.js';
-import { inInstance, Surroundings } from './surroundings.js';
+import { InstancePlaces, inInstance } from './instance-places.js';
 import { NOWHERE, type Timeline } from './timeline.js';
 
 const isRegister = ({ kind }: Place): boolean => kind === 'register';
@@ -23,7 +23,7 @@ interface Slots {
 }
 
 /** Where an instance keeps its locals and operands. */
-export class Values extends Surroundings {
+export class Values extends InstancePlaces {
   private readonly outermost: Slots;
   private inlined: Map<Activation, Slots> | undefined = undefined;
 

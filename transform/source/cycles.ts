@@ -1,7 +1,7 @@
 import { DW_AT, DW_TAG } from '../../src/read/dwarf/constants.js';
 import { Entry } from '../../src/read/dwarf/entry.js';
 import type { Unit } from '../../src/read/dwarf/unit.js';
-import { tolerate } from '../../src/read/errors.js';
+import { unlessDamaged } from '../../src/read/errors.js';
 
 /** Types that are made of their `DW_AT_type` itself. A way back through a pointer is legal. */
 const DERIVED: number[] = [
@@ -25,6 +25,6 @@ function next(entry: Entry): Entry | undefined {
 export function leadsInCircles(unit: Unit, offset: number): boolean {
   let entry: Entry | undefined = new Entry(unit, offset);
   const step = (): Entry | undefined => next(entry as Entry);
-  for (let steps = 0; entry && steps < MAX_STEPS; steps++) entry = tolerate(step, Boolean);
+  for (let steps = 0; entry && steps < MAX_STEPS; steps++) entry = unlessDamaged(step);
   return entry !== undefined;
 }

@@ -1,6 +1,6 @@
 import type { Entry } from '../../src/read/dwarf/entry.js';
 import { type LineTable, ROW } from '../../src/read/dwarf/lines.js';
-import { tolerate } from '../../src/read/errors.js';
+import { unlessDamaged } from '../../src/read/errors.js';
 import { type CodeOffset, END } from '../../src/read/offsets.js';
 import { lowerBound } from '../../src/read/search.js';
 import { InstructionReader, OP } from '../../src/read/wasm/instructions.js';
@@ -56,7 +56,7 @@ export class SourceFunction {
   ) {
     this.description = program.describe(body);
     const { unit, subprogram } = this.description ?? {};
-    this.name = tolerate(() => subprogram?.name, Boolean) ?? withoutParameters(program.module.functionName(body.index));
+    this.name = unlessDamaged(() => subprogram?.name) ?? withoutParameters(program.module.functionName(body.index));
     this.locals = program.locals(body);
     this.signature = ledger.tolerate(() => program.module.signature(body.index));
     this.frameReady = body.start;

@@ -1,7 +1,7 @@
 import { DW_AT, DW_TAG } from '../../src/read/dwarf/constants.js';
 import type { Entry } from '../../src/read/dwarf/entry.js';
 import type { Unit } from '../../src/read/dwarf/unit.js';
-import { tolerate } from '../../src/read/errors.js';
+import { unlessDamaged } from '../../src/read/errors.js';
 import { floorIndex } from '../../src/read/search.js';
 import { InstructionReader, OP } from '../../src/read/wasm/instructions.js';
 import type { Body } from '../../src/read/wasm/module.js';
@@ -41,7 +41,7 @@ export class Globals {
       const first = this.all.length;
       const { tags, ends, count } = unit.entries;
       for (let index = 1; index < count; index = tags[index] === DW_TAG.namespace ? index + 1 : ends[index]) {
-        if (tags[index] === DW_TAG.variable) tolerate(() => this.add(unit, index, byName), Boolean);
+        if (tags[index] === DW_TAG.variable) unlessDamaged(() => this.add(unit, index, byName));
       }
       this.byUnit.set(unit, this.all.slice(first));
     }
@@ -96,9 +96,8 @@ export class Globals {
         if (global) reach.set(global, Math.min(immediate - global.address, reach.get(global) ?? Infinity));
       }
     };
-    for (const body of bodies) tolerate(() => scan(new InstructionReader(this.program.module, body)), Boolean);
-    const sizeOf = ({ unit, index }: Global): number =>
-      tolerate(() => factsOf(unit.entry(index).type).size, Boolean) ?? 0;
+    for (const body of bodies) unlessDamaged(() => scan(new InstructionReader(this.program.module, body)));
+    const sizeOf = ({ unit, index }: Global): number => unlessDamaged(() => factsOf(unit.entry(index).type).size) ?? 0;
     return [...reach].filter(([global, offset]) => offset === 0 || offset < sizeOf(global)).map(([global]) => global);
   }
 }

@@ -1,6 +1,6 @@
 import { DW_AT } from '../../src/read/dwarf/constants.js';
 import type { Entry } from '../../src/read/dwarf/entry.js';
-import { tolerate } from '../../src/read/errors.js';
+import { unlessDamaged } from '../../src/read/errors.js';
 import type { Program } from './program.js';
 
 /** What clang calls `main` in Wasm. A debugger would show these in its place. */
@@ -8,15 +8,15 @@ const MAIN_ALIASES = ['__main_argc_argv', '__main_void', '__original_main'];
 
 export function linkageName(subprogram: Entry): string | undefined {
   const read = (name: number): string | undefined => subprogram.holderOf(name)?.string(name);
-  const name = tolerate(() => read(DW_AT.linkage_name) ?? read(DW_AT.MIPS_linkage_name), Boolean);
+  const name = unlessDamaged(() => read(DW_AT.linkage_name) ?? read(DW_AT.MIPS_linkage_name));
   if (!name || !MAIN_ALIASES.includes(name)) return name || undefined;
   // Swift gives the function no other name.
-  return tolerate(() => subprogram.name, Boolean) === name ? 'main' : undefined;
+  return unlessDamaged(() => subprogram.name) === name ? 'main' : undefined;
 }
 
 /** The name that a native build's symbol table would have for a function. */
 export function symbolName(program: Program, functionIndex: number): string {
   const subprogram = program.describeFunction(functionIndex)?.subprogram;
-  const name = subprogram && (linkageName(subprogram) ?? tolerate(() => subprogram.name, Boolean));
+  const name = subprogram && (linkageName(subprogram) ?? unlessDamaged(() => subprogram.name));
   return name || program.module.functionName(functionIndex);
 }

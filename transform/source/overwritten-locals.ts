@@ -1,7 +1,7 @@
 // LLVM gives one local to many values in turn. It ends a variable's range where another value takes the local only
 // between basic blocks, so within a block the range runs on over the write.
 
-import { tolerate } from '../../src/read/errors.js';
+import { unlessDamaged } from '../../src/read/errors.js';
 import { type CodeOffset, END } from '../../src/read/offsets.js';
 import { lowerBound } from '../../src/read/search.js';
 import { InstructionReader, OP } from '../../src/read/wasm/instructions.js';
@@ -130,8 +130,7 @@ export function doubtOverwrittenLocals(module: WasmModule, body: Body, { subprog
   const { unit } = subprogram;
   const scopeStarts = new Map<number, CodeOffset>();
   const startOf = (scope: number): CodeOffset => {
-    const start =
-      scopeStarts.get(scope) ?? normalize(tolerate(() => unit.entry(scope).ranges(), Boolean) ?? [])[0] ?? 0;
+    const start = scopeStarts.get(scope) ?? normalize(unlessDamaged(() => unit.entry(scope).ranges()) ?? [])[0] ?? 0;
     scopeStarts.set(scope, start);
     return start;
   };

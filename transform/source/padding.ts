@@ -1,6 +1,6 @@
 import { DW_AT, DW_TAG } from '../../src/read/dwarf/constants.js';
 import type { Entry } from '../../src/read/dwarf/entry.js';
-import { tolerate } from '../../src/read/errors.js';
+import { unlessDamaged } from '../../src/read/errors.js';
 import { factsOf } from './types.js';
 
 /** Past this many entries, the bytes count as data. */
@@ -21,5 +21,5 @@ export function isPadding(structure: Entry | undefined, from: number, to: number
       return start + offset >= to || start + offset + facts.size <= from || isFree(facts.aggregate, start + offset);
     });
   }
-  return tolerate(() => isFree(structure, 0), Boolean) === true;
+  return unlessDamaged(() => isFree(structure, 0)) === true;
 }

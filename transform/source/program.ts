@@ -5,7 +5,7 @@ import type { LocationEntry } from '../../src/read/dwarf/lists.js';
 import type { DebugInfo } from '../../src/read/dwarf/load.js';
 import type { Unit } from '../../src/read/dwarf/unit.js';
 import { isFromWalrus } from '../../src/read/dwarf/walrus.js';
-import { tolerate } from '../../src/read/errors.js';
+import { tolerate, unlessDamaged } from '../../src/read/errors.js';
 import type { CodeOffset } from '../../src/read/offsets.js';
 import { lowerBound } from '../../src/read/search.js';
 import { readConstant } from '../../src/read/wasm/constant.js';
@@ -94,7 +94,7 @@ export class Program {
 
   /** The types of a body's locals; none if its declarations are damaged. */
   locals(body: Body): ValueType[] {
-    return tolerate(() => this.module.locals(body).types, Boolean) ?? [];
+    return unlessDamaged(() => this.module.locals(body).types) ?? [];
   }
 
   location(source: LocationEntry, variable: Entry): WasmExpression {
@@ -106,7 +106,7 @@ export class Program {
   isDeadData({ staticAddress, addressSize, slots }: WasmExpression): boolean {
     if (staticAddress === undefined) return false;
     if (staticAddress >= 2 ** (8 * addressSize) - 2) return true;
-    return staticAddress === 0 && slots.length === 0 && !tolerate(() => hasDataAtZero(this.module), Boolean);
+    return staticAddress === 0 && slots.length === 0 && !unlessDamaged(() => hasDataAtZero(this.module));
   }
 
   /** Throws if the table's header is damaged. */

@@ -1,5 +1,5 @@
 // wasm-opt and wasm-bindgen update the DWARF's addresses, but not the numbers of the locals that it names.
-import { tolerate } from '../../src/read/errors.js';
+import { unlessDamaged } from '../../src/read/errors.js';
 import type { CodeOffset } from '../../src/read/offsets.js';
 import type { Body } from '../../src/read/wasm/module.js';
 import { findFrameCopies } from './frame-set-up.js';
@@ -51,8 +51,8 @@ export function wereLocalsRenumbered(program: Program): boolean {
   for (const body of module.bodies) {
     const subprogram = program.describe(body)?.subprogram;
     if (!subprogram) continue;
-    tolerate(() => {
-      const variables = new Variables(subprogram, program, Boolean);
+    unlessDamaged(() => {
+      const variables = new Variables(subprogram, program, () => {});
       if (variables.highestLocal < 0) return;
       sampled++;
       const before = contradicted + disagreeing;
@@ -62,7 +62,7 @@ export function wereLocalsRenumbered(program: Program): boolean {
         else disagreeing++;
       }
       if (contradicted + disagreeing > before) isMarked ||= cameFromBinaryen(program, variables);
-    }, Boolean);
+    });
     if (sampled === SAMPLED_FUNCTIONS) break;
   }
   const least = isMarked ? 1 : LEAST_WITHOUT_MARK;

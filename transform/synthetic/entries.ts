@@ -1,11 +1,12 @@
-import { DW_AT, DW_ATE, DW_FORM, DW_LLE, DW_OP, DW_TAG, WASM_LOCATION } from '../../src/read/dwarf/constants.js';
+import { DW_AT, DW_ATE, DW_LLE, DW_OP, DW_TAG, WASM_LOCATION } from '../../src/read/dwarf/constants.js';
 import type { WasmModule } from '../../src/read/wasm/module.js';
 import { VALUE_SIZE, type ValueType } from '../../src/read/wasm/types.js';
 import { globalNames, localNames, withoutParameters } from '../../src/read/wat/identifiers.js';
-import { ByteWriter } from '../../writer/bytes.js';
+import { attribute } from '../../writer/attributes.js';
 import type { DebugOutput } from '../../writer/debug-output.js';
 import { EntryBuilder } from '../../writer/entry-builder.js';
 import { writeLocationRange, writeRangeList } from '../../writer/lists.js';
+import { SectionWriter } from '../../writer/section.js';
 import type { SyntheticFunction } from './model.js';
 import { type StackScope, stackScopes } from './stack-scopes.js';
 
@@ -45,7 +46,7 @@ export class Describer {
     const { module } = this;
     const { params, results } = module.signature(body.index);
     const entry = this.entry(DW_TAG.subprogram, withoutParameters(name)).flag(DW_AT.external).flag(DW_AT.prototyped);
-    entry.add(DW_AT.low_pc, DW_FORM.addr).address(body.start);
+    entry.add(attribute.address(DW_AT.low_pc, body.start));
     entry.number(DW_AT.high_pc, body.end - body.start);
     entry.number(DW_AT.decl_file, declaration.file).number(DW_AT.decl_line, declaration.line);
     if (results.length === 1 && results[0] !== 'ref') entry.reference(DW_AT.type, this.types[results[0]]);
@@ -75,7 +76,7 @@ export class Describer {
   private addStackSlot(scopes: StackScope['above'], index: number): void {
     for (const [type, { ranges, above }] of scopes) {
       const list = writeRangeList(this.out.lists('.debug_rnglists'), ranges, 0);
-      this.nest(this.entry(DW_TAG.lexical_block).sectionOffset(DW_AT.ranges, list), () => {
+      this.nest(this.entry(DW_TAG.lexical_block).add(attribute.sectionOffset(DW_AT.ranges, list)), () => {
         this.addVariable(DW_TAG.variable, { name: `stack${index}`, type, kind: WASM_LOCATION.stack, index }, ranges);
         this.addStackSlot(above, index + 1);
       });
@@ -87,9 +88,8 @@ export class Describer {
     const entry = this.entry(tag, name).reference(DW_AT.type, this.types[type]);
     // The bits of a reference are the engine's own business.
     if (type !== 'ref') {
-      const location = new ByteWriter(8).u8(DW_OP.WASM_location).u8(kind).uleb(index).u8(DW_OP.stack_value);
-      if (ranges) entry.sectionOffset(DW_AT.location, this.writeLocationList(location.view(), ranges));
-      else entry.add(DW_AT.location, DW_FORM.exprloc).uleb(location.length).bytes(location.view());
+      const location = new SectionWriter(8).u8(DW_OP.WASM_location).u8(kind).uleb(index).u8(DW_OP.stack_value);
+      entry.add(attribute.location(ranges ? this.writeLocationList(location.view(), ranges) : location));
     }
     entry.write();
   }

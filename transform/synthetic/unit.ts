@@ -1,7 +1,8 @@
-import { DW_AT, DW_FORM, DW_LANG, DW_TAG } from '../../src/read/dwarf/constants.js';
+import { DW_AT, DW_LANG, DW_TAG } from '../../src/read/dwarf/constants.js';
 import { Dwarf } from '../../src/read/dwarf/dwarf.js';
 import type { Unit } from '../../src/read/dwarf/unit.js';
 import type { WasmModule } from '../../src/read/wasm/module.js';
+import { attribute } from '../../writer/attributes.js';
 import { DebugOutput } from '../../writer/debug-output.js';
 import { EntryBuilder } from '../../writer/entry-builder.js';
 import { LINE_FLAG, LineWriter } from '../../writer/lines.js';
@@ -47,9 +48,9 @@ export function synthesize(module: WasmModule, { producer, files, functions, sho
   const start = out.beginUnit();
   const ranges = described.flatMap(({ body }) => [body.start, body.end]);
   const root = new EntryBuilder(out, DW_TAG.compile_unit).string(DW_AT.producer, producer);
-  root.string(DW_AT.name, primary.name).sectionOffset(DW_AT.stmt_list, 0);
-  root.add(DW_AT.language, DW_FORM.data2).u16(DW_LANG.C99);
-  root.sectionOffset(DW_AT.ranges, writeRangeList(out.lists('.debug_rnglists'), ranges, 0)).write(true);
+  root.string(DW_AT.name, primary.name).add(attribute.sectionOffset(DW_AT.stmt_list, 0));
+  root.number(DW_AT.language, DW_LANG.C99);
+  root.add(attribute.sectionOffset(DW_AT.ranges, writeRangeList(out.lists('.debug_rnglists'), ranges, 0))).write(true);
   const describer = new Describer(out, module);
   describer.addGlobals();
   for (const next of described) describer.addFunction(next, showsStack);

@@ -1,7 +1,6 @@
+import { ANNOUNCEMENT } from '../../../transform/pointers/protocol.js';
 import { FAILED, OK, type Stub, UNSUPPORTED } from './packets.js';
 
-/** A read at this plus a host address tells us that linear memory starts there. */
-const ANNOUNCEMENT = 0xffff_0000_0000_0000n;
 /** No process has memory from here on. */
 const HOST_SPACE = 1n << 47n;
 /** Every address below this belongs to the guest. */

@@ -7,7 +7,7 @@ import type { Entry } from '../../read/dwarf/entry.js';
 import { type Operation, readExpression } from '../../read/dwarf/expression.js';
 import type { LocationEntry } from '../../read/dwarf/lists.js';
 import type { Unit } from '../../read/dwarf/unit.js';
-import { hex, tolerate } from '../../read/errors.js';
+import { hex, unlessDamaged } from '../../read/errors.js';
 
 /** Where a C variable is during `[from, to)`. `at` is absent where a map cannot say it. */
 export interface Place {
@@ -25,10 +25,7 @@ function standsAlone({ code }: Operation): boolean {
 function operationsOf({ bytes, start, end }: LocationEntry, unit: Unit): Operation[] {
   const cursor = new Cursor(bytes, 'a location', start, end, 'artifact');
   return (
-    tolerate(
-      () => readExpression(cursor, unit),
-      () => {},
-    ) ?? []
+    unlessDamaged(() => readExpression(cursor, unit)) ?? []
   );
 }
 

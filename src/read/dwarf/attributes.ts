@@ -58,10 +58,6 @@ export class Attributes {
     return value >= 0 && value < WIDE ? value | 0 : WIDE;
   }
 
-  forget(): void {
-    this.unit = undefined as never;
-  }
-
   private locate(unit: Unit, offset: number): void {
     const { cursor } = unit;
     this.offset = -1;

@@ -1,4 +1,4 @@
-import { InputError, tolerate } from '../errors.js';
+import { InputError, unlessDamaged } from '../errors.js';
 import { type Resolver, requestFile } from '../resolver.js';
 import { coreModules } from '../wasm/component.js';
 import type { WasmModule } from '../wasm/module.js';
@@ -24,13 +24,7 @@ function companionIn(bytes: Uint8Array, module: WasmModule): WasmModule {
 
 /** The module that holds this one's DWARF, if it names one or the resolver has one. Throws why it cannot be used. */
 export function findCompanion(module: WasmModule, name: string, resolve?: Resolver): WasmModule | undefined {
-  const matches = (bytes: Uint8Array): boolean =>
-    Boolean(
-      tolerate(
-        () => companionIn(bytes, module),
-        () => {},
-      ),
-    );
+  const matches = (bytes: Uint8Array): boolean => Boolean(unlessDamaged(() => companionIn(bytes, module)));
   const bytes = requestFile(resolve, { kind: 'external', name, matches })?.bytes;
   if (!bytes && name) throw new InputError('not found');
   return bytes && companionIn(bytes, module);

@@ -1,5 +1,5 @@
 // Holds the functions that each unit lists against the module's bodies, and disowns those that describe other code.
-import { tolerate } from '../errors.js';
+import { unlessDamaged } from '../errors.js';
 import type { CodeOffset } from '../offsets.js';
 import type { Body, WasmModule } from '../wasm/module.js';
 import { DW_AT, DW_TAG } from './constants.js';
@@ -26,7 +26,7 @@ function bodyStartingAt(module: WasmModule, offset: CodeOffset): Body | undefine
   for (let at = offset; at <= offset + MAX_SIZE_FIELD; at++) {
     const body = module.bodyAt(at);
     if (!body) continue;
-    const starts = offset <= body.start || offset === tolerate(() => module.locals(body).firstInstruction, Boolean);
+    const starts = offset <= body.start || offset === unlessDamaged(() => module.locals(body).firstInstruction);
     return starts ? body : undefined;
   }
   return undefined;
@@ -36,7 +36,7 @@ function bodyStartingAt(module: WasmModule, offset: CodeOffset): Body | undefine
 function claimsOf(module: WasmModule, units: Unit[]): Claim[] {
   const claims: Claim[] = [];
   for (const unit of units) {
-    const ranges = tolerate(() => unit.root.ranges(), Boolean) ?? [];
+    const ranges = unlessDamaged(() => unit.root.ranges()) ?? [];
     for (let i = 0; i < ranges.length; i += 2)
       claims.push({ unit, from: ranges[i], to: ranges[i + 1], body: bodyStartingAt(module, ranges[i]) });
   }
@@ -65,7 +65,7 @@ function lazyDeclarations(): Declarations {
     if (!byUnit.has(unit))
       byUnit.set(
         unit,
-        tolerate(() => declarationsOf(unit), Boolean),
+        unlessDamaged(() => declarationsOf(unit)),
       );
     return byUnit.get(unit)?.get(from);
   };
@@ -123,7 +123,7 @@ export function disownMisfits(module: WasmModule, units: Unit[]): { moved: numbe
   // Binaryen leaves stray ranges that no function's entry has. A skeleton has nothing but its ranges.
   const isBacked = (claim: Claim): boolean =>
     declarationOf(claim) !== undefined ||
-    (tolerate(() => dwoName(claim.unit), Boolean) !== undefined && !claim.unit.skeleton);
+    (unlessDamaged(() => dwoName(claim.unit)) !== undefined && !claim.unit.skeleton);
   let [moved, unrivalled] = [0, 0];
   for (const claim of claims) {
     const { body, from, to } = claim;

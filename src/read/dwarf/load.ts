@@ -1,5 +1,5 @@
 import { Cursor } from '../cursor.js';
-import { tolerate } from '../errors.js';
+import { tolerate, unlessDamaged } from '../errors.js';
 import type { Resolver } from '../resolver.js';
 import type { WasmModule } from '../wasm/module.js';
 import { Dwarf } from './dwarf.js';
@@ -51,10 +51,7 @@ function joinSplitUnits(module: WasmModule, { units, problems }: DebugInfo, reso
   let link: ((unit: Unit) => void) | undefined;
   for (const [position, skeleton] of units.entries()) {
     // Whoever reads the unit next reports a damaged root.
-    const name = tolerate(
-      () => dwoName(skeleton),
-      () => {},
-    );
+    const name = unlessDamaged(() => dwoName(skeleton));
     if (name === undefined) continue;
     fromFile(name, problems, () => {
       split ??= new SplitUnits(resolve);

@@ -1,5 +1,5 @@
 import { Cursor } from '../cursor.js';
-import { InputError, tolerate } from '../errors.js';
+import { InputError, tolerate, unlessDamaged } from '../errors.js';
 import { type Resolver, requestFile } from '../resolver.js';
 import { readSections } from '../wasm/sections.js';
 import { DW_AT, DW_FORM } from './constants.js';
@@ -113,13 +113,7 @@ export class SplitUnits {
   }
 
   private findLoose(name: string, directory: string | undefined, id: bigint): Unit {
-    const matches = (bytes: Uint8Array): boolean =>
-      Boolean(
-        tolerate(
-          () => looseUnit(bytes, id),
-          () => {},
-        ),
-      );
+    const matches = (bytes: Uint8Array): boolean => Boolean(unlessDamaged(() => looseUnit(bytes, id)));
     const bytes = requestFile(this.resolve, { kind: 'dwo', name, directory, matches })?.bytes;
     const unit = bytes && looseUnit(bytes, id);
     if (unit) return unit;

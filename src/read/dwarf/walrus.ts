@@ -1,5 +1,5 @@
 // walrus is the library through which `wasm-bindgen --keep-debug` rewrites a module.
-import { tolerate } from '../errors.js';
+import { unlessDamaged } from '../errors.js';
 import type { WasmModule } from '../wasm/module.js';
 import type { Unit } from './unit.js';
 
@@ -16,7 +16,7 @@ export function isFromWalrus(module: WasmModule): boolean {
 export function walrusShift(module: WasmModule, units: Unit[]): number {
   const shift = module.code.findIndex((byte) => byte < 0x80) + 1 - ASSUMED_COUNT_SIZE;
   if (shift === 0 || !isFromWalrus(module)) return 0;
-  const ends = units.flatMap(({ root }) => tolerate(() => root.ranges().filter((_, i) => i % 2), Boolean) ?? []);
+  const ends = units.flatMap(({ root }) => unlessDamaged(() => root.ranges().filter((_, i) => i % 2)) ?? []);
   const fitting = (by: number): number => ends.filter((end) => module.bodyAt(end + by - 1)?.end === end + by).length;
   return fitting(shift) > fitting(0) ? shift : 0;
 }

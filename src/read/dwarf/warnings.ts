@@ -1,5 +1,5 @@
 // Tells when a module's DWARF, though readable, will not let anyone debug the program.
-import { tolerate } from '../errors.js';
+import { unlessDamaged } from '../errors.js';
 import type { Body, WasmModule } from '../wasm/module.js';
 import { DW_AT, DW_TAG } from './constants.js';
 import type { Entry } from './entry.js';
@@ -34,7 +34,7 @@ function mainBodies(module: WasmModule): Body[] {
   return matches.find((bodies) => bodies.length > 0) ?? [];
 }
 
-const rangesOf = (entry: Entry): number[] => tolerate(() => entry.ranges(), Boolean) ?? [];
+const rangesOf = (entry: Entry): number[] => unlessDamaged(() => entry.ranges()) ?? [];
 
 function covers(ranges: number[], bodies: Body[]): boolean {
   return bodies.some(({ end }) => ranges.some((from, i) => i % 2 === 0 && from < end && end <= ranges[i + 1]));
@@ -50,20 +50,20 @@ function compiledFunctions(unit: Unit): Entry[] {
 
 function coverageWarning(module: WasmModule, units: Unit[]): Warning | undefined {
   const mains = mainBodies(module);
-  const roots = units.flatMap((unit) => tolerate(() => unit.root.ranges(), Boolean) ?? []);
+  const roots = units.flatMap((unit) => unlessDamaged(() => unit.root.ranges()) ?? []);
   const isProgram = mains.length > 0 || module.exports.some(({ name }) => ENTRY_POINTS.includes(name));
   // This settles nearly every module, with no entry read but the roots.
   if (covers(roots, mains) || (!isProgram && roots.length > 0)) return undefined;
 
-  const compiled = units.flatMap((unit) => tolerate(() => compiledFunctions(unit), Boolean) ?? []);
+  const compiled = units.flatMap((unit) => unlessDamaged(() => compiledFunctions(unit)) ?? []);
   const live = compiled.flatMap(rangesOf);
   if (covers(live, mains)) return undefined;
   // wasm-ld marks the functions that it drops with -1. Binaryen writes 0 for those that it loses track of.
-  const erased = compiled.filter((entry) => tolerate(() => entry.address(DW_AT.low_pc), Boolean) === 0);
+  const erased = compiled.filter((entry) => unlessDamaged(() => entry.address(DW_AT.low_pc)) === 0);
   if (erased.length > 0 && live.length + roots.length === 0) {
     return { text: `the DWARF covers none of the module's code. ${ERASED_REMEDY}`, lost: 'the whole module' };
   }
-  const isMain = (entry: Entry): boolean => tolerate(() => entry.name, Boolean) === 'main';
+  const isMain = (entry: Entry): boolean => unlessDamaged(() => entry.name) === 'main';
   if (compiled.some((entry) => isMain(entry) && rangesOf(entry).length > 0)) return undefined;
   if (isProgram && erased.some(isMain)) {
     return { text: `the DWARF no longer covers main. ${ERASED_REMEDY}`, lost: 'main' };

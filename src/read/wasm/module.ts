@@ -88,6 +88,8 @@ export class WasmModule {
   /** Where `code` starts in the input file: a file offset less this is a code offset. */
   readonly codeStart: FileOffset;
   readonly bodies: Body[];
+  /** The room of `instructionOffsets`, with its last answer. */
+  readonly lastScan = { body: undefined as Body | undefined, room: new Int32Array(), offsets: new Int32Array() };
   private readonly bodyStarts: Uint32Array;
   private cachedNames: Names | undefined = undefined;
   private lastLocals: { body: Body; locals: Locals } | undefined = undefined;

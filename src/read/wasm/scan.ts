@@ -26,9 +26,6 @@ for (let byte = 0; byte < 0x100; byte++) {
   if (byte <= 0x40 || (byte >= 0x7b && byte < 0x80)) NEXT[STATE.blockType + byte] = STATE.opcode;
 }
 
-let room = new Int32Array(1 << 16);
-let last: { body: Body; offsets: Int32Array } | undefined;
-
 function scan(reader: InstructionReader, code: Uint8Array, end: number, offsets: Int32Array): number {
   let count = 0;
   for (let at = reader.nextOffset; at < end; ) {
@@ -46,9 +43,11 @@ function scan(reader: InstructionReader, code: Uint8Array, end: number, offsets:
 
 /** Where each of a body's instructions starts. The next call for another body overwrites the result. */
 export function instructionOffsets(module: WasmModule, body: Body): Int32Array {
-  if (last?.body === body) return last.offsets;
-  last = undefined;
-  if (room.length <= body.end - body.start) room = new Int32Array(2 * (body.end - body.start));
-  last = { body, offsets: room.subarray(0, scan(new InstructionReader(module, body), module.code, body.end, room)) };
+  const last = module.lastScan;
+  if (last.body === body) return last.offsets;
+  last.body = undefined;
+  if (last.room.length <= body.end - body.start) last.room = new Int32Array(2 * (body.end - body.start));
+  last.offsets = last.room.subarray(0, scan(new InstructionReader(module, body), module.code, body.end, last.room));
+  last.body = body;
   return last.offsets;
 }

@@ -6,8 +6,8 @@ import type { WasmModule } from '../../src/read/wasm/module.js';
 import type { Job } from '../job.js';
 import { clip, type Ranges } from '../ranges.js';
 import { callFreeCode } from './calls.js';
+import { CodeLayout } from './code-layout.js';
 import type { Instance, Part } from './instance.js';
-import { Layout } from './layout.js';
 import { type Span, Timeline } from './timeline.js';
 
 /** The linker gives `__tls_base` the highest index in a module without threads, whose thread-locals are plain data. */
@@ -33,10 +33,10 @@ export function inInstance(value: ValueRange, { offset }: Part): ValueRange {
 }
 
 /** Where an instance finds its context, memory and globals, leaving out whatever a call would spoil. */
-export class Surroundings {
+export class InstancePlaces {
   private cachedContext: Timeline | undefined = undefined;
   private globals: Map<number, Timeline> | undefined = undefined;
-  private cachedLayout: Layout | undefined = undefined;
+  private cachedLayout: CodeLayout | undefined = undefined;
   private cachedMemory: Timeline | undefined = undefined;
 
   constructor(
@@ -64,8 +64,8 @@ export class Surroundings {
     return this.cachedContext;
   }
 
-  get layout(): Layout {
-    this.cachedLayout ??= new Layout(this.instance, this.job.program.module);
+  get layout(): CodeLayout {
+    this.cachedLayout ??= new CodeLayout(this.instance, this.job.program.module);
     return this.cachedLayout;
   }
 

@@ -49,7 +49,7 @@ interface PieceLists {
 }
 
 /** Which instruction, of which activation, owns each byte of an instance. */
-export class Layout {
+export class CodeLayout {
   readonly outermost: Activation;
   /** The pieces, in address order. None is empty. */
   readonly starts: Int32Array;

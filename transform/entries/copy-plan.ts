@@ -2,6 +2,7 @@ import { type Abbreviation, MAX_NAME } from '../../src/read/dwarf/abbreviations.
 import { DW_AT, DW_FORM, DW_TAG } from '../../src/read/dwarf/constants.js';
 import { classOf } from '../../src/read/dwarf/forms.js';
 import { type AbbreviationWriter, encodeAbbreviation } from '../../writer/abbreviations.js';
+import type { Attribute } from '../../writer/attributes.js';
 import { isFollowed } from '../source/cycles.js';
 import { isAggregateTag, isPointerTag } from '../source/types.js';
 
@@ -15,47 +16,6 @@ export const ACTION = {
   expression: 5,
   drop: 6,
 } as const;
-
-/** Attributes that the caller adds after the copied ones. It writes their values in this order. */
-export const EXTRA = {
-  childless: 1 << 0,
-  root: 1 << 1,
-  lowPc: 1 << 2,
-  highPc: 1 << 3,
-  ranges: 1 << 4,
-  returnPc: 1 << 5,
-  frameBase: 1 << 6,
-  noCall: 1 << 7,
-  allCalls: 1 << 8,
-  inlined: 1 << 9,
-  locationExpression: 1 << 10,
-  locationList: 1 << 11,
-  byteSize: 1 << 12,
-  linkageName: 1 << 13,
-  /** Children follow, although the input's entry has none. */
-  children: 1 << 14,
-  macros: 1 << 15,
-  specification: 1 << 16,
-} as const;
-
-const { strp, sec_offset: offset } = DW_FORM;
-const EXTRA_SPECS: [number, number[]][] = [
-  [EXTRA.root, [DW_AT.producer, strp, DW_AT.name, strp, DW_AT.comp_dir, strp, DW_AT.stmt_list, offset]],
-  [EXTRA.lowPc, [DW_AT.low_pc, DW_FORM.addr]],
-  [EXTRA.highPc, [DW_AT.high_pc, DW_FORM.udata]],
-  [EXTRA.ranges, [DW_AT.ranges, offset]],
-  [EXTRA.returnPc, [DW_AT.call_return_pc, DW_FORM.addr]],
-  [EXTRA.frameBase, [DW_AT.frame_base, DW_FORM.exprloc]],
-  [EXTRA.noCall, [DW_AT.calling_convention, DW_FORM.data1]],
-  [EXTRA.allCalls, [DW_AT.call_all_calls, DW_FORM.flag_present]],
-  [EXTRA.inlined, [DW_AT.inline, DW_FORM.data1]],
-  [EXTRA.locationExpression, [DW_AT.location, DW_FORM.exprloc]],
-  [EXTRA.locationList, [DW_AT.location, offset]],
-  [EXTRA.byteSize, [DW_AT.byte_size, DW_FORM.data1]],
-  [EXTRA.linkageName, [DW_AT.linkage_name, strp]],
-  [EXTRA.macros, [DW_AT.macros, offset]],
-  [EXTRA.specification, [DW_AT.specification, DW_FORM.ref4]],
-];
 
 function named(...names: (keyof typeof DW_AT)[]): Set<number> {
   return new Set(names.map((name) => DW_AT[name]));
@@ -101,8 +61,31 @@ function actionFor(name: number, form: number): number {
 
 const OUTPUT_FORMS = [0, DW_FORM.strp, DW_FORM.ref4, DW_FORM.ref4, DW_FORM.udata, DW_FORM.exprloc];
 
+/** An abbreviation of the output: the copied attributes, then `added`. */
+interface OutputAbbreviation {
+  hasChildren: boolean;
+  /** Flat: a name and a form for each. */
+  added: number[];
+  encoded: string;
+  /** The table in which it was last used, of which a JIT has one for each function, and its code there. */
+  table: AbbreviationWriter | undefined;
+  code: number;
+}
+
+function fits(
+  { hasChildren, added }: OutputAbbreviation,
+  children: boolean,
+  attributes: readonly Attribute[],
+): boolean {
+  if (hasChildren !== children || added.length !== 2 * attributes.length) return false;
+  for (let i = 0; i < attributes.length; i++) {
+    if (added[2 * i] !== attributes[i].name || added[2 * i + 1] !== attributes[i].form) return false;
+  }
+  return true;
+}
+
 /** How to copy the entries of one abbreviation, worked out once. */
-export class Plan {
+export class CopyPlan {
   /** Flat: an action, its slot, and for `bytes` the last slot of the run that is copied whole. */
   readonly steps: number[] = [];
   readonly typeSlot: number;
@@ -120,23 +103,18 @@ export class Plan {
   /** Whether it is a class with no name, as a lambda's is. */
   readonly isClosure: boolean;
   private readonly tag: number;
-  private readonly hasChildren: boolean;
   private readonly specs: number[] = [];
-  /** By set of extras. They outlast the table, of which a JIT has one for each function. */
-  private readonly encodings = new Map<number, string>();
-  private cachedWithoutConstant: Plan | undefined = undefined;
-  private table?: AbbreviationWriter;
-  /** Flat: a set of extras and its abbreviation code in `table`. */
-  private codes: number[] = [];
+  private readonly outputs: OutputAbbreviation[] = [];
+  private cachedWithoutConstant: CopyPlan | undefined = undefined;
 
-  static of(abbreviation: Abbreviation): Plan {
-    abbreviation.plan ??= new Plan(abbreviation);
-    return abbreviation.plan as Plan;
+  static of(abbreviation: Abbreviation): CopyPlan {
+    abbreviation.plan ??= new CopyPlan(abbreviation);
+    return abbreviation.plan as CopyPlan;
   }
 
   /** The plan for an entry whose `DW_AT_const_value` is not to be copied. */
-  get withoutConstant(): Plan {
-    this.cachedWithoutConstant ??= new Plan(this.abbreviation, DW_AT.const_value);
+  get withoutConstant(): CopyPlan {
+    this.cachedWithoutConstant ??= new CopyPlan(this.abbreviation, DW_AT.const_value);
     return this.cachedWithoutConstant;
   }
 
@@ -148,7 +126,6 @@ export class Plan {
     const has = (name: number): boolean => abbreviation.slotOf(name) >= 0;
     const isRoot = abbreviation.isUnit === true;
     this.tag = isRoot ? DW_TAG.compile_unit : tag;
-    this.hasChildren = isRoot || abbreviation.hasChildren;
     this.hasCode = has(DW_AT.low_pc) || has(DW_AT.ranges);
     this.hasLocation = has(DW_AT.location);
     this.hasConstant = has(DW_AT.const_value);
@@ -160,7 +137,6 @@ export class Plan {
     this.typeSlot = abbreviation.slotOf(DW_AT.type);
     this.originSlot = Math.max(abbreviation.slotOf(DW_AT.abstract_origin), abbreviation.slotOf(DW_AT.specification));
     this.followed = specs.map(({ name }) => isFollowed(tag, name));
-    this.table = undefined;
     specs.forEach(({ name, form, implicit }, slot) => {
       const replaced =
         REPLACED.has(name) ||
@@ -181,23 +157,17 @@ export class Plan {
     });
   }
 
-  codeIn(table: AbbreviationWriter, extras: number): number {
-    if (table !== this.table) {
-      this.table = table;
-      this.codes = [];
+  codeIn(table: AbbreviationWriter, hasChildren: boolean, attributes: readonly Attribute[]): number {
+    const { outputs } = this;
+    let at = 0;
+    while (at < outputs.length && !fits(outputs[at], hasChildren, attributes)) at++;
+    if (at === outputs.length) {
+      const added = attributes.flatMap(({ name, form }) => [name, form]);
+      const encoded = encodeAbbreviation(this.tag, hasChildren, [...this.specs, ...added]);
+      outputs.push({ hasChildren, added, encoded, table: undefined, code: 0 });
     }
-    const { codes } = this;
-    for (let i = 0; i < codes.length; i += 2) if (codes[i] === extras) return codes[i + 1];
-    const code = table.codeFor(this.encodings.get(extras) ?? this.encode(extras));
-    codes.push(extras, code);
-    return code;
-  }
-
-  private encode(extras: number): string {
-    const added = EXTRA_SPECS.flatMap(([bit, specs]) => (extras & bit ? specs : []));
-    const hasChildren = extras & EXTRA.children ? true : this.hasChildren && (extras & EXTRA.childless) === 0;
-    const encoded = encodeAbbreviation(this.tag, hasChildren, [...this.specs, ...added]);
-    this.encodings.set(extras, encoded);
-    return encoded;
+    const output = outputs[at];
+    if (output.table !== table) [output.table, output.code] = [table, table.codeFor(output.encoded)];
+    return output.code;
   }
 }

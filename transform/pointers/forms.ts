@@ -1,0 +1,5 @@
+import { assignableForm } from './assignable.js';
+import { guestForm } from './guest.js';
+import { hostForm } from './host.js';
+
+export const POINTER_FORMS = { host: hostForm, guest: guestForm, assignable: assignableForm };

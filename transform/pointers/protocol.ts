@@ -1,0 +1,30 @@
+// What the DWARF tells the relay and the debugger scripts. `npm run golden` writes `debugger/redwarf_names.py` from it.
+
+/** Reading a byte at this tag plus the memory's base tells the relay the base. It answers 0. */
+export const ANNOUNCEMENT = 0xffff000000000000n;
+
+export const NAMES = {
+  /** The linear memory as an array of bytes, so that element N is guest address N. */
+  memory: '__wasm_memory',
+  /** A type that exists only where pointers have 8 bytes. */
+  memory64: '__wasm64',
+  /** An enumeration of the function table's initial entries. */
+  table: '__wasm_table',
+  /** An enumeration of the result types that lie where the native convention has them. */
+  abiResults: '__wasm_abi_results',
+  /** Keeps the enumerators of those two from hiding the program's own names. */
+  enumeratorPrefix: 'wasm.',
+  /** Before the name of LLDB's face of a type. It keeps LLDB's own formatters, which go by name, off it. */
+  typePrefix: '__guest ',
+  /** In LLDB's face of a pointer: the number, and a member of no size whose type tells what it points at. */
+  guestAddress: '__guest',
+  hostPointer: '__host',
+  /** In LLDB's face of a `long double`. */
+  binary128: '__binary128',
+  /** Before `NAME_LINE` of a pointer variable, for its twin in the guest's own form. */
+  twinPrefix: '__guest_',
+  /** Before the number of bytes by which a virtual base's offset precedes the virtual table's address. */
+  virtualBasePrefix: '__virtual_',
+  /** A lambda's member `this`. */
+  capturedThis: '__this',
+} as const;
