@@ -171,10 +171,11 @@ export class InstanceLines {
 
   /**
    * Code that a step must cross without forgetting the line that it came from. GDB does that at the start of a row that
-   * is no statement, and ignores line 0. LLDB does it on line 0, and takes the last row at an address.
+   * is no statement, and ignores line 0. LLDB does it on line 0, and takes the last row at an address. Where a branch
+   * arrives in the middle, GDB takes that row's line for the one it came from, so it must not be the line to stop on.
    */
-  private passage(at: NativeOffset, statements: Statements, row: number): void {
-    this.row(at, statements, row, 0);
+  private passage(at: NativeOffset, statements: Statements, next: number): void {
+    this.row(at, statements, statements.otherLineBefore(next), 0);
     this.row(at, undefined, NO_ROW, 0);
   }
 

@@ -50,7 +50,7 @@ export const askDebugger = (job, kind, subject) => answersTo(job, (env) => subje
 export const stockDebugger =
   ({ kind, binary }, commandLine, setup = []) =>
   (commands, env) =>
-    ({ gdb, lldb })[kind]([...setup, ...commands], commandLine, { debugger: binary, env });
+    ({ gdb, lldb })[kind]([...setup, ...commands], commandLine, { debugger: binary, env, timeout: 900_000 });
 
 const isWhole = ({ error, missing = {} }) => !error && Object.keys(missing).length === 0;
 

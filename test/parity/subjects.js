@@ -4,17 +4,18 @@ import { commandFile, redwarf, tool } from '../support/index.js';
 import { launchOn } from '../support/launch.js';
 import { stockDebugger } from './ask.js';
 
+/** GDB is slow where a line has a thousand copies, and on qemu-user it single-steps to a watched change. */
+const timeout = 900_000;
+
 const SUBJECTS = {
   /** What users run. */
   redwarf(modulePath, { engine, arch, debugger: { binary }, debugArgs }) {
     const flags = ['--engine', engine, '--debugger', binary, ...(arch ? ['--arch', arch] : []), ...debugArgs];
-    // qemu-user has no watchpoints, so GDB single-steps to the change.
-    const limit = arch && { timeout: 900_000 };
     const path = engine === 'wasmtime' && { PATH: dirname(tool('wasmtime')) + delimiter + process.env.PATH };
     return (commands, env) =>
       redwarf(['debug', modulePath, ...flags, '--batch', commandFile(commands)], {
         env: { ...path, ...env },
-        ...limit,
+        timeout,
       });
   },
 
