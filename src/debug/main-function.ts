@@ -50,10 +50,7 @@ function candidates(unit: Unit): (MainFunction & { claim: number })[] {
 
 /** The main function of a program that is not written in C. */
 export function findMainFunction(units: Unit[]): MainFunction | undefined {
-  const found = units.flatMap(
-    (unit) =>
-      unlessDamaged(() => candidates(unit)) ?? [],
-  );
+  const found = units.flatMap((unit) => unlessDamaged(() => candidates(unit)) ?? []);
   return found.filter(({ name }) => PLAIN_NAME.test(name)).sort((a, b) => b.claim - a.claim)[0];
 }
 

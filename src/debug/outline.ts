@@ -125,9 +125,7 @@ export class Outlines {
     const outline = this.root + path;
     if (!resolve(outline).startsWith(`${this.root}/`) || existsSync(outline) || !existsSync(path)) return;
     mkdirSync(dirname(outline), { recursive: true });
-    const elf = withFile(path, 'r', (file) =>
-      unlessDamaged(() => readNeededParts(file)),
-    );
+    const elf = withFile(path, 'r', (file) => unlessDamaged(() => readNeededParts(file)));
     if (!elf) symlinkSync(path, outline);
     else {
       withFile(outline, 'wx', (file) => {

@@ -1,4 +1,4 @@
-import { closeSync, openSync, readFileSync, readSync, writeSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, readSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type * as Koffi from 'koffi';
 import { EnvironmentError } from '../system/errors.js';
@@ -132,13 +132,6 @@ export function peek(address: Address, size: number): Buffer | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** Writes single bytes as a debugger would, whatever the pages' protection. */
-export function poke(addresses: Address[], byte: number): void {
-  withOwnMemory('r+', (fd) => {
-    for (const address of addresses) writeSync(fd, Uint8Array.of(byte), 0, 1, address);
-  });
 }
 
 export interface Mapping {

@@ -24,10 +24,7 @@ function hasSource(module: WasmModule, options: TransformOptions): boolean {
   const { units } = loadDebugInfo(module, options);
   if (units.length === 0) return false;
   const mains = module.bodies.filter(({ index }) => MAIN.test(module.functionName(index)));
-  const ranges = units.flatMap(
-    (unit) =>
-      unlessDamaged(() => unit.root.ranges()) ?? [],
-  );
+  const ranges = units.flatMap((unit) => unlessDamaged(() => unit.root.ranges()) ?? []);
   const covered = (offset: number): boolean =>
     ranges.some((from, i) => i % 2 === 0 && from <= offset && offset < ranges[i + 1]);
   return mains.length === 0 || mains.some(({ start }) => covered(start));

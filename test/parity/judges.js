@@ -1,4 +1,7 @@
 // Each question that `npm run parity` asks of a program, with the way to show its answers.
+import { judgeBehaviour } from '../behaviour/judge.js';
+import { judgeRegister } from '../engines/node/judge.js';
+import { NODES } from '../engines/node/support.js';
 import { compare } from './compare.js';
 import { UNREACHED } from './judge.js';
 import { describe, summary, tally } from './report.js';
@@ -25,4 +28,18 @@ const stops = (task) => ({
   describe: ({ text }) => text && `  wrong: ${text}`,
 });
 
-export const JUDGES = { values, ...Object.fromEntries(RUN_TASKS.map((task) => [task, stops(task)])) };
+/** It has programs of its own, so its rows are the ways to run them. */
+const behaviour = {
+  rows: ({ engine }) =>
+    engine !== 'node'
+      ? [{ name: engine, run: () => judgeBehaviour({ engine }) }]
+      : Object.entries(NODES).flatMap(([name, node]) => [
+          { name: `debug, ${name}`, run: () => judgeBehaviour({ engine, node }) },
+          { name: `register, ${name}`, run: () => judgeRegister({ node }) },
+        ]),
+  ask: ({ run }) => ({ results: run().map((result) => ({ ...result, verdict: result.equal ? 'right' : 'wrong' })) }),
+  tally: (results) => ({ same: countOf(results, 'right'), different: countOf(results, 'wrong') }),
+  describe: ({ program, difference }) => `  wrong: ${program}: ${difference}`,
+};
+
+export const JUDGES = { values, ...Object.fromEntries(RUN_TASKS.map((task) => [task, stops(task)])), behaviour };

@@ -56,7 +56,7 @@ for (const name of argv.judge) {
   const row = (label, results) => columns(label, Object.values(judge.tally(results)));
   const all = [];
   console.log(columns(name.toUpperCase(), Object.keys(judge.tally([]))));
-  for (const program of programs) {
+  for (const program of judge.rows?.(argv) ?? programs) {
     const { results, log, modulePath } = await judge.ask(program, argv);
     if (results.length > 0) console.log(row(program.name, results));
     const listed = results.filter(({ verdict }) => LISTED.includes(verdict));

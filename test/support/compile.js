@@ -37,7 +37,7 @@ function compile(sources, options) {
   const commands = recipe(paths, file, build);
   const inputs = [...paths, ...headersBeside(paths[0])].map((path) => readFileSync(path));
   return cached(file, [commands, ...inputs], (_, cwd) => {
-    for (const [program, ...args] of commands) output(program, args, { cwd });
+    for (const [program, ...args] of commands) output(program, args, { cwd, timeout: 900_000 });
   });
 }
 

@@ -1,4 +1,4 @@
-// What the DWARF tells the relay and the debugger scripts. `npm run golden` writes `debugger/redwarf_names.py` from it.
+// What the DWARF tells the relay and the debugger scripts. `npm run golden` writes `debugger/redwarf_values/names.py` from it.
 
 /** Reading a byte at this tag plus the memory's base tells the relay the base. It answers 0. */
 export const ANNOUNCEMENT = 0xffff000000000000n;

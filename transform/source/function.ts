@@ -16,7 +16,7 @@ import { doubtOverwrittenLocals } from './overwritten-locals.js';
 import type { Description, Program } from './program.js';
 import { Salvage } from './salvage.js';
 import { StackUse } from './stack-use.js';
-import { contradictsCode } from './stale-locals.js';
+import { contradictsCode, wereLocalsRenumbered } from './stale-locals.js';
 import { Variables, type WasmLocation } from './variables.js';
 
 const MAX_SIZE_FIELD = 5;
@@ -96,6 +96,7 @@ export class SourceFunction {
     const variables = new Variables(subprogram, program, this.ledger.onDamage);
     this.locations = variables.locations;
     this.hasCallSites = variables.hasCallSites;
+    program.hasStaleLocals ??= program.isFromWalrus || wereLocalsRenumbered(program);
     this.isStale = program.hasStaleLocals || contradictsCode(program, body, variables);
     if (this.isStale && variables.highestLocal >= 0) {
       this.salvage = new Salvage(program.module, body, variables);

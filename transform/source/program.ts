@@ -16,7 +16,6 @@ import { withLlvmArithmetic } from '../expression/llvm-idioms.js';
 import { ExpressionCache, type WasmExpression } from '../expression/parse.js';
 import type { LossReason } from '../report.js';
 import { withImpliedValues } from './implied-values.js';
-import { wereLocalsRenumbered } from './stale-locals.js';
 import { StaticAddresses } from './static-addresses.js';
 
 /** What the debug information says about one function body. */
@@ -57,12 +56,13 @@ export class Program {
   /** What indexing left out. */
   readonly omissions: { reason: LossReason; subject: string | Entry }[] = [];
   readonly warnings: string[];
+  /** What `wereLocalsRenumbered` found, once that was needed. */
+  hasStaleLocals: boolean | undefined = undefined;
   private readonly descriptions = new Map<Body, Description>();
   private readonly staticAddresses: StaticAddresses;
   private readonly bodyEnds: Uint32Array;
   private readonly lineTables = new Map<Unit, LineTable | undefined>();
   private cachedRows = 0;
-  private renumbered: boolean | undefined = undefined;
 
   constructor(
     readonly module: WasmModule,
@@ -77,11 +77,6 @@ export class Program {
     for (const { lost } of warnings) if (lost) this.omissions.push({ reason: 'uncovered-code', subject: lost });
     for (const unit of debugInfo.units) this.tolerate(() => this.indexSubprograms(unit));
     for (const unit of this.units) this.tolerate(() => this.indexLines(unit));
-  }
-
-  get hasStaleLocals(): boolean {
-    this.renumbered ??= this.isFromWalrus || wereLocalsRenumbered(this);
-    return this.renumbered;
   }
 
   describe(body: Body): Description | undefined {

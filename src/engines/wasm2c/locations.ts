@@ -24,9 +24,7 @@ function standsAlone({ code }: Operation): boolean {
 
 function operationsOf({ bytes, start, end }: LocationEntry, unit: Unit): Operation[] {
   const cursor = new Cursor(bytes, 'a location', start, end, 'artifact');
-  return (
-    unlessDamaged(() => readExpression(cursor, unit)) ?? []
-  );
+  return unlessDamaged(() => readExpression(cursor, unit)) ?? [];
 }
 
 function littleEndian(bytes: Uint8Array): string {
