@@ -63,7 +63,11 @@ export function renamedEntries(module: WasmModule): string[] {
 }
 
 /** An ELF file that names the function. It has no code, so a breakpoint on the name waits for the guest's. */
-export function mainFunctionFile({ name, language }: MainFunction, arch: ElfImage['arch']): Uint8Array {
+export function mainFunctionFile(
+  { name, language }: MainFunction,
+  arch: ElfImage['arch'],
+  forGdb13: boolean,
+): Uint8Array {
   const out = new DebugOutput();
   const start = out.beginUnit();
   new EntryBuilder(out, DW_TAG.compile_unit).string(DW_AT.name, '<main>').number(DW_AT.language, language).write(true);
@@ -72,8 +76,8 @@ export function mainFunctionFile({ name, language }: MainFunction, arch: ElfImag
     .flag(DW_AT.external)
     .flag(DW_AT.main_subprogram)
     .write();
-  // GDB 13 ignores that flag in C++, and takes the language of any symbol with the name. A type hides no function.
-  if (name === 'main') new EntryBuilder(out, DW_TAG.typedef).string(DW_AT.name, name).write();
+  // GDB 13 ignores that flag in C++, and takes the language of any symbol with the name. There a type hides no function.
+  if (forGdb13 && name === 'main') new EntryBuilder(out, DW_TAG.typedef).string(DW_AT.name, name).write();
   out.info.u8(0);
   out.endUnit(start);
   return writeElf({ arch, regions: [], sections: out.sections() });

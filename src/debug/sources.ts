@@ -68,11 +68,15 @@ function stepOver({ path, bodies }: Listing, modules: WasmModule[]): Sources['co
   };
 }
 
-function announceMain(units: Unit[], path: string, arch: Architecture): string[] {
+function announceMain(units: Unit[], folder: string, arch: Architecture): string[] {
   const main = findMainFunction(units);
   if (!main) return [];
-  writeFileSync(path, mainFunctionFile(main, arch));
-  return [silently(`add-symbol-file ${gdbWord(path)}`)];
+  const [forGdb13, forLater] = [true, false].map((isFor13) => {
+    const path = join(folder, isFor13 ? 'main-13.debug' : 'main.debug');
+    writeFileSync(path, mainFunctionFile(main, arch, isFor13));
+    return silently(`add-symbol-file ${gdbWord(path)}`);
+  });
+  return ['if $_gdb_major < 14', forGdb13, 'else', forLater, 'end'];
 }
 
 /** `wanted` is the `--listing` flag. */
@@ -88,7 +92,7 @@ export async function prepareSources(
   for (const { text } of described.flatMap(({ warnings = [] }) => warnings)) console.error(`redwarf: ${text}`);
   const units = described.flatMap(({ units }) => units);
   const directory = extractSources(embeddedSources(units, options), join(request.scratch, 'sources'));
-  const main = announceMain(units, join(request.scratch, 'main.debug'), arch);
+  const main = announceMain(units, request.scratch, arch);
   // The GDB script stops there, to tell the relay where memory is.
   const entries = `with language c -- set $_redwarf_entries = "${modules.flatMap(renamedEntries).join(' ')} "`;
   const path = join(request.scratch, `${parse(request.modulePath).name.replace(/[^\w.-]/g, '_')}.wat`);
