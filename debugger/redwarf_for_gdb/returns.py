@@ -43,7 +43,7 @@ class Return(gdb.Command):
         if moment == "before":
             self.check()
         elif self.result is not None and gdb.newest_frame().architecture().name() == "i386:x86-64":
-            self.complete(self.result)
+            self.hand_over(self.result)
 
     def check(self) -> None:
         self.result = None
@@ -51,7 +51,7 @@ class Return(gdb.Command):
             function = gdb.selected_frame().function()
         except gdb.error:
             return
-        if not function or not function.symtab.objfile.lookup_global_symbol("__wasm_memory"):
+        if not function or not function.type or not function.symtab.objfile.lookup_global_symbol("__wasm_memory"):
             return
         result = function.type.target().strip_typedefs()
         if result.code == gdb.TYPE_CODE_VOID or result.sizeof == 0:
@@ -60,7 +60,7 @@ class Return(gdb.Command):
             raise gdb.GdbError(f"Cannot return from {function.print_name}: GDB cannot set such a result in a guest.")
         self.result, self.is_jit_code = result, not function.symtab.objfile.is_file
 
-    def complete(self, result: gdb.Type) -> None:
+    def hand_over(self, result: gdb.Type) -> None:
         if result.code == gdb.TYPE_CODE_FLT:
             # V8 takes a float from the second register. No JIT keeps anything there across a call.
             if self.is_jit_code:
