@@ -114,23 +114,17 @@ export function view(address: Address, size: number): ArrayBuffer {
   return ffi().koffi.view(BigInt(address), size);
 }
 
-function withOwnMemory<T>(mode: string, work: (fd: number) => T): T {
-  const fd = openSync('/proc/self/mem', mode);
-  try {
-    return work(fd);
-  } finally {
-    closeSync(fd);
-  }
-}
-
 /** Reads memory that may have been unmapped. */
 export function peek(address: Address, size: number): Buffer | undefined {
   const bytes = Buffer.alloc(size);
+  const fd = openSync('/proc/self/mem', 'r');
   try {
-    withOwnMemory('r', (fd) => readSync(fd, bytes, 0, size, address));
+    readSync(fd, bytes, 0, size, address);
     return bytes;
   } catch {
     return undefined;
+  } finally {
+    closeSync(fd);
   }
 }
 

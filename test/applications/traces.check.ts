@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { expect, test } from 'vitest';
-import { lookupTrace } from '../../src/index.js';
+import { lookupTrace } from '../../dist/src/index.js';
 import { freestanding } from '../inspect/modules.js';
 import { answersOf, llvmAnswers, resultsOf, trapOffsets } from '../inspect/traces.js';
 import { compileEmscripten } from '../support/emscripten.js';

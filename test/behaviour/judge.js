@@ -65,6 +65,25 @@ export function judgeBehaviour({ engine, node = process.execPath, only = Object.
       const flags = [...debug, ...settings.flatMap((setting) => ['--env', setting])];
       const ours = observe([node, cliPath, 'debug', program.wasm(), ...flags, '--', ...args], program, { PATH });
       const found = differences(native, ours);
-      return { program: name, equal: found.length === 0, difference: found.join('\n') || undefined };
+      const difference = found.join('\n') || undefined;
+      if (engine !== 'wasmtime' || !difference) return { program: name, equal: !difference, difference };
+      // Its WASI is its own, so what counts is that we change nothing.
+      const own = [
+        'wasmtime',
+        'run',
+        '--dir',
+        '.',
+        '-S',
+        'inherit-env',
+        ...flags.slice(debug.length),
+        program.wasm(),
+        ...args,
+      ];
+      return {
+        program: name,
+        equal: false,
+        difference,
+        asWithoutUs: differences(observe(own, program, { PATH }), ours).length === 0,
+      };
     });
 }

@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { transform } from '../../src/index.js';
-import { coreModules } from '../../src/read/wasm/component.js';
+import { transform } from '../../dist/src/index.js';
+import { coreModules } from '../../dist/src/read/wasm/component.js';
 import { compileWasm, corpusFiles, run, seededRandom, tempFolder } from '../support/index.js';
 import { denseMap, scrambledMap } from '../support/maps.js';
 import { isStructure, symbolize } from './symbolizer.js';

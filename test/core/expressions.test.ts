@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { JsonNode } from '../../src/map/json-node.js';
-import { PlaceParser } from '../../src/map/parse-place.js';
-import { DW_OP } from '../../src/read/dwarf/constants.js';
-import { writeNativeLocation } from '../../transform/expression/location.js';
-import { parseExpression } from '../../transform/expression/parse.js';
-import { ByteWriter } from '../../writer/bytes.js';
-import { SectionWriter } from '../../writer/section.js';
+import { JsonNode } from '../../dist/src/map/json-node.js';
+import { PlaceParser } from '../../dist/src/map/parse-place.js';
+import { DW_OP } from '../../dist/src/read/dwarf/constants.js';
+import { writeNativeLocation } from '../../dist/transform/expression/location.js';
+import { parseExpression } from '../../dist/transform/expression/parse.js';
+import { ByteWriter } from '../../dist/writer/bytes.js';
+import { SectionWriter } from '../../dist/writer/section.js';
 import { seededRandom } from '../support/index.js';
 import { evaluate } from './stack-machine.js';
 

@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { transform } from '../../src/index.js';
-import { InstructionReader, OP } from '../../src/read/wasm/instructions.js';
-import { WasmModule } from '../../src/read/wasm/module.js';
+import { transform } from '../../dist/src/index.js';
+import { InstructionReader, OP } from '../../dist/src/read/wasm/instructions.js';
+import { WasmModule } from '../../dist/src/read/wasm/module.js';
 import { compileWasm, fixture, gdb, lldb, output, run, tempFolder } from '../support/index.js';
 
 const source = readFileSync(fixture('core/forms.c'), 'utf8').split('\n');

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import Ajv from 'ajv/dist/2020.js';
 import leb from 'leb128';
 import { describe, expect, test } from 'vitest';
+import { packOffsets, transform, unpackOffsets } from '../../dist/src/index.js';
+import { Cursor } from '../../dist/src/read/cursor.js';
+import { ByteWriter } from '../../dist/writer/bytes.js';
 import schema from '../../schema/offset-map.schema.json';
-import { packOffsets, transform, unpackOffsets } from '../../src/index.js';
-import { Cursor } from '../../src/read/cursor.js';
-import { ByteWriter } from '../../writer/bytes.js';
 import { compileWasm, redwarf, seededRandom, tempFolder } from '../support/index.js';
 import { scrambledMap } from '../support/maps.js';
 

@@ -1,17 +1,17 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { transform } from '../../src/index.js';
+import { transform } from '../../dist/src/index.js';
 import { freestanding } from '../inspect/modules.js';
-import { INSTRUCTION, plainMap } from '../inspect/plain-map.js';
 import { output, tempFolder } from '../support/index.js';
+import { baselineMap, INSTRUCTION } from '../support/maps.js';
 
 test('no line starts inside an instruction, wherever the values of a map start', () => {
   const module = readFileSync(freestanding('inspect/trap.c'));
   const path = join(tempFolder(), 'elf');
   const prologueEnds = new Set();
   for (let from = 8; from < 200; from += 3) {
-    const map = plainMap(module);
+    const map = baselineMap(module);
     for (const code of map.functions)
       code.values = code.values.map((value) => ({ ...value, from: Math.min(from, code.size) }));
     writeFileSync(path, transform(module, map).elf);

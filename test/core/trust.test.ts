@@ -7,10 +7,10 @@ import { DW_OP } from '../../dist/src/read/dwarf/constants.js';
 import { debugWasm } from '../debug/support.js';
 import { printed, REGISTER } from '../engines/node/support.js';
 import { buildShapes } from '../inputs/build.js';
-import { plainMap } from '../inputs/plain-map.js';
 import { routes } from '../inputs/routes.js';
 import { translated } from '../inputs/translated.js';
 import { cached, compileNative, compileWasm, fixture, gdb, output, root, tool } from '../support/index.js';
+import { identityMap } from '../support/maps.js';
 
 /** `file:line` of the line that has a text. */
 function lineWith(file, text) {
@@ -163,7 +163,7 @@ describe('DWARF that is of no use', () => {
 
     test('is said by check and under register, and fails --strict', () => {
       const bytes = readFileSync(build());
-      expect(formatCheck(check(bytes, plainMap(bytes))).match(warning)).toHaveLength(1);
+      expect(formatCheck(check(bytes, identityMap(bytes))).match(warning)).toHaveLength(1);
       const compile = 'new WebAssembly.Module(fs.readFileSync(process.argv[1]))';
       const { stderr } = gdb(['run'], [process.execPath, ...REGISTER, '-e', compile, build()], { cwd: root });
       expect(stderr.match(warning)).toHaveLength(1);

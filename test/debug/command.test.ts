@@ -1,9 +1,9 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { topLevelCommands } from '../../src/debug/gdb-batch.js';
-import { writeHostName } from '../../src/debug/host-names.js';
-import { ByteWriter } from '../../writer/bytes.js';
+import { topLevelCommands } from '../../dist/src/debug/gdb-batch.js';
+import { writeHostName } from '../../dist/src/debug/host-names.js';
+import { ByteWriter } from '../../dist/writer/bytes.js';
 import { cliPath, commandFile, compileNative, compileWasm, redwarf, run, tempFolder, tool } from '../support/index.js';
 import { debugWasm } from './support.js';
 

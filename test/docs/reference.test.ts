@@ -2,10 +2,10 @@ import { copyFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } fro
 import { join } from 'node:path';
 import Ajv from 'ajv/dist/2020.js';
 import { expect, test } from 'vitest';
+import { packOffsets, transform } from '../../dist/src/index.js';
+import { assemble } from '../../dist/src/wasm/wabt.js';
+import { LOSS_DESCRIPTIONS } from '../../dist/transform/report.js';
 import schema from '../../schema/offset-map.schema.json';
-import { packOffsets, transform } from '../../src/index.js';
-import { assemble } from '../../src/wasm/wabt.js';
-import { LOSS_DESCRIPTIONS } from '../../transform/report.js';
 import { codeBlocks, page } from '../support/docs.js';
 import { cliPath, compileWasm, output, root, tempFolder } from '../support/index.js';
 import { denseMap } from '../support/maps.js';

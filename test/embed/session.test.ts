@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { dump, openModule } from '../../src/index.js';
+import { dump, openModule } from '../../dist/src/index.js';
 import { withRunningNode } from '../support/attach.js';
 import { compileWasm, gdb, lldb, output, run, tempFolder } from '../support/index.js';
 import { denseMap } from '../support/maps.js';

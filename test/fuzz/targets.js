@@ -24,9 +24,9 @@ import { textFunctions } from '../../dist/src/read/wat/functions.js';
 import { assemble } from '../../dist/src/wasm/wabt.js';
 import { transform } from '../../dist/transform/transform.js';
 import { buildAssemblyScript, buildTiny, packageOf } from '../inputs/build.js';
-import { plainMap } from '../inputs/plain-map.js';
 import { componentOf } from '../inputs/wasm-file.js';
 import { cached, fixture, output } from '../support/index.js';
+import { identityMap } from '../support/maps.js';
 import { mutateBytes, mutateJson, mutateSections } from './mutate.js';
 
 const TYPE_UNITS = ['-mllvm', '-generate-type-units'];
@@ -72,7 +72,7 @@ async function wasm() {
     }
   };
   const translated = (seed, options) => {
-    const map = plainMap(seed);
+    const map = identityMap(seed);
     const mutate = (bytes, random) => mutateSections(bytes, random, (section) => !isDebug(section));
     return { seed, mutate, read: walk, use: (bytes, random) => useModule(bytes, map, options, random) };
   };
@@ -93,7 +93,7 @@ function dwarf() {
     tiny(['-gdwarf-5', '-gpubnames', ...TYPE_UNITS], { opt: 'O1', target: 'wasm64' }),
   ];
   return seeds.map((seed) => {
-    const map = plainMap(seed);
+    const map = identityMap(seed);
     const options = (random) => ({ addresses: random.pick(['host', 'guest']) });
     const use = (bytes, random) => useModule(bytes, map, options(random), random);
     return { seed, mutate: inDebugSections, read: readDwarf, use };
@@ -104,7 +104,7 @@ function split() {
   return [4, 5].flatMap((version) => {
     const path = buildTiny([`-gdwarf-${version}`, '-gsplit-dwarf', ...TYPE_UNITS, ...MACROS], { opt: 'O2' });
     const module = readFileSync(path);
-    const map = plainMap(module);
+    const map = identityMap(module);
     return Object.entries({ dwo: join(dirname(path), 'tiny.dwo'), dwp: packageOf(path) }).map(([kind, file]) => {
       const supplying = (bytes) => ({ resolve: (request) => (request.kind === kind ? bytes : undefined) });
       return {
@@ -129,7 +129,7 @@ function elf() {
     for (const section of file.sections) Array.from(file.relocations(section));
     return [file.arch, file.symbols, readDebugSections(file)];
   };
-  const image = transform(module, plainMap(module)).elf;
+  const image = transform(module, identityMap(module)).elf;
   const use = (bytes) => formatDump(dump(bytes, { inflate: inflateSection }));
   const readImage = (bytes) => new NativeImage(bytes, inflateSection).readDwarf();
   return [image, object(['-g', '-O1']), object(['-g', '-gz'])].flatMap((seed) => [
@@ -140,7 +140,7 @@ function elf() {
 
 function map() {
   const module = tiny([], { opt: 'O2' });
-  const plain = plainMap(module);
+  const plain = identityMap(module);
   const [first, second] = plain.functions;
   const context = { load: { register: 'rbx' }, offset: 8 };
   const rich = {
@@ -176,7 +176,7 @@ function map() {
 function sourceMap() {
   const path = buildAssemblyScript();
   const module = readFileSync(path);
-  const offsets = plainMap(module);
+  const offsets = identityMap(module);
   const flat = { ...JSON.parse(readFileSync(`${path}.map`)), sourcesContent: [null, 'text'] };
   const indexed = { version: 3, sections: [{ offset: { line: 0, column: 0 }, map: flat }] };
   const use = (bytes) =>
@@ -188,7 +188,7 @@ function sourceMap() {
 async function text() {
   const seed = readFileSync(fixture('inputs/gcd.wat'));
   const module = await assemble(seed.toString());
-  const offsets = plainMap(module);
+  const offsets = identityMap(module);
   const use = (bytes) => transform(module, offsets, { listing: { path: 'gcd.wat', text: bytes.toString() } });
   return [{ seed, mutate: mutateBytes, read: (bytes) => [...textFunctions(bytes.toString())], use }];
 }

@@ -5,9 +5,9 @@ import { dump, formatDump, lookup } from '../../dist/src/index.js';
 import { DW_OP } from '../../dist/src/read/dwarf/constants.js';
 import { assemble } from '../../dist/src/wasm/wabt.js';
 import { redwarf } from '../support/index.js';
+import { identityMap } from '../support/maps.js';
 import { buildShapes, laidOut } from './build.js';
 import { entry, expression, littleEndian, to, unitOf } from './hand-built.js';
-import { plainMap } from './plain-map.js';
 import { printed } from './routes.js';
 import { translated } from './translated.js';
 import { componentOf, sectionsOf, wasmFile, withSections } from './wasm-file.js';
@@ -99,7 +99,7 @@ describe('the first of two units', () => {
   test('is damaged, and --strict fails in one line and leaves the old output', () => {
     const path = laidOut({ 'app.wasm': damaged('.debug_info', 4, [9]) });
     writeFileSync(`${path}.elf`, 'old');
-    const input = JSON.stringify(plainMap(module));
+    const input = JSON.stringify(identityMap(module));
     const { status, stderr } = redwarf(['transform', path, '--map', '-', '-o', `${path}.elf`, '--strict'], { input });
     expect([status, readFileSync(`${path}.elf`, 'utf8')]).toEqual([1, 'old']);
     expect(stderr).toMatch(/^redwarf: .*app.wasm: .*\.debug_info at 0x0: unknown DWARF version 9\)\n$/);
@@ -107,7 +107,7 @@ describe('the first of two units', () => {
 });
 
 describe('a module is refused, with the place', () => {
-  const map = plainMap(bare);
+  const map = identityMap(bare);
   const withSection = (id, data) =>
     wasmFile([...sectionsOf(bare).filter((section) => section.id !== id), { id, data }]);
 

@@ -3,8 +3,8 @@ import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { redwarf } from '../support/index.js';
+import { identityMap } from '../support/maps.js';
 import { buildShapes, buildTiny, laidOut, packageOf } from './build.js';
-import { plainMap } from './plain-map.js';
 import { frames, printed, ROUTES, routes, script } from './routes.js';
 import { translated } from './translated.js';
 import { sized, withoutDwarf, withSections } from './wasm-file.js';
@@ -102,7 +102,7 @@ test.each([
   ['--debug-file', () => stripped('gone'), () => laidOut({ elsewhere: full('one') })],
 ])('%s names what is not beside the module', (flag, build, place) => {
   const module = laidOut({ 'app.wasm': build() });
-  const input = JSON.stringify(plainMap(readFileSync(module)));
+  const input = JSON.stringify(identityMap(readFileSync(module)));
   const command = ['transform', module, '--map', '-', '-o', '/dev/null', '--strict'];
   expect(redwarf(command, { input })).toMatchObject({ status: 1, stderr: expect.stringContaining('not found') });
   expect(redwarf([...command, flag, place()], { input }).stderr).toContain('8 of 8 variables; lost: nothing');

@@ -3,8 +3,8 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { codeBlocks } from '../support/docs.js';
 import { cliPath, output, root } from '../support/index.js';
+import { identityMap } from '../support/maps.js';
 import { buildShapes, laidOut } from './build.js';
-import { plainMap } from './plain-map.js';
 
 test("the page's examples find split DWARF and move Windows paths", () => {
   const module = buildShapes(['-gsplit-dwarf'], { prefix: 'C:\\Users\\Me\\app' });
@@ -12,7 +12,7 @@ test("the page's examples find split DWARF and move Windows paths", () => {
     'app.wasm': module,
     'objects/shapes.dwo': join(dirname(module), 'shapes.dwo'),
     'objects/area.dwo': join(dirname(module), 'area.dwo'),
-    'map.json': Buffer.from(JSON.stringify(plainMap(readFileSync(module)))),
+    'map.json': Buffer.from(JSON.stringify(identityMap(readFileSync(module)))),
     'example.mjs': Buffer.from(codeBlocks('docs/inputs.md', 'js')[0]),
     'node_modules/.keep': Buffer.of(),
   };

@@ -1,7 +1,7 @@
 import { chmodSync, linkSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { readInput, readMapFile, writeOutputs } from '../../src/cli/files.js';
+import { readInput, readMapFile, writeOutputs } from '../../dist/src/cli/files.js';
 import { root, run, tempFolder } from '../support/index.js';
 
 function saved(text, name = 'map.json') {

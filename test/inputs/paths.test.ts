@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { remapPath } from '../../transform/paths.js';
+import { remapPath } from '../../dist/transform/paths.js';
 
 test.each([
   ['/build/app/a.c', '', '/build=/home/me', '/home/me/app/a.c'],

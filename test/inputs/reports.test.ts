@@ -4,9 +4,9 @@ import { describe, expect, test } from 'vitest';
 import { assemble } from '../../dist/src/wasm/wabt.js';
 import { symbolize } from '../core/symbolizer.js';
 import { cached, output } from '../support/index.js';
+import { CODE_ADDRESS, identityMap } from '../support/maps.js';
 import { buildAlone, buildShapes, laidOut } from './build.js';
 import { entry, littleEndian, to, unitOf } from './hand-built.js';
-import { CODE_ADDRESS, plainMap } from './plain-map.js';
 import { frames, printed, ROUTES, script, transformRoute } from './routes.js';
 import { translated } from './translated.js';
 import { sectionsOf, wasmFile, withSections } from './wasm-file.js';
@@ -72,7 +72,7 @@ describe('a trap under three inlined calls, beside dead code', () => {
 });
 
 test("every native byte has a line, the last return's too", () => {
-  const map = plainMap(readFileSync(reports));
+  const map = identityMap(readFileSync(reports));
   for (const each of map.functions) Object.assign(each, { address: each.address * 2, size: each.size + 9 });
   const elf = laidOut({ 'out.elf': translated(reports, { map }).elf });
   const ends = map.functions.flatMap(({ address, size }) => [address, address + size - 1]);

@@ -2,15 +2,15 @@ import { readFileSync } from 'node:fs';
 import { dump, formatDump, transform } from '../../dist/src/index.js';
 import { fileResolver } from '../../dist/src/system/file-resolver.js';
 import { gdb, output } from '../support/index.js';
+import { identityMap } from '../support/maps.js';
 import { laidOut } from './build.js';
-import { plainMap } from './plain-map.js';
 
 /** Translates a module, given as bytes or as a path beside which its other files lie, for an imagined compiler. */
 export function translated(module, { search, map, ...options } = {}) {
   const isPath = typeof module === 'string';
   const bytes = isPath ? readFileSync(module) : module;
   const resolve = isPath ? fileResolver({ modulePath: module, ...search }) : undefined;
-  const { elf, report } = transform(bytes, map ?? plainMap(bytes, options.module), { resolve, ...options });
+  const { elf, report } = transform(bytes, map ?? identityMap(bytes, options.module), { resolve, ...options });
   const saved = () => laidOut({ 'out.elf': elf });
   return {
     elf,

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { check, formatCheck } from '../../src/inspect/index.js';
-import { packOffsets } from '../../src/map/packed.js';
-import { WasmModule } from '../../src/read/wasm/module.js';
+import { check, formatCheck } from '../../dist/src/inspect/index.js';
+import { packOffsets } from '../../dist/src/map/packed.js';
+import { WasmModule } from '../../dist/src/read/wasm/module.js';
 import { compileWasm, output, redwarf } from '../support/index.js';
+import { baselineMap } from '../support/maps.js';
 import { componentOf, freestanding, saved } from './modules.js';
-import { plainMap } from './plain-map.js';
 
 const path = freestanding('inspect/trap.c');
 const bytes = readFileSync(path);
@@ -15,7 +15,7 @@ const [summarize, run] = ['summarize', 'run'].map((name) =>
 );
 
 function edited(edit, input = bytes) {
-  const map = plainMap(input);
+  const map = baselineMap(input);
   edit(map, map.functions[summarize], map.functions[run]);
   return map;
 }
@@ -27,7 +27,7 @@ function shift(map, distanceOf) {
 
 test('a sound map has no findings, and covers every statement that llvm-dwarfdump lists', () => {
   const rows = output('llvm-dwarfdump', ['--debug-line', path]).match(/^0x\w{16} +[1-9].*is_stmt(?!.*end_sequence)/gm);
-  const { ok, findings, hints, coverage } = check(bytes, plainMap(bytes));
+  const { ok, findings, hints, coverage } = check(bytes, baselineMap(bytes));
   expect({ ok, findings, hints }).toEqual({ ok: true, findings: [], hints: [] });
   expect(coverage.statements).toEqual({ covered: rows.length, total: rows.length });
   expect(coverage.functions).toEqual({ covered: module.bodies.length, total: module.bodies.length });
@@ -43,7 +43,7 @@ test('coverage counts statements within the functions that the map has', () => {
 
 test('coverage counts the variables that keep a location, and says why the rest do not', () => {
   const total = output('llvm-dwarfdump', [path]).match(/DW_AT_location/g).length;
-  expect(check(bytes, plainMap(bytes)).coverage.variables).toEqual({ covered: total, total });
+  expect(check(bytes, baselineMap(bytes)).coverage.variables).toEqual({ covered: total, total });
   const lossy = check(
     bytes,
     edited((_, __, code) => Object.assign(code, { values: [] })),
@@ -101,7 +101,7 @@ test('hints at offsets that count from the wrong place', () => {
 test('hints at function indices that leave out the imports', () => {
   const importing = readFileSync(compileWasm('inspect/hello.c'));
   const imports = new WasmModule(importing).importCounts.function;
-  const map = plainMap(importing);
+  const map = baselineMap(importing);
   for (const code of map.functions) code.index -= imports;
   expect(check(importing, map).hints).toEqual([`the function indices seem to leave out the imports: add ${imports}`]);
 });
@@ -111,11 +111,16 @@ test('the command prints what the library gives, and fails on errors', () => {
   const args = ['check', path, '--map', saved('map.json', map)];
   expect(redwarf(args)).toMatchObject({ status: 1, stdout: formatCheck(check(bytes, map)) });
   expect(JSON.parse(redwarf([...args, '--json']).stdout)).toEqual(check(bytes, map));
-  const sound = redwarf(['check', path, '--map', '-'], { input: JSON.stringify(plainMap(bytes)) });
+  const sound = redwarf(['check', path, '--map', '-'], { input: JSON.stringify(baselineMap(bytes)) });
   expect(sound).toMatchObject({ status: 0, stdout: expect.stringContaining('0 errors, 0 warnings') });
 });
 
 test('a map of the wrong shape is named with its JSON path', () => {
-  const { status, stderr } = redwarf(['check', path, '--map', saved('map.json', { ...plainMap(bytes), arch: 'vax' })]);
+  const { status, stderr } = redwarf([
+    'check',
+    path,
+    '--map',
+    saved('map.json', { ...baselineMap(bytes), arch: 'vax' }),
+  ]);
   expect([status, stderr]).toEqual([1, expect.stringMatching(/^redwarf: .*map\.json: arch: .*\n$/)]);
 });

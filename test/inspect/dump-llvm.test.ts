@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { dump } from '../../src/inspect/index.js';
+import { dump } from '../../dist/src/inspect/index.js';
 import { differences, entriesByLlvm, ourEntries, ourRows, rowsByLlvm } from './llvm-dump.js';
 import { corpusModules, freestanding } from './modules.js';
 

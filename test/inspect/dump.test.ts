@@ -1,12 +1,12 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { dump, formatDump, InputError, lookup, transform } from '../../src/index.js';
-import { WasmModule } from '../../src/read/wasm/module.js';
+import { dump, formatDump, InputError, lookup, transform } from '../../dist/src/index.js';
+import { WasmModule } from '../../dist/src/read/wasm/module.js';
 import { cliPath, fixture, output, redwarf, run, seededRandom, tempFolder } from '../support/index.js';
+import { baselineMap } from '../support/maps.js';
 import { entriesByLlvm, ourEntries } from './llvm-dump.js';
 import { componentOf, freestanding, saved } from './modules.js';
-import { plainMap } from './plain-map.js';
 
 const path = freestanding('inspect/shapes.cpp');
 const bytes = readFileSync(path);
@@ -181,7 +181,7 @@ describe('damage', () => {
 
   test('a mutated ELF file is dumped or refused, and nothing else', () => {
     const random = seededRandom(2);
-    const { elf } = transform(trap, plainMap(trap));
+    const { elf } = transform(trap, baselineMap(trap));
     const outcomes = new Set();
     for (let round = 0; round < 1000; round++) {
       const mutant = elf.slice();
@@ -199,7 +199,7 @@ describe('damage', () => {
 
   test('no mutation of the debug sections makes dump or lookup throw', () => {
     const random = seededRandom(1);
-    const map = plainMap(bytes);
+    const map = baselineMap(bytes);
     let damaged = 0;
     for (let round = 0; round < 1000; round++) {
       const mutant = Buffer.from(bytes);

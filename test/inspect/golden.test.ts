@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { dump, formatDump, transform } from '../../src/index.js';
-import { WasmModule } from '../../src/read/wasm/module.js';
+import { dump, formatDump, transform } from '../../dist/src/index.js';
+import { WasmModule } from '../../dist/src/read/wasm/module.js';
 import { isStructure } from '../core/symbolizer.js';
 import { fixture, output, redwarf } from '../support/index.js';
+import { baselineMap } from '../support/maps.js';
 import { differences, entriesByLlvm, ourEntries, ourRows, rowsByLlvm } from './llvm-dump.js';
 import { freestanding, saved } from './modules.js';
-import { plainMap } from './plain-map.js';
 
 const CASES = [
   { source: 'list.c', opt: 'O0', arch: 'x86_64' },
@@ -27,7 +27,7 @@ function symbolized(path, addresses) {
 describe.each(CASES)('$source at $opt for $arch', ({ source, opt, arch }) => {
   const wasm = freestanding(`golden/${source}`, { opt });
   const bytes = readFileSync(wasm);
-  const map = plainMap(bytes, { arch });
+  const map = baselineMap(bytes, { arch });
   const { elf } = transform(bytes, map);
   const path = saved('out.elf', elf);
 
@@ -37,7 +37,7 @@ describe.each(CASES)('$source at $opt for $arch', ({ source, opt, arch }) => {
   });
 
   test('gives the same text wherever the functions are, and in whichever order', () => {
-    const moved = { ...plainMap(bytes, { arch, address: 0x7f3a00001000, reversed: true }), context: map.context };
+    const moved = { ...baselineMap(bytes, { arch, address: 0x7f3a00001000, reversed: true }), context: map.context };
     const text = (image) => formatDump(dump(image, { stable: true }));
     expect(text(transform(bytes, moved).elf)).toBe(text(elf));
   });

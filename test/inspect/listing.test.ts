@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { createListing } from '../../src/index.js';
+import { createListing } from '../../dist/src/index.js';
 
 const section = (id, ...bytes) => [id, bytes.length, ...bytes];
 const moduleOf = (types, ...code) =>

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { dump, lookup } from '../../src/inspect/index.js';
-import { InstructionReader } from '../../src/read/wasm/instructions.js';
-import { WasmModule } from '../../src/read/wasm/module.js';
+import { dump, lookup } from '../../dist/src/inspect/index.js';
+import { InstructionReader } from '../../dist/src/read/wasm/instructions.js';
+import { WasmModule } from '../../dist/src/read/wasm/module.js';
 import { output, seededRandom } from '../support/index.js';
 import { corpusModules, freestanding } from './modules.js';
 

@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { dump, formatLookup, lookup, lookupTrace, transform } from '../../src/index.js';
-import { hex } from '../../src/read/errors.js';
-import { InstructionReader, OP } from '../../src/read/wasm/instructions.js';
-import { WasmModule } from '../../src/read/wasm/module.js';
+import { dump, formatLookup, lookup, lookupTrace, transform } from '../../dist/src/index.js';
+import { hex } from '../../dist/src/read/errors.js';
+import { InstructionReader, OP } from '../../dist/src/read/wasm/instructions.js';
+import { WasmModule } from '../../dist/src/read/wasm/module.js';
 import { fixture, output, redwarf, tempFolder } from '../support/index.js';
+import { baselineMap } from '../support/maps.js';
 import { componentOf, freestanding, saved } from './modules.js';
-import { plainMap } from './plain-map.js';
 
 const I32_DIV_S = 0x6d;
 const source = readFileSync(fixture('inspect/trap.c'), 'utf8').split('\n');
@@ -43,7 +43,7 @@ const nativeOf = (map, offset) =>
 
 describe('addresses', () => {
   test('a file offset, a code offset and a native address lead to the same chain', () => {
-    const map = plainMap(bytes);
+    const map = baselineMap(bytes);
     const addresses = { file: module.codeStart + division, code: division, native: nativeOf(map, division) + 1 };
     for (const [kind, address] of Object.entries(addresses)) {
       const { results, assumed } = lookup(bytes, [address], { kind, map });
@@ -57,16 +57,16 @@ describe('addresses', () => {
 
   test('the text says which kind was assumed, and which other would fit', () => {
     const first = (addresses, options) => formatLookup(lookup(bytes, addresses, options)).split('\n')[0];
-    const starts = plainMap(bytes).functions.flatMap(({ offsets }) => offsets.map((pair) => pair[1]));
+    const starts = baselineMap(bytes).functions.flatMap(({ offsets }) => offsets.map((pair) => pair[1]));
     const ambiguous = starts.find((offset) => starts.includes(offset - module.codeStart));
     expect(first([module.codeStart + call, module.codeStart + division])).toBe('assuming file offsets');
     expect(first([starts[1], division])).toBe('assuming code offsets');
-    expect(first([0x10008], { map: plainMap(bytes) })).toBe('assuming native addresses');
+    expect(first([0x10008], { map: baselineMap(bytes) })).toBe('assuming native addresses');
     expect(first([ambiguous])).toBe('assuming file offsets; code offsets fit as well (--kind code)');
   });
 
   test('an address that leads nowhere says why', () => {
-    const map = plainMap(bytes);
+    const map = baselineMap(bytes);
     const { address } = map.functions[0];
     map.functions[0].offsets[0][1] = null;
     const notes = (addresses, kind) => lookup(bytes, addresses, { kind, map }).results.map(({ note }) => note);
@@ -137,7 +137,7 @@ describe('variables', () => {
 
   test.each(['O0', 'O2'])("at %s, native locations are those in transform's output, at every instruction", (opt) => {
     const built = build({ opt });
-    const map = plainMap(built.bytes);
+    const map = baselineMap(built.bytes);
     const { elf } = transform(built.bytes, map);
     let located = 0;
     for (const { address: start, offsets } of map.functions) {
@@ -159,7 +159,7 @@ describe('variables', () => {
   });
 
   test('a variable with no native location has a reason', () => {
-    const map = plainMap(bytes);
+    const map = baselineMap(bytes);
     const withoutValues = { ...map, functions: map.functions.map((code) => ({ ...code, values: [] })) };
     const entry = map.functions.find(({ index }) => index === module.bodyAt(division).index).address;
     expect(reasonOf(withoutValues, 'divisor')).toBe('local-not-mapped');
@@ -233,7 +233,7 @@ describe('trap traces', () => {
 
 describe('the command', () => {
   test('prints what the library gives, as text and as JSON', () => {
-    const map = plainMap(bytes);
+    const map = baselineMap(bytes);
     const address = nativeOf(map, division);
     const args = ['lookup', path, '--map', saved('map.json', map), '--variables', hex(address), `${address + 4}`];
     const expected = lookup(bytes, [address, address + 4], { map, variables: true });
@@ -244,7 +244,7 @@ describe('the command', () => {
   test.each([
     [['1f4'], 2, '"1f4" is not an address'],
     [['--kind', 'native', '0x10'], 2, '--kind native needs --map'],
-    [['--map', saved('other.json', plainMap(other)), '0x10'], 1, 'other.json: functions['],
+    [['--map', saved('other.json', baselineMap(other)), '0x10'], 1, 'other.json: functions['],
   ])('refuses %j', (args, status, message) => {
     expect(redwarf(['lookup', path, ...args])).toMatchObject({
       status,

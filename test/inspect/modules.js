@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { coreModules } from '../../src/read/wasm/component.js';
+import { coreModules } from '../../dist/src/read/wasm/component.js';
 import { compileWasm, corpusFiles, tempFolder } from '../support/index.js';
 
 /** Compiles fixtures that need no libc, and exports all their functions. */

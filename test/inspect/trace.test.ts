@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { lookup, lookupTrace } from '../../src/index.js';
-import { hex } from '../../src/read/errors.js';
-import { WasmModule } from '../../src/read/wasm/module.js';
+import { lookup, lookupTrace } from '../../dist/src/index.js';
+import { hex } from '../../dist/src/read/errors.js';
+import { WasmModule } from '../../dist/src/read/wasm/module.js';
 import { compileWasm, output, redwarf, tempFolder } from '../support/index.js';
 import { freestanding, saved } from './modules.js';
 import { answersOf, llvmAnswers, resultsOf, trapOffsets } from './traces.js';

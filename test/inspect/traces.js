@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { WasmModule } from '../../src/read/wasm/module.js';
+import { WasmModule } from '../../dist/src/read/wasm/module.js';
 import { symbolize } from '../core/symbolizer.js';
 import { output } from '../support/index.js';
 

@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { jitLibrary } from '../../src/jit/library.js';
-import { registerImage } from '../../src/jit/register.js';
+import { jitLibrary } from '../../dist/src/jit/library.js';
+import { registerImage } from '../../dist/src/jit/register.js';
 import { withRunningNode } from '../support/attach.js';
 import { compileNative, gdb, lldb, output, run, tempFolder } from '../support/index.js';
 

@@ -2,8 +2,8 @@ import { spawn } from 'node:child_process';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { ehFrame } from '../../transform/eh-frame.js';
-import { transform } from '../../transform/transform.js';
+import { ehFrame } from '../../dist/transform/eh-frame.js';
+import { transform } from '../../dist/transform/transform.js';
 import { fixture, gdb, output, tempFolder, tool } from '../support/index.js';
 import { singleStepCommand, stacksIn } from '../support/single-step.js';
 

@@ -1,10 +1,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { isDebugSection, readDebugSections, replaceObjectDwarf } from '../../src/native/debug-sections.js';
-import { editElf } from '../../src/native/edit.js';
-import { ElfFile } from '../../src/native/elf.js';
-import { InputError } from '../../src/read/errors.js';
+import { isDebugSection, readDebugSections, replaceObjectDwarf } from '../../dist/src/native/debug-sections.js';
+import { editElf } from '../../dist/src/native/edit.js';
+import { ElfFile } from '../../dist/src/native/elf.js';
+import { InputError } from '../../dist/src/read/errors.js';
 import { output, run, seededRandom, tempFolder } from '../support/index.js';
 
 const folder = tempFolder();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Pieces } from '../../src/native/pieces.js';
+import { Pieces } from '../../dist/src/native/pieces.js';
 import { seededRandom } from '../support/index.js';
 
 test('pieces hold what one array would, and leave the added bytes as they were', () => {

@@ -3,8 +3,8 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSyn
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { transform } from '../../dist/src/index.js';
 import manifest from '../../package.json';
-import { transform } from '../../src/index.js';
 import { commandFile, compileWasm, output, root, run, tempFolder } from '../support/index.js';
 import { denseMap } from '../support/maps.js';
 import { inChromium } from './browser.js';

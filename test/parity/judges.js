@@ -37,8 +37,17 @@ const behaviour = {
           { name: `debug, ${name}`, run: () => judgeBehaviour({ engine, node }) },
           { name: `register, ${name}`, run: () => judgeRegister({ node }) },
         ]),
-  ask: ({ run }) => ({ results: run().map((result) => ({ ...result, verdict: result.equal ? 'right' : 'wrong' })) }),
-  tally: (results) => ({ same: countOf(results, 'right'), different: countOf(results, 'wrong') }),
+  ask: ({ run }) => ({
+    results: run().map((result) => ({
+      ...result,
+      verdict: result.equal ? 'native' : result.asWithoutUs ? 'engine' : 'wrong',
+    })),
+  }),
+  tally: (results) => ({
+    'as native': countOf(results, 'native'),
+    'as engine': countOf(results, 'engine'),
+    wrong: countOf(results, 'wrong'),
+  }),
   describe: ({ program, difference }) => `  wrong: ${program}: ${difference}`,
 };
 

@@ -1,7 +1,7 @@
 // wasm-opt renumbers locals behind the DWARF's back. Both modules are run, and every located value is compared.
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { transform } from '../../src/index.js';
+import { transform } from '../../dist/src/index.js';
 import { fixture } from '../support/index.js';
 import { denseMap } from '../support/maps.js';
 import { rewrite, wasmBuild } from './programs.js';

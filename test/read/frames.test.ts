@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { REGISTERS } from '../../src/map/registers.js';
-import { ElfFile } from '../../src/native/elf.js';
-import { readFrames } from '../../src/read/dwarf/frames.js';
+import { REGISTERS } from '../../dist/src/map/registers.js';
+import { ElfFile } from '../../dist/src/native/elf.js';
+import { readFrames } from '../../dist/src/read/dwarf/frames.js';
 import { fixture, output, tempFolder } from '../support/index.js';
 
 const program = join(tempFolder(), 'frames');

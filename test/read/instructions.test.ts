@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { coreModules } from '../../src/read/wasm/component.js';
-import { InstructionReader, OP } from '../../src/read/wasm/instructions.js';
-import { WasmModule } from '../../src/read/wasm/module.js';
-import * as table from '../../src/read/wasm/opcodes.js';
-import { OperandStack } from '../../src/read/wasm/operand-stack.js';
-import { instructionOffsets } from '../../src/read/wasm/scan.js';
-import { isComponent } from '../../src/read/wasm/sections.js';
+import { coreModules } from '../../dist/src/read/wasm/component.js';
+import { InstructionReader, OP } from '../../dist/src/read/wasm/instructions.js';
+import { WasmModule } from '../../dist/src/read/wasm/module.js';
+import * as table from '../../dist/src/read/wasm/opcodes.js';
+import { OperandStack } from '../../dist/src/read/wasm/operand-stack.js';
+import { instructionOffsets } from '../../dist/src/read/wasm/scan.js';
+import { isComponent } from '../../dist/src/read/wasm/sections.js';
 import { corpusFiles, fixture, output, run, tempFolder } from '../support/index.js';
 
 const TYPE_CODES = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c, v128: 0x7b };

@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readSourceMap } from '../../src/read/source-map.js';
-import { fileResolver } from '../../src/system/file-resolver.js';
+import { readSourceMap } from '../../dist/src/read/source-map.js';
+import { fileResolver } from '../../dist/src/system/file-resolver.js';
 import { tempFolder } from '../support/index.js';
 
 const mapOf = (source) => JSON.stringify({ version: 3, sources: [source], names: [], mappings: 'CAAA' });

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { describeTrap } from '../../src/engines/wasmtime/trap-sites.js';
+import { describeTrap } from '../../dist/src/engines/wasmtime/trap-sites.js';
 import { debugWasm } from '../debug/support.js';
 import { assembleFixture } from '../engines/node/judge.js';
 import { hostArguments, NODES, REGISTER } from '../engines/node/support.js';

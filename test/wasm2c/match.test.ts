@@ -1,11 +1,11 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { GeneratedC } from '../../src/engines/wasm2c/generated-c.js';
-import { matchModule } from '../../src/engines/wasm2c/match.js';
-import { pin } from '../../src/engines/wasm2c/pin.js';
-import { Mismatch } from '../../src/engines/wasm2c/statements.js';
-import { WasmModule } from '../../src/read/wasm/module.js';
+import { GeneratedC } from '../../dist/src/engines/wasm2c/generated-c.js';
+import { matchModule } from '../../dist/src/engines/wasm2c/match.js';
+import { pin } from '../../dist/src/engines/wasm2c/pin.js';
+import { Mismatch } from '../../dist/src/engines/wasm2c/statements.js';
+import { WasmModule } from '../../dist/src/read/wasm/module.js';
 import { compileWasm, corpusFiles, fixture, output, run, tempFolder, tool } from '../support/index.js';
 import { WABT } from './build.js';
 

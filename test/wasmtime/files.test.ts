@@ -2,8 +2,8 @@
 import { copyFileSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { attach as attachBytes } from '../../src/attach.js';
-import { ElfFile } from '../../src/native/elf.js';
+import { attach as attachBytes } from '../../dist/src/attach.js';
+import { ElfFile } from '../../dist/src/native/elf.js';
 import { compileWasm, corpusFiles, output, redwarf } from '../support/index.js';
 import { compileFor, python } from './hosts.js';
 import { attach, inTemp, ORDERS_OUTPUT, orders, pipeline } from './support.js';

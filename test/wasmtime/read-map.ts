@@ -2,11 +2,11 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { deriveMap } from '../../src/engines/derive.js';
-import { unpackOffsets } from '../../src/map/packed.js';
-import { ElfFile } from '../../src/native/elf.js';
-import { OP } from '../../src/read/wasm/instructions.js';
-import { WasmModule } from '../../src/read/wasm/module.js';
+import { deriveMap } from '../../dist/src/engines/derive.js';
+import { unpackOffsets } from '../../dist/src/map/packed.js';
+import { ElfFile } from '../../dist/src/native/elf.js';
+import { OP } from '../../dist/src/read/wasm/instructions.js';
+import { WasmModule } from '../../dist/src/read/wasm/module.js';
 import { compileWasm, fixture, gdb, tempFolder } from '../support/index.js';
 import { assemble, compileFor } from './hosts.js';
 

@@ -2,9 +2,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { readSections } from '../../src/read/wasm/sections.js';
-import { writeSized } from '../../src/wasm/edit-module.js';
-import { ByteWriter } from '../../writer/bytes.js';
+import { readSections } from '../../dist/src/read/wasm/sections.js';
+import { writeSized } from '../../dist/src/wasm/edit-module.js';
+import { ByteWriter } from '../../dist/writer/bytes.js';
 import { cached, compileWasm, fixture, output, redwarf, tempFolder } from '../support/index.js';
 import { compileFor } from './hosts.js';
 

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { shadowOperands } from '../../src/engines/wavm/shadow.js';
-import { WasmModule } from '../../src/read/wasm/module.js';
+import { shadowOperands } from '../../dist/src/engines/wavm/shadow.js';
+import { WasmModule } from '../../dist/src/read/wasm/module.js';
 import { compileWasm, gdb, lldb, output, redwarf, tool } from '../support/index.js';
 import { guest, inTemp, lineOf, link, objectIn, produce, saved } from './support.js';
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { ROUTINES } from '../../../src/engines/node/x64/routines.js';
+import { ROUTINES } from '../../../dist/src/engines/node/x64/routines.js';
 import { output, root, tempFolder } from '../../support/index.js';
 
 test('each routine is what its source assembles to', () => {
