@@ -20,6 +20,9 @@ sys.dont_write_bytecode = wrote_bytecode
 if printers.find_printer not in gdb.pretty_printers:
     gdb.pretty_printers.append(printers.find_printer)
     gdb.xmethod.register_xmethod_matcher(None, methods.ContainerMethods("redwarf"), replace=True)
+    printers.come_first()
+    gdb.events.new_objfile.connect(printers.come_first)
+    gdb.events.cont.connect(printers.forget)
     gdb.events.stop.connect(relay.locate_memory)
     gdb.events.stop.connect(traps.announce)
     gdb.events.new_objfile.connect(relay.EntryPoint.add_all)

@@ -30,9 +30,10 @@ PROVIDERS = [
 ]
 SUMMARIES = [
     ("containers.is_container", lldb.eTypeOptionHideValue, "containers.summary"),
-    ("containers.is_text", lldb.eTypeOptionHideValue | lldb.eTypeOptionHideChildren, "containers.summary"),
     ("pointers.is_guest_pointer", DIRECT | lldb.eTypeOptionHideChildren, "pointers.summary"),
 ]
+# Only the default category stays ahead of those that are enabled later, such as Rust's, which would misread these.
+AHEAD_OF_OTHERS = ("containers.", "pointers.is_guest_pointer", "pointers.leads_to_guest_pointer")
 
 
 class StopHook:
@@ -48,12 +49,13 @@ class StopHook:
 def __lldb_init_module(debugger, _):
     category = debugger.CreateCategory("redwarf")
     for formatters, add, create in [
-        (PROVIDERS, category.AddTypeSynthetic, lldb.SBTypeSynthetic.CreateWithClassName),
-        (SUMMARIES, category.AddTypeSummary, lldb.SBTypeSummary.CreateWithFunctionName),
+        (PROVIDERS, lldb.SBTypeCategory.AddTypeSynthetic, lldb.SBTypeSynthetic.CreateWithClassName),
+        (SUMMARIES, lldb.SBTypeCategory.AddTypeSummary, lldb.SBTypeSummary.CreateWithFunctionName),
     ]:
         for recognizer, options, code in formatters:
             types = lldb.SBTypeNameSpecifier(f"{__name__}.{recognizer}", lldb.eFormatterMatchCallback)
-            add(types, create(f"{__name__}.{code}", ALWAYS | options))
+            owner = debugger.GetDefaultCategory() if recognizer.startswith(AHEAD_OF_OTHERS) else category
+            add(owner, types, create(f"{__name__}.{code}", ALWAYS | options))
     category.SetEnabled(True)
     commands.install(debugger, f"{__name__}.commands")
     # Before there is a target, the hook goes to all later ones.

@@ -1,12 +1,14 @@
 """GDB's types, as the model of guest values sees them."""
 
 import re
+from contextlib import suppress
 from typing import Optional
 
 import gdb
 from redwarf_values import model
 
 STRUCT, POINTER = gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_PTR
+INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_ENUM)
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
 
 
@@ -15,30 +17,61 @@ def is_rebased_array(kind: gdb.Type) -> bool:
     return kind.code == gdb.TYPE_CODE_ARRAY and kind.dynamic and kind.range() == (0, 0)
 
 
+def is_rebased_copy(kind: gdb.Type) -> bool:
+    """For the same purpose a structure is copied without its name, under an alias."""
+    plain = kind.strip_typedefs()
+    return plain.code == STRUCT and plain.dynamic and not plain.name
+
+
+def outline(kind: gdb.Type) -> list[object]:
+    plain = kind.strip_typedefs()
+    return [plain.sizeof, *((it.name, it.bitpos) for it in plain.fields() if hasattr(it, "bitpos"))]
+
+
 def original(kind: gdb.Type) -> gdb.Type:
-    """For the same purpose, a structure is copied without its name, under an alias that has it."""
+    """The alias has the name without its scope, so what is found by that name may be another type."""
     plain = kind.strip_typedefs()
     if is_rebased_array(plain):
         return plain.target()
-    is_copy = plain.code == STRUCT and plain.dynamic and not plain.name
-    return gdb.lookup_type(re.sub(r"^((const|volatile) )+", "", kind.name)) if is_copy and kind.name else kind
+    if plain.code == STRUCT and not plain.name and kind.name:
+        name = re.sub(r"^((const|volatile) )+", "", kind.name)
+        for scope in ("", "std::__2::", "std::__1::"):
+            with suppress(gdb.error, TypeError):
+                if outline(found := gdb.lookup_type(scope + name)) == outline(kind):
+                    return found
+    return kind
 
 
 class Type(model.Type):
     def __init__(self, native: gdb.Type) -> None:
-        self.native, self.plain = native, native.strip_typedefs().unqualified()
+        plain = native.strip_typedefs()
+        self.native = original(native) if plain.code == STRUCT and not plain.name else native
+        self.plain = self.native.strip_typedefs().unqualified()
         self.name, self.size = self.plain.name or "", self.plain.sizeof
-        self.members = self.plain.fields() if self.plain.code in (STRUCT, gdb.TYPE_CODE_UNION) else []
+        self.is_integer = self.plain.code in INTEGERS
 
-    def fields(self) -> list[model.Field]:
-        placed = ((field, getattr(field, "bitpos", None)) for field in self.members)
+    def members(self) -> list[gdb.Field]:
+        return self.plain.fields() if self.plain.code in (STRUCT, gdb.TYPE_CODE_UNION) else []
+
+    def read_fields(self) -> list[model.Field]:
+        placed = ((field, getattr(field, "bitpos", None)) for field in self.members())
         return [model.Field(it.name or "", at // 8, Type(it.type)) for it, at in placed if at is not None and it.type]
 
     def bases(self) -> list[model.Type]:
-        return [Type(field.type) for field in self.members if field.is_base_class and field.type]
+        return [Type(field.type) for field in self.members() if field.is_base_class and field.type]
 
     def target(self) -> Optional[model.Type]:
         return Type(original(self.plain.target())) if self.plain.code in (POINTER, *REFERENCES) else None
 
+    def element(self) -> Optional[tuple[model.Type, int]]:
+        is_array = self.plain.code == gdb.TYPE_CODE_ARRAY
+        return (Type(self.plain.target()), self.plain.range()[1] + 1) if is_array else None
+
+    def enumerators(self) -> dict[int, str]:
+        return {field.enumval: field.name for field in self.plain.fields()}
+
     def argument(self, index: int) -> model.Type:
-        return Type(self.plain.template_argument(index))
+        try:
+            return Type(self.plain.template_argument(index))
+        except RuntimeError:
+            return super().argument(index)

@@ -1,49 +1,57 @@
-"""GDB cannot call into the guest, so `v[2]` and `v.size()` are worked out from a container's contents."""
+"""Answers `v[2]`, `m.size()` and `*p` from a container's contents. The methods themselves may not be in the module."""
 
-from typing import Any, Callable
+from __future__ import annotations
+
+from typing import Any
 
 import gdb
 import gdb.xmethod
-from redwarf_values.containers import decoder_for
+from redwarf_values import methods
+from redwarf_values.containers import contents_of, decoder_named
 
+from .kinds import POINTER
 from .memory import FAILURES, Memory, memory_symbol, native_value
 
 
-def element_at(items: Any, index: int) -> gdb.Value:
-    if not 0 <= index < items.length:
-        raise gdb.GdbError(f"index {index} is out of range: the length is {items.length}")
-    return native_value(items.element(index))
-
-
-ANSWERS: dict[str, Callable[..., Any]] = {
-    "size": lambda items: items.length,
-    "length": lambda items: items.length,
-    "empty": lambda items: items.length == 0,
-    "front": lambda items: element_at(items, 0),
-    "back": lambda items: element_at(items, items.length - 1),
-    "at": lambda items, index: element_at(items, int(index)),
-    "operator[]": lambda items, index: element_at(items, int(index)),
-}
-
-
 class ContainerMethod(gdb.xmethod.XMethodWorker):
-    def __init__(self, name: str, kind: Any) -> None:
-        self.answer, self.decode, self.objfile = ANSWERS[name], decoder_for(kind.name), kind.objfile
+    def __init__(self, name: str, objfile: Any, parameter: gdb.Type | None) -> None:
+        self.name, self.objfile, self.parameter = name, objfile, parameter
 
     def get_arg_types(self) -> Any:
-        return gdb.lookup_type("long") if self.answer.__code__.co_argcount > 1 else None
+        return self.parameter
 
     def get_result_type(self, *args: Any) -> gdb.Type:
         return gdb.Value(self(*args)).type
 
     def __call__(self, *args: Any) -> Any:
+        this, *arguments = args
         try:
-            return self.answer(self.decode and self.decode(Memory(self.objfile).target_of(args[0])), *args[1:])
+            contents = contents_of(Memory(self.objfile).value_of(this.dereference()))
+            answer = methods.call(contents, self.name, *map(plain_argument, arguments))
+            return answer if isinstance(answer, int) else native_value(answer)
         except FAILURES as reason:
-            raise gdb.GdbError(f"the container cannot be read: {reason}") from None
+            raise gdb.GdbError(str(reason)) from None
+
+
+def plain_argument(value: gdb.Value) -> int | bytes:
+    is_text = value.type.strip_typedefs().code in (gdb.TYPE_CODE_ARRAY, POINTER)
+    return value.string("latin-1").encode("latin-1") if is_text else int(value)
 
 
 class ContainerMethods(gdb.xmethod.XMethodMatcher):
     def match(self, kind: gdb.Type, name: str) -> Any:
-        is_container = name in ANSWERS and memory_symbol(kind.objfile) and decoder_for(kind.name or "")
-        return ContainerMethod(name, kind) if is_container else None
+        if not memory_symbol(kind.objfile) or not decoder_named(kind.name or ""):
+            return None
+        parameters: list[gdb.Type | None] = [None] if name in methods.WITHOUT_ARGUMENT else []
+        if name in methods.WITH_ARGUMENT:
+            # The program's own method wins wherever its parameter fits better.
+            parameters += map(gdb.lookup_type, ("long", "int", "unsigned long", "unsigned int", "char"))
+            parameters.append(gdb.lookup_type("char").pointer())
+        return [ContainerMethod(name, kind.objfile, parameter) for parameter in parameters]
+
+
+def keep_from_guests(matcher: Any) -> None:
+    """Those of the host's libstdc++ take libc++'s containers for their own, and their errors end the expression."""
+    if matcher.name.startswith("libstdc++") and "match" not in vars(matcher):
+        match = matcher.match
+        matcher.match = lambda kind, name: None if memory_symbol(kind.objfile) else match(kind, name)

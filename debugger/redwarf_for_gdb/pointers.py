@@ -6,9 +6,11 @@ from typing import Optional
 import gdb
 from redwarf_values import model
 from redwarf_values.classes import whole_object
+from redwarf_values.containers import decoder_for
+from redwarf_values.rust_wrappers import trait_object
 
 from .kinds import POINTER, REFERENCES, is_rebased_array
-from .memory import FAILURES, Memory, memory_symbol, native_value
+from .memory import FAILURES, Memory, memory_symbol, native_type, native_value
 from .shapes import Shown
 
 
@@ -22,13 +24,13 @@ def function_names(objfile: gdb.Objfile) -> dict[int, str]:
 
 
 def c_string(address: int) -> str:
-    """As GDB prints it after a pointer, with its limits and escapes. The architecture's types have 8-byte pointers."""
-    host_unit = gdb.selected_inferior().architecture().integer_type(8, False)
-    return gdb.Value(address).cast(host_unit.pointer()).format_string(raw=True, format="s").split(" ", 1)[1]
+    """As GDB prints it after a pointer, with its limits and escapes."""
+    pointer = gdb.Value(address).cast(native_type(model.BYTE).pointer())
+    return pointer.format_string(raw=True, format="s").split(" ", 1)[1]
 
 
 def has_vtable(kind: model.Type) -> bool:
-    return any(field.name.startswith("_vptr") for field in kind.fields()) or any(map(has_vtable, kind.bases()))
+    return any(field.name.startswith("_vptr") for field in kind.fields) or any(map(has_vtable, kind.bases()))
 
 
 def dynamic_object(part: model.Value) -> Optional[model.Value]:
@@ -42,6 +44,8 @@ class WholeObject:
     """GDB also offers us each base class of the object that we print, and those must stay what they are."""
 
     printing = False
+    # The command that printed an object of its own class, and the bytes of that object.
+    complete = (0, range(0))
 
     def __init__(self, whole: model.Value) -> None:
         self.whole = native_value(whole)
@@ -54,14 +58,29 @@ class WholeObject:
             WholeObject.printing = False
 
 
+def object_printer(part: model.Value) -> Optional[WholeObject]:
+    if WholeObject.printing or part.source or not has_vtable(part.type):
+        return None
+    whole = dynamic_object(part)
+    if not whole:
+        WholeObject.complete = gdb.history_count(), range(part.address, part.address + part.type.size)
+        return None
+    command, printed = WholeObject.complete
+    return None if command == gdb.history_count() and whole.address in printed else WholeObject(whole)
+
+
 class Dynamic(gdb.Function):
-    """$dynamic(OBJECT): the whole C++ object behind a guest's pointer, reference or object, with its dynamic type."""
+    """$dynamic(OBJECT): the whole C++ object behind a pointer, reference or object, or the value of a trait object."""
 
     def invoke(self, *arguments: gdb.Value) -> gdb.Value:
         (value,) = arguments
         if value.type.strip_typedefs().code in (POINTER, *REFERENCES):
             value = value.referenced_value()
-        whole = dynamic_object(Memory(value.type.strip_typedefs().objfile).value_of(value))
+        part = Memory(value.type.strip_typedefs().objfile).value_of(value)
+        try:
+            whole = trait_object(part).target if decoder_for(part.type) is trait_object else dynamic_object(part)
+        except FAILURES as reason:
+            raise gdb.GdbError(str(reason)) from None
         return native_value(whole) if whole else value
 
 

@@ -1,16 +1,64 @@
 """Picks the printer for a value."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import gdb
-from redwarf_values.containers import decoder_for
+from redwarf_values.containers import contents_of, decoder_for
+from redwarf_values.model import UnknownLayout
 
 from .enums import enum_printer, is_loose_enum
-from .kinds import POINTER, STRUCT
-from .memory import FAILURES, Memory, memory_symbol
-from .pointers import WholeObject, dynamic_object, pointer_printer
+from .kinds import POINTER, REFERENCES, STRUCT, Type
+from .memory import FAILURES, Memory, memory_symbol, size_at
+from .methods import keep_from_guests
+from .pointers import object_printer, pointer_printer
 from .relay import is_widened, narrowed_printer
-from .shapes import printer_of
+from .shapes import fields_printer, nesting, printer_of
+from .toolchain import rust_printer
+
+
+def guest_container(value: gdb.Value) -> gdb.Value | None:
+    """An editor gets the children of a reference only from a printer for the reference."""
+    plain = value.type.strip_typedefs()
+    declared = plain.target() if plain.code in REFERENCES else value.type
+    if declared.strip_typedefs().code not in (STRUCT, gdb.TYPE_CODE_ARRAY) or not memory_symbol(plain.objfile):
+        return None
+    if not decoder_for(Type(declared)):
+        return None
+    return value.referenced_value() if plain.code in REFERENCES else value
+
+
+def container_printer(container: gdb.Value) -> Any:
+    value = Memory(container.type.strip_typedefs().objfile).value_of(container)
+    return printer_of(value, contents_of(value))
+
+
+def before_others(value: gdb.Value) -> Any:
+    """Other printers take a guest's pointer for the host's, and trust a container that is not initialized."""
+    try:
+        container = guest_container(value)
+        if container is None or container.is_optimized_out and not container.type.sizeof:
+            return None
+        is_usable = Memory(container.type.strip_typedefs().objfile).base == 0
+    except FAILURES:
+        return None
+    try:
+        printer = container_printer(container)
+        return None if is_usable else printer
+    except FAILURES as reason:
+        is_left = is_usable and isinstance(reason, UnknownLayout) or not has_other_printer(container)
+        return None if is_left else fields_printer(container)
+
+
+def has_other_printer(value: gdb.Value) -> bool:
+    """GDB's own form of the fields is the better one."""
+    owners: list[Any] = [*gdb.objfiles(), gdb.current_progspace(), gdb]
+    finders = (it for owner in owners for it in owner.pretty_printers if it not in (before_others, find_printer))
+    try:
+        return any(getattr(finder, "enabled", True) and finder(value) for finder in finders)
+    except Exception:
+        return True
 
 
 def find_printer(value: gdb.Value) -> Any:
@@ -18,19 +66,39 @@ def find_printer(value: gdb.Value) -> Any:
     try:
         if is_widened(value, kind):
             return narrowed_printer(value)
-        if kind.code not in (STRUCT, POINTER) or not memory_symbol(kind.objfile):
+        if not memory_symbol(kind.objfile):
             return None
-        memory = Memory(kind.objfile)
+        try:
+            container = guest_container(value)
+            if container is not None:
+                return container_printer(container)
+        except UnknownLayout:
+            pass
         if kind.code == POINTER:
-            return pointer_printer(value, kind, memory)
+            return pointer_printer(value, kind, Memory(kind.objfile))
+        if kind.code != STRUCT:
+            return None
         if is_loose_enum(value, kind):
             return enum_printer(value, kind)
-        if decode := decoder_for(kind.name or ""):
-            return printer_of(decode(memory.value_of(value)))
-        if gdb.parameter("print object") and not WholeObject.printing:
-            whole = dynamic_object(memory.value_of(value))
-            return whole and WholeObject(whole)
+        memory = Memory(kind.objfile)
+        if gdb.parameter("print object") and (whole := object_printer(memory.value_of(value))):
+            return whole
+        return rust_printer(value, kind.name or "") if memory.base == 0 else None
     except (*FAILURES, TypeError, IndexError):
         # Not constructed yet, or optimized out: the plain fields say more than an error would.
-        pass
-    return None
+        return None
+
+
+def forget(_event: object) -> None:
+    nesting.forget()
+    size_at.cache_clear()
+
+
+def come_first(_event: object = None) -> None:
+    """GDB asks the printers of each file in turn, and the global ones last."""
+    objfiles: list[Any] = gdb.objfiles()
+    if objfiles and before_others not in objfiles[0].pretty_printers:
+        objfiles[0].pretty_printers.insert(0, before_others)
+    for objfile in objfiles:
+        for matcher in objfile.xmethods:
+            keep_from_guests(matcher)

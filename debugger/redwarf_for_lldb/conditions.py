@@ -16,7 +16,9 @@ def points_that_stopped(thread):
         return [target.FindWatchpointByID(data[0])]
     if thread.GetStopReason() != lldb.eStopReasonBreakpoint:
         return []
-    return [target.FindBreakpointByID(id).FindLocationByID(location) for id, location in zip(data[::2], data[1::2])]
+    # The id of one of LLDB's own is negative, and arrives unsigned.
+    own = [(id, location) for id, location in zip(data[::2], data[1::2]) if id < 2**31]
+    return [target.FindBreakpointByID(id).FindLocationByID(location) for id, location in own]
 
 
 def says_stop(point, frame):
@@ -35,7 +37,7 @@ def says_stop(point, frame):
     value = evaluate(frame, f"(bool)({rewritten})", run=True)
     if value.GetError().Fail():
         return True
-    if is_lasting:
+    if is_lasting and not rewriter.is_momentary:
         point.SetCondition(f"{MARK}{condition.replace('*/', '* /')} */ {rewritten}")
         print(f'redwarf: the condition "{condition}" is now rewritten for the guest, and holds from this hit on')
     return value.GetValueAsUnsigned() != 0

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 import re
 from typing import Any, Callable
 
 import lldb
 from redwarf_values import model
+from redwarf_values.containers import Address
 from redwarf_values.model import Unavailable
 
-from .values import Type, bytes_of, made_from
+from .values import Type, bytes_of, made_from, pointer_to
 
 SYMBOL = "__wasm_memory"
 SHOW_ARTIFICIAL = "target.display-runtime-support-values"
@@ -85,17 +87,34 @@ class Memory(model.Memory):
         address = self.module.FindFirstGlobalVariable(self.target, SYMBOL).GetLoadAddress()
         if address != lldb.LLDB_INVALID_ADDRESS:
             return address
-        # Only this command evaluates one module's variable in a frame of our choice.
-        command = f"target variable --location --shlib {quoted(self.module.GetFileSpec().fullpath)} {SYMBOL}"
+        found = re.search(rf"^(0x[0-9a-f]+): .*{SYMBOL}", self.list_variables(SYMBOL), re.MULTILINE)
+        if not found:
+            raise Unavailable("this frame does not tell where linear memory is")
+        return int(found[1], 16)
+
+    @property
+    def size(self) -> float:
+        """Up to the guard pages, which a debugger would read as zeros."""
+
+        def measure() -> float:
+            end, region = self.base, lldb.SBMemoryRegionInfo()
+            while self.process.GetMemoryRegionInfo(end, region).Success() and region.IsReadable():
+                if region.GetRegionEnd() <= end:
+                    return math.inf
+                end = region.GetRegionEnd()
+            return end - self.base or math.inf
+
+        return facts.remember(self.target, ("size", self.base), measure)
+
+    def list_variables(self, which: str) -> str:
+        """Only this command evaluates one module's variables in a frame of our choice."""
+        command = f"target variable --location --shlib {quoted(self.module.GetFileSpec().fullpath)} {which}"
         debugger, context = self.target.GetDebugger(), lldb.SBExecutionContext(self.frame)
         was_shown = debugger.GetSetting(SHOW_ARTIFICIAL).GetBooleanValue()
         execute(debugger, f"settings set {SHOW_ARTIFICIAL} true", context)
         result = execute(debugger, command, context)
         execute(debugger, f"settings set {SHOW_ARTIFICIAL} {was_shown}", context)
-        found = re.search(rf"^(0x[0-9a-f]+): .*{SYMBOL}", result.GetOutput() or "", re.MULTILINE)
-        if not found:
-            raise Unavailable("this frame does not tell where linear memory is")
-        return int(found[1], 16)
+        return result.GetOutput() or ""
 
     def host(self, address: int) -> int:
         return address and self.base + address
@@ -103,12 +122,22 @@ class Memory(model.Memory):
     def read(self, address: int, size: int) -> bytes:
         error = lldb.SBError()
         data = self.process.ReadMemory((self.base + address) % 2**64, size, error) if size else b""
-        if error.Fail() or len(data) < size:
+        if error.Fail() or len(data) < size or self.size < address + size <= 2**32 + size:
             raise Unavailable(f"guest address {address:#x} cannot be read")
         return data
 
     def types_named(self, name: str) -> list[model.Type]:
+        """LLDB 19 does not find the templates inside libc++ by their whole names."""
+        name = re.sub(r"^std::__\w+::(?=__)", "", name.replace("__guest ", ""))
         return [Type(found) for found in self.module.FindTypes(name)]
+
+    def rust_vtables(self) -> list[tuple[str, int]]:
+        def search() -> list[tuple[str, int]]:
+            listed = self.list_variables("--regex --depth 0 '::[{]vtable[}]$'")
+            found = re.findall(r"^(0x[0-9a-f]+): .*\) (<.*>::\{vtable\}) =", listed, re.MULTILINE)
+            return [(name, int(address, 16) - self.base) for address, name in found]
+
+        return facts.remember(self.target, ("vtables", str(self.module)), search)
 
     def demangled(self, symbol: str) -> str:
         if not re.fullmatch(r"_Z[\w$.]+", symbol):
@@ -125,6 +154,10 @@ class Memory(model.Memory):
 
 
 def native_value(owner: lldb.SBValue, name: str, value: Any) -> lldb.SBValue:
+    """Of a `Value` or an `Address`."""
+    if isinstance(value, Address):
+        target: Any = value.target
+        return pointer_to(owner, name, target.memory.host(target.address), target.type.native)
     if value.source:
         return made_from(owner, name, value.read(value.type.size), value.type.native)
     return owner.CreateValueFromAddress(name, value.memory.base + value.address, value.type.native)

@@ -20,9 +20,9 @@ def is_named_after_pointer(kind, _=None):
     return (kind.IsArrayType() or is_aggregate(kind)) and "__guest " in (kind.GetName() or "")
 
 
-def source_name(value):
+def source_name(name):
     """The name of a type that is built from guest pointers."""
-    name = re.sub(r"const __guest ([^\[<>,]*\*)", r"\1const", value.GetDisplayTypeName()).replace("__guest ", "")
+    name = re.sub(r"const __guest ([^\[<>,]*\*)", r"\1const", name).replace("__guest ", "")
     return re.sub(r"\* (?=[*&])", "*", name.replace("struct ", ""))
 
 
@@ -144,7 +144,7 @@ class Indirect(Provider):
     def get_type_name(self):
         kind = self.value.GetType()
         if pointee(kind).IsTypedefType():
-            return source_name(self.value)
+            return source_name(self.value.GetDisplayTypeName())
         # A cast made it, so it has no name.
         return declared_type(pointee(kind)).GetDisplayTypeName() + ("*" if kind.IsPointerType() else "&")
 
@@ -162,7 +162,7 @@ class Renamed(Provider):
         self.count, self.child = self.value.GetNumChildren(), self.value.GetChildAtIndex
 
     def get_type_name(self):
-        return source_name(self.value)
+        return source_name(self.value.GetDisplayTypeName())
 
     def hidden_child(self, name):
         return self.value.GetValueForExpressionPath(name if name[0] == "[" else f".{name}")

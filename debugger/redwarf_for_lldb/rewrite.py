@@ -8,12 +8,15 @@ import re
 
 import lldb
 
+from redwarf_values import methods
+from redwarf_values.containers import Address
+
 from . import containers
 from .classes import ancestors
 from .memory import Memory, Unavailable, is_guest_frame
 from .pointers import declared_type, function_table, is_function_pointer, is_guest_pointer, target_type
 from .tokens import ASSIGNMENTS, BINARY, NAME, Tokens, Unparsable
-from .values import field_names, is_aggregate, is_indirect, plain, pointee, pointer_to
+from .values import field_names, is_aggregate, is_indirect, made_from, plain, pointee, pointer_to
 
 CASTS = ("static_cast", "reinterpret_cast", "const_cast")
 # LLDB's interpreter reports this read as an error.
@@ -48,6 +51,8 @@ class Rewriter:
         self.in_guest = is_guest_frame(frame)
         self.lasting_base = base
         self.types = {}
+        # The result has something in it that holds only at this stop.
+        self.is_momentary = False
 
     @property
     def memory(self):
@@ -200,14 +205,71 @@ class Rewriter:
                 return symbol if self.type_of(symbol) else None
         return None
 
-    def as_pointer(self, text):
-        """What `*`, `->` and `[]` work on. A container's operators are the guest's functions, so its fields serve."""
+    def is_container(self, text):
         kind = self.type_of(text)
-        pointer = kind and containers.decoder_of(kind) and containers.pointer_in(kind, self.memory)
+        return bool(kind) and containers.is_decoded(kind)
+
+    def answer(self, text, method, *arguments):
+        """The result of a container's method at this stop."""
+        self.is_momentary = True
+        pointer = evaluate(self.frame, f"&({text})", run=True)
+        whole = pointer.Dereference() if pointer.GetError().Success() else evaluate(self.frame, text, run=True)
+        result = methods.call(containers.decoded(whole)[1], method, *map(self.constant, arguments))
+        if isinstance(result, int):
+            return str(result).lower() if isinstance(result, bool) else f"{result}ul"
+        value = result.target if isinstance(result, Address) else result
+        if value.source:
+            return f"(({value.type.name}){value.integer()})" if value.type.is_integer else self.unplaced(value)
+        pointer = self.pointer_at(f"{value.memory.host(value.address):#x}ul", value.type.native)
+        return pointer if isinstance(result, Address) else self.followed(f"(*{pointer})")
+
+    def unplaced(self, value):
+        return made_from(self.target, "value", value.read(value.type.size), value.type.native).Persist().GetName()
+
+    def constant(self, text):
+        if re.fullmatch(r'"[^"\\]*"', text):
+            return text[1:-1].encode()
+        value = evaluate(self.frame, text, run=True)
+        if value.GetError().Fail() or not self.is_integer(value.GetType()):
+            raise Unavailable("the argument must be an integer, or a string without escapes")
+        return value.GetValueAsSigned()
+
+    def row_pointer(self, text):
+        """A pointer to a container's first element that holds at later stops too, where a member has it."""
+        pointer = self.is_container(text) and containers.pointer_in(self.type_of(text), self.memory)
         if not pointer:
-            return self.loaded(text)
+            return None
         start = f"*(unsigned {self.word} *)((char *)&({text}) + {pointer.offset})"
         return self.pointer_at(self.to_host(start), pointer.type.native)
+
+    def as_pointer(self, text):
+        """What `*` and `->` work on. A container's operators are the guest's functions, so its contents serve."""
+        if not self.is_container(text):
+            return self.loaded(text)
+        return self.row_pointer(text) or f"(&{self.answer(text, 'operator*')})"
+
+    def dereferenced(self, text):
+        if self.is_container(text) and not self.row_pointer(text):
+            return self.answer(text, "operator*")
+        return f"* {self.as_pointer(text)}"
+
+    def subscripted(self, text, index):
+        if self.is_container(text) and not self.row_pointer(text):
+            return self.answer(text, "operator[]", index)
+        return f"{self.as_pointer(text)}[{index}]"
+
+    def method_call(self, text, operator, name):
+        """None, with no word taken, unless this is a container's method."""
+        tokens = self.tokens
+        if tokens.peek() != "(":
+            return None
+        container = f"(*{self.as_pointer(text)})" if operator == "->" else text
+        if not self.is_container(container):
+            return None
+        tokens.take()
+        arguments = [] if tokens.peek() == ")" else [self.loaded(self.expression((")",)))]
+        tokens.take([")"])
+        return self.answer(container, name, *arguments)
 
     def member(self, text, operator, name):
         kind = self.type_of(text)
@@ -333,10 +395,13 @@ class Rewriter:
         if word in ("++", "--"):
             tokens.take()
             return self.changed(self.unary(), lambda place: f"{word}{place}")
-        if word in ("&", "*", "+", "-", "!", "~"):
+        if word == "*":
+            tokens.take()
+            return self.dereferenced(self.unary())
+        if word in ("&", "+", "-", "!", "~"):
             tokens.take()
             operand = self.unary()
-            return f"{word} " + {"&": self.storage, "*": self.as_pointer}.get(word, self.loaded)(operand)
+            return f"{word} " + (self.storage if word == "&" else self.loaded)(operand)
         if word == "sizeof":
             tokens.take()
             text = tokens.peek() == "(" and self.bracketed_type()
@@ -370,9 +435,11 @@ class Rewriter:
         while tokens.peek() in ("[", ".", "->", "++", "--", "("):
             word = tokens.take()
             if word == "[":
-                text = f"{self.as_pointer(text)}[{self.loaded(self.expression((']',)))}{tokens.take([']'])}"
+                text = self.subscripted(text, self.loaded(self.expression(("]",))))
+                tokens.take(["]"])
             elif word in (".", "->"):
-                text = self.member(text, word, tokens.take())
+                name = tokens.take()
+                text = self.method_call(text, word, name) or self.member(text, word, name)
             elif word != "(":
                 text = self.changed(text, lambda place: f"{place}{word}")
             elif self.in_guest:

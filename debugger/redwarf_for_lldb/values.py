@@ -62,20 +62,31 @@ def virtual_base(base: lldb.SBTypeMember) -> tuple[SBType, int] | None:
 class Type(model.Type):
     def __init__(self, native: SBType) -> None:
         self.native, self.plain = native, plain(native)
-        self.name, self.size = self.plain.GetName() or "", native.GetByteSize()
+        self.name, self.is_aggregate = self.plain.GetName() or "", bool(self.plain.GetTypeClass() & AGGREGATES)
+        # LLDB gives a class that is only declared an empty definition.
+        self.size = self.plain.GetByteSize() if not self.is_aggregate or self.plain.IsTypeComplete() else 0
+        self.is_integer = bool(self.plain.GetTypeFlags() & (lldb.eTypeIsInteger | lldb.eTypeIsEnumeration))
 
-    def fields(self) -> list[model.Field]:
-        members = self.plain.bases + self.plain.fields if is_aggregate(self.plain) else []
+    def read_fields(self) -> list[model.Field]:
+        members = self.plain.bases + self.plain.fields if self.is_aggregate and not self.target() else []
         return [model.Field(member.name or "", member.byte_offset, Type(member.type)) for member in members]
 
     def bases(self) -> list[model.Type]:
         return [Type((virtual_base(base) or [base.type])[0]) for base in self.plain.bases]
 
     def target(self) -> model.Type | None:
-        return Type(pointee(declared_type(self.native))) if is_guest_pointer(self.native) else None
+        return Type(pointee(declared_type(self.plain))) if self.is_aggregate and is_guest_pointer(self.plain) else None
 
-    def argument(self, index: int) -> Type:
-        return Type(self.plain.GetTemplateArgumentType(index))
+    def element(self) -> tuple[model.Type, int] | None:
+        length = self.plain.IsArrayType() and re.search(r"\[(\d+)\](\[\d+\])*$", self.name)
+        return (Type(self.plain.GetArrayElementType()), int(length[1])) if length else None
+
+    def enumerators(self) -> dict[int, str]:
+        return {member.signed: member.name for member in self.plain.GetEnumMembers()}
+
+    def argument(self, index: int) -> model.Type:
+        found = self.plain.GetTemplateArgumentType(index)
+        return Type(found) if found else super().argument(index)
 
 
 def bytes_of(value: SBValue) -> bytes:

@@ -1,3 +1,3 @@
 """What a guest's values mean, for any debugger. Each library's module registers its decoders."""
 
-from . import libcxx, rust  # noqa: F401
+from . import libcxx, libcxx_iterators, libcxx_wrappers, rust, rust_wrappers, zig  # noqa: F401

@@ -17,6 +17,7 @@ const SETUPS = ['gdb', 'lldb'].flatMap((binary) => ['plain', 'script', 'debug'].
 
 const rows = page('docs/features.md')
   .split('## Features')[1]
+  .split('\n## ')[0]
   .split('\n')
   .filter((line) => line.startsWith('|'))
   .slice(2)

@@ -129,9 +129,11 @@ const CPP: Check[] = [
     right: /"first".*4.*5.*"second"/s,
     raw: /__begin_|size=0 \{\}$/,
   },
+  { row: 'Methods of containers', gdb: 'p unique->marks.size() + records[0].marks[1]', right: is('7') },
+  { row: 'A method through a member pointer', gdb: 'p holder.row->size()', right: is('3'), raw: /Couldn't find/ },
   runTo('zoo::Dog::legs'),
   { row: '`this`, bare members', gdb: 'p this->tricks + pace', right: is('5'), runs: true },
-  runTo('objects.cpp:49'),
+  runTo('objects.cpp:52'),
   { row: 'Lambdas', gdb: 'p offset + n', right: is('6'), runs: true },
 ];
 
@@ -144,10 +146,14 @@ const RUST: Check[] = [
     right: /"borrowed".*"owner".*7.*8/s,
     raw: /data_ptr|len(:| =) 1/,
   },
+  { row: 'Rust: `Option<i32>`', gdb: 'p maybe', right: /Some\(601\)/, raw: /\$variants\$/ },
+  { row: "Rust: a trait object's", gdb: 'p object', right: /width(:| =) 3/, raw: /vtable/ },
+  { row: 'Rust: `*object`', gdb: 'p *object', right: /width(:| =) 3/ },
+  { row: 'Rust: new values', gdb: 'p &part[0..1]', right: /\b20\b/, raw: /requires|may-call|malloc/ },
 ];
 
 export const PROGRAMS = [
   { source: 'debug/pointers.c', stop: 'pointers.c:63', checks: C },
-  { source: 'debug/objects.cpp', stop: 'objects.cpp:51', checks: CPP },
-  { source: 'debug/owned.rs', stop: 'owned.rs:24', checks: RUST },
+  { source: 'debug/objects.cpp', stop: 'objects.cpp:54', checks: CPP },
+  { source: 'debug/owned.rs', stop: 'owned.rs:25', checks: RUST },
 ];

@@ -44,7 +44,7 @@ describe.each([
       'set print object on',
       'print *named',
     ];
-    const commands = ['break objects.cpp:52', 'run', ...Object.keys(OBJECTS), ...more];
+    const commands = ['break objects.cpp:55', 'run', ...Object.keys(OBJECTS), ...more];
     const session = debugWasm('debug/objects.cpp', commands, { binary, flags, ...UNICODE });
     expect(values(session, Object.keys(OBJECTS))).toEqual(OBJECTS);
     expect(session.said('print numbers[3]')).toContain('index 3 is out of range');
@@ -53,7 +53,7 @@ describe.each([
   });
 
   test("Rust's strings and vectors", () => {
-    const commands = ['break owned.rs:24', 'run', ...Object.keys(OWNED)];
+    const commands = ['break owned.rs:25', 'run', ...Object.keys(OWNED)];
     const session = debugWasm('debug/owned.rs', commands, { binary, flags, ...UNICODE });
     expect(values(session, Object.keys(OWNED))).toEqual(OWNED);
   });
