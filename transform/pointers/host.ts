@@ -22,6 +22,7 @@ const POINTERS = shapesByTag(POINTER_TAGS, false, [DW_AT.byte_size, DW_FORM.data
 const AGGREGATE_TAGS = [DW_TAG.structure_type, DW_TAG.class_type, DW_TAG.union_type];
 const REBASED = shapesByTag(AGGREGATE_TAGS, true, [DW_AT.byte_size, DW_FORM.udata, ...REBASE]);
 const REBASED_ARRAY = new Shape(DW_TAG.array_type, true, [...TYPE, ...REBASE]);
+const NAMED_ARRAY = new Shape(DW_TAG.array_type, true, [DW_AT.name, DW_FORM.strp, ...TYPE, ...REBASE]);
 const VOID_ALIAS = new Shape(DW_TAG.typedef, false, [DW_AT.name, DW_FORM.strp]);
 const HOST_SIZE = [attribute.byte(DW_AT.byte_size, POINTER_SIZE)];
 const C_LANGUAGES: (number | undefined)[] = [DW_LANG.C89, DW_LANG.C, DW_LANG.C99, DW_LANG.C11, DW_LANG.C17];
@@ -94,6 +95,13 @@ export class HostPointers implements UnitPointers {
       references.writeTo(declared);
       this.writeRebase(out);
     };
+    // GDB 13 divides by the size of what a `&str` points at, and an alias has none until something resolves it.
+    if (this.languageOf(pointer) === DW_LANG.Rust)
+      return types.array(
+        1,
+        (out) => writeElement(out.u32(unit.output.string(typeLabel(declared, false)))),
+        NAMED_ARRAY,
+      );
     const array = this.canRebase(type) ? undefined : types.array(1, writeElement, REBASED_ARRAY);
     // The alias makes GDB print the pointer's type as the source has it.
     return types.alias(
