@@ -24,6 +24,9 @@ function withoutAddresses(text, functions) {
     .replace(/\b0x[0-9a-f]+\b/g, 'ADDRESS');
 }
 
+/** As `rust-gdb` shows it. The native build is asked without Rust's printers. */
+const unwrapped = (text) => text.replace(/core::num::nonzero::NonZero<\w+> \(\S+ \((-?\d+)\)\)/g, '$1');
+
 const withoutLiterals = (text) =>
   text.replace(/"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|-?\b\d[\w.+-]*|\b(true|false|null|ADDRESS)\b|<\w+>/g, '_');
 
@@ -42,7 +45,7 @@ function judgeText(native, answer) {
   const functions = Object.entries(native.leaves ?? {})
     .filter(([path]) => path.endsWith('(name)'))
     .map(([, name]) => name);
-  const [expected, shown] = [native.text, answer.text].map((text) => withoutAddresses(text, functions));
+  const [expected, shown] = [native.text, answer.text].map((text) => withoutAddresses(unwrapped(text), functions));
   if (expected === shown) return [];
   const hasSameForm = !UNAVAILABLE.test(shown) && withoutLiterals(expected) === withoutLiterals(shown);
   const isWrong = hasSameForm || contradictsMember(expected, shown);

@@ -40,7 +40,7 @@ class LldbValue(Value):
         scalar = "float" if self.type.GetTypeFlags() & lldb.eTypeIsFloat else "integer"
         self.kind = {**KINDS, lldb.eTypeClassBuiltin: scalar}.get(self.type.GetTypeClass(), "other")
         self.type_name = (self.type if self.kind == "struct" else self.shown.GetType()).GetName() or ""
-        if self.kind == "struct" and self.shown.GetChildAtIndex(0).GetName() == "$variants$":
+        if self.kind == "struct" and self.shown.GetNonSyntheticValue().GetChildAtIndex(0).GetName() == "$variants$":
             self.kind = "variant"
 
     def viewed_as(self, kind):
@@ -110,7 +110,7 @@ class LldbValue(Value):
     def members(self):
         # Named like a base, an object is shown as its static type, with its virtual bases.
         part = self.shown.CreateChildAtOffset(self.type_name, 0, self.type)
-        part.SetPreferSyntheticValue(True)
+        part.SetPreferSyntheticValue(not session.source.endswith((".rs", ".zig")))
         children = list(part)
         # A base class is named after its type, whose template arguments may be spelled differently.
         names = [child.GetName() if child.GetName() != child.GetTypeName() else None for child in children]
@@ -118,7 +118,7 @@ class LldbValue(Value):
 
     def variant(self):
         """LLDB lays out a Rust enum as a union of `$variant$TAG` structs, and `$variant$` for any other tag."""
-        cases = {case.GetName(): case for case in self.shown.GetChildAtIndex(0)}
+        cases = {case.GetName(): case for case in self.shown.GetNonSyntheticValue().GetChildAtIndex(0)}
         tags = [tag for tag in (case.GetChildMemberWithName("$discr$") for case in cases.values()) if tag.IsValid()]
         tag = LldbValue(tags[0]).number() if tags else ""
         names = [f"$variant${tag}", f"$variant${tag and tag & 0xFFFFFFFF}", "$variant$"]
