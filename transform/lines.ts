@@ -1,13 +1,11 @@
 import { NO_INSTRUCTION } from '../src/map/packed.js';
 import { ROW } from '../src/read/dwarf/lines.js';
-import { unlessDamaged } from '../src/read/errors.js';
 import type { NativeOffset } from '../src/read/offsets.js';
 import { floorIndex, lowerBound } from '../src/read/search.js';
 import { LINE_FLAG } from '../writer/lines.js';
 import type { OutputUnit } from './entries/output-unit.js';
 import type { Frame } from './frame.js';
 import type { Activation, CodeLayout } from './machine/code-layout.js';
-import { Structure } from './source/structure.js';
 import { NO_ROW, Statements } from './statements.js';
 
 const NEW_SEQUENCE = -2;
@@ -31,13 +29,10 @@ export class InstanceLines {
   ) {
     this.layout = frames[0].values.layout;
     [this.firsts, this.rows, this.leadsOn] = unit.job.scratch.columnsFor(this.layout.wasm.length + 1);
-    const { module } = unit.job.program;
     for (const { activation, source } of frames) {
       if (!source.lines || source.firstRow === source.endRow) continue;
-      const { body } = source;
-      const first = unlessDamaged(() => module.locals(body).firstInstruction) ?? body.end;
       const { files } = unit.view(source.lines.header.unit);
-      this.statements.set(activation, new Statements(source, files, new Structure(module.code, body, first)));
+      this.statements.set(activation, new Statements(source, files));
     }
     this.outermost = this.statements.get(this.layout.outermost);
   }
@@ -83,7 +78,8 @@ export class InstanceLines {
     }
   }
 
-  write(): void {
+  /** `inlinedStarts` has the native offsets at which the module's inlined calls start or resume. */
+  write(inlinedStarts: ReadonlySet<NativeOffset>): void {
     // With no sequence at all, debuggers step over the function, as they should.
     if (this.statements.size === 0) return;
     this.findStretches();
@@ -123,7 +119,7 @@ export class InstanceLines {
         statements = this.outermost;
         row = this.opening(start, flags);
       } else if (isNew && leadsOn[stretch] && flags === 0 && statements?.hasLine(row)) {
-        this.passage(start, statements, row);
+        this.passage(start, statements, inlinedStarts.has(start) ? row : statements.otherLineBefore(row));
         row = NO_ROW;
       } else if (isNew) this.row(start, statements, row, flags);
       if (start < prologueEnd && prologueEnd < ends[last]) {
@@ -172,10 +168,11 @@ export class InstanceLines {
   /**
    * Code that a step must cross without forgetting the line that it came from. GDB does that at the start of a row that
    * is no statement, and ignores line 0. LLDB does it on line 0, and takes the last row at an address. Where a branch
-   * arrives in the middle, GDB takes that row's line for the one it came from, so it must not be the line to stop on.
+   * arrives in the middle, GDB takes that row's line for the one it came from, so it had better not be the next
+   * statement's. But a step into an inlined call stops here, and shows it.
    */
-  private passage(at: NativeOffset, statements: Statements, next: number): void {
-    this.row(at, statements, statements.otherLineBefore(next), 0);
+  private passage(at: NativeOffset, statements: Statements, row: number): void {
+    this.row(at, statements, row, 0);
     this.row(at, undefined, NO_ROW, 0);
   }
 

@@ -15,6 +15,7 @@ const MOST_ROWS_BACK = 64;
 /** Finds one activation's rows, and the instruction at which each of its statements starts in the native code. */
 export class Statements {
   readonly table: LineTable;
+  readonly structure: Structure;
   /** By row, less the first: the `is_stmt` row that it continues. */
   private readonly statementOf: Int32Array;
   /** Likewise, for an `is_stmt` row: the lowest of its statement's offsets that has native code. */
@@ -28,8 +29,8 @@ export class Statements {
   constructor(
     private readonly source: SourceFunction,
     readonly files: SourceFiles,
-    readonly structure: Structure,
   ) {
+    this.structure = source.structure;
     this.table = source.lines as LineTable;
     this.recent = this.first = source.firstRow;
     this.end = source.endRow;

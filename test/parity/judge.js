@@ -6,6 +6,7 @@ export const EXCLUSIONS = {
   'container layout': 'the fields of a library string, vector or slice: its contents are compared',
   'long double': 'digits beyond those of a double',
   'not comparable': "in others' programs, a leaf that the module at -O0 really has otherwise: garbage, a size, a hash",
+  'line past 65,535': 'GDB 13 cuts it to 16 bits in the caller of an inlined function, natively too',
   'no return value': '`finish` may show no value; one that it shows is compared',
 };
 

@@ -13,10 +13,15 @@ import { subjectFor } from './subjects.js';
 /** V8's inspector pauses at every run of a line, not only at the first. */
 const MOST_RUNS = 100;
 
-function planFor(program, { stops, seed }) {
-  const { lines } = referenceFor(program.wasm('O0'), program);
+function planFor(program, { stops, seed, opt }) {
   const { source } = program.valuesIn;
-  const candidates = lines.filter(({ file, runs }) => basename(file) === source && runs > 0 && runs <= MOST_RUNS);
+  const [unoptimized, own] = ['O0', opt].map((level) =>
+    referenceFor(program.wasm(level), program).lines.filter(
+      ({ file, runs }) => basename(file) === source && runs > 0 && runs <= MOST_RUNS,
+    ),
+  );
+  const running = new Set(own.map(({ line }) => line));
+  const candidates = unoptimized.filter(({ line }) => running.has(line));
   const chosen = sampleLines(candidates, stops, seed);
   return {
     ...program.valuesIn,
@@ -51,6 +56,13 @@ function comparable(natives, unoptimized) {
   });
 }
 
+/** GDB 13 keeps 16 bits of the line of an inlined call, natively too. */
+function excuseShortLine(result) {
+  const [{ expected, shown } = {}] = result.faults;
+  const isCut = result.verb === 'line' && result.verdict === 'wrong' && expected % 2 ** 16 === Number(shown);
+  return isCut ? { ...result, verdict: 'excluded', excluded: ['line past 65,535'] } : result;
+}
+
 export async function compareSampled(program, settings = {}) {
   const options = { ...DEFAULTS, ...RUN_DEFAULTS, ...settings };
   const choice = debuggerNamed(options.debugger);
@@ -66,7 +78,9 @@ export async function compareSampled(program, settings = {}) {
   );
   const results = judge(natives, answers, options.opt === 'O0' ? undefined : moduleAnswers(modulePath, job, answers));
   return {
-    results: results.map((result) => (result.leaves > 0 ? result : { ...result, verdict: 'excluded' })),
+    results: results
+      .map((result) => (result.leaves > 0 ? result : { ...result, verdict: 'excluded' }))
+      .map(excuseShortLine),
     log,
     modulePath,
   };

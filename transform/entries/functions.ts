@@ -72,11 +72,12 @@ export class FunctionWriter {
       for (const child of activation.children) pending.push(child);
     }
     const frame = frames.get(values.layout.outermost) as Frame;
-    new InstanceLines([...frames.values()], unit).write();
     const subprogram = frame.source.description?.subprogram;
     if (subprogram) this.writeDescribed(instance, frame.source, subprogram);
     else this.writeUndescribed(instance, frame.source);
-    new ScopeWriter(this.writers, frame, frames).write(instance.ranges);
+    const inlinedStarts = new Set<number>();
+    new ScopeWriter(this.writers, frame, frames, inlinedStarts).write(instance.ranges);
+    new InstanceLines([...frames.values()], unit).write(inlinedStarts);
   }
 
   private writeDescribed({ base, ranges, entry }: Instance, source: SourceFunction, subprogram: Entry): void {

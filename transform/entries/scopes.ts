@@ -57,6 +57,8 @@ export class ScopeWriter {
     private readonly writers: CodeWriters,
     private readonly frame: Frame,
     private readonly frames: ReadonlyMap<Activation, Frame>,
+    /** Collects where the ranges of the module's inlined calls start. */
+    private readonly inlinedStarts: Set<NativeOffset>,
   ) {
     this.base = frame.values.layout.instance.base;
     this.unplaced = frame.activation.children;
@@ -104,6 +106,12 @@ export class ScopeWriter {
     const { tags, ends } = view.unit.entries;
     const entry = view.unit.entry(index);
     const wasm = entry.ranges().map(asCodeOffset);
+    const isInlined = tags[index] === DW_TAG.inlined_subroutine;
+    // A call that comes first in a loop has the `loop` in its range. The back edge would arrive in its middle.
+    for (let i = 0; isInlined && i < wasm.length; i += 2) {
+      const head = this.frame.source.structure.pastLoops(wasm[i]);
+      if (head < wasm[i + 1]) wasm[i] = head;
+    }
     let native = wasm.length > 0 ? code.nativeRanges(wasm[0], wasm[1]) : [];
     const start = native[0];
     if (wasm.length > 2) {
@@ -119,16 +127,12 @@ export class ScopeWriter {
       return;
     }
     const { copier, unit } = this.writers;
+    if (isInlined) for (let i = 0; i < ranges.length; i += 2) this.inlinedStarts.add(ranges[i]);
     const hasChildren = ends[index] > index + 1 || this.unplaced.length > 0;
     copier.write(view, entry.offset, hasChildren, unit.code(this.base, ranges, start));
     if (!hasChildren) return;
     const extent = wasm.length > 2 ? normalize(wasm) : wasm;
-    const scope = scopeOver(
-      ranges,
-      extent[0],
-      extent[extent.length - 1],
-      parent.isInlined || tags[index] === DW_TAG.inlined_subroutine,
-    );
+    const scope = scopeOver(ranges, extent[0], extent[extent.length - 1], parent.isInlined || isInlined);
     this.writeChildren(view, index, scope);
     this.close(scope);
   }
@@ -224,7 +228,7 @@ export class ScopeWriter {
     if (subprogram) entry.add(references.attribute(DW_AT.abstract_origin, origin ?? subprogram, variant));
     else entry.string(DW_AT.name, callee.source.name);
     entry.add(...unit.code(this.base, ranges, this.entryOf(callee))).write(true);
-    new ScopeWriter(this.writers, callee, this.frames).write(ranges);
+    new ScopeWriter(this.writers, callee, this.frames, this.inlinedStarts).write(ranges);
   }
 
   private entryOf({ activation }: Frame): NativeOffset | undefined {

@@ -17,6 +17,7 @@ import type { Description, Program } from './program.js';
 import { Salvage } from './salvage.js';
 import { StackUse } from './stack-use.js';
 import { contradictsCode, wereLocalsRenumbered } from './stale-locals.js';
+import { Structure } from './structure.js';
 import { Variables, type WasmLocation } from './variables.js';
 
 const MAX_SIZE_FIELD = 5;
@@ -27,6 +28,7 @@ export class SourceFunction {
   readonly description: Description | undefined;
   readonly name: string;
   readonly locals: ValueType[];
+  readonly structure: Structure;
   /** Absent if the module's types are damaged. */
   readonly signature: FunctionType | undefined;
   readonly lines: LineTable | undefined;
@@ -58,6 +60,12 @@ export class SourceFunction {
     const { unit, subprogram } = this.description ?? {};
     this.name = unlessDamaged(() => subprogram?.name) ?? withoutParameters(program.module.functionName(body.index));
     this.locals = program.locals(body);
+    const { module } = program;
+    this.structure = new Structure(
+      module.code,
+      body,
+      unlessDamaged(() => module.locals(body).firstInstruction) ?? body.end,
+    );
     this.signature = ledger.tolerate(() => program.module.signature(body.index));
     this.frameReady = body.start;
     this.lines = unit && ledger.tolerate(() => program.lines(unit));

@@ -16,6 +16,7 @@ const LONG_TYPES = [0x63, 0x64];
 export class Structure {
   /** What the last `skip` passed over. Branches arrive after a `loop` and after an `end`. */
   passedLoop = false;
+  private loopHead: CodeOffset = 0;
   passedEnd = false;
 
   constructor(
@@ -40,7 +41,14 @@ export class Structure {
       if (STRUCTURE[opcode] === BARE) continue;
       if (LONG_TYPES.includes(code[offset])) offset++;
       while (code[offset++] & 0x80);
+      if (opcode === OP.loop) this.loopHead = offset;
     }
     return offset;
+  }
+
+  /** The head of the innermost loop that opens at an offset, or else that offset. */
+  pastLoops(offset: CodeOffset): CodeOffset {
+    this.skip(offset);
+    return this.passedLoop ? this.loopHead : offset;
   }
 }

@@ -47,7 +47,7 @@ function stockAnswers(job, program, choice) {
     const { answers, log } = answersTo(job, (env) =>
       stockDebugger(choice, [program], WITHOUT_LIBC[choice.kind])(COMMANDS[choice.kind], env),
     );
-    if (answers.length === 0) throw new Error(`${program} has no ${job.task}:\n${log}`);
+    if (answers.length === 0 || log.includes('Traceback')) throw new Error(`${program} has no ${job.task}:\n${log}`);
     writeFileSync(target, JSON.stringify(answers));
   });
   return JSON.parse(readFileSync(file, 'utf8'));

@@ -44,7 +44,9 @@ export function judgeSteps({ subject, native, rows }, limit) {
     const text = `step ${results.length}: ${shown[0]} (rows: ${expected[0]})`;
     const [ours, theirs] = isRight ? [1, 1] : meeting(shown, expected);
     const verdict = !isRight ? 'wrong' : natively.has(shown[0]) ? 'native' : 'rows';
-    for (let i = 0; i < Math.max(ours, theirs); i++) results.push({ verdict, text: i === 0 ? text : undefined });
+    // Where the rows have ended, there is nothing to hold the rest to.
+    const count = expected.length === 0 ? 1 : Math.max(ours, theirs);
+    for (let i = 0; i < count; i++) results.push({ verdict, text: i === 0 ? text : undefined });
     shown.splice(0, ours);
     expected.splice(0, theirs);
   }
