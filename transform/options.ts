@@ -36,6 +36,11 @@ export interface TransformOptions {
    */
   hasNeighbours?: boolean;
   /**
+   * With `guest` addresses: the host address of a record from which the relay finds this module's memory in any frame.
+   * @internal
+   */
+  memoryRecord?: HostAddress;
+  /**
    * Asked at each translation: which names other modules in the process may use too, if there are such modules.
    * @internal
    */

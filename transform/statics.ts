@@ -11,6 +11,7 @@ import type { Job } from './job.js';
 import type { NativeLocation } from './locations.js';
 import type { Instance } from './machine/instance.js';
 import { globalPlace, InstancePlaces } from './machine/instance-places.js';
+import { throughRecord } from './pointers/through-record.js';
 import { type Environment, environmentsOf, writeStaticList } from './static-lists.js';
 
 /** How many list entries all the statics together, or else those of one unit, may take. */
@@ -53,6 +54,11 @@ export class Statics {
     // A served address needs no base. Nor should it read one through the map's context, which threads make unreadable.
     const memory = job.addressing.isServed && this.memoryNeedsFrame ? undefined : memories[0]?.within(context);
     this.anywhere = this.inputs(frameless(context), frameless(memory), frameless);
+    const { memoryRecord } = job.options;
+    if (memoryRecord !== undefined) {
+      this.anywhere.memory = new Place('constant', 0, undefined, 0, BigInt(memoryRecord));
+      this.anywhere.addressing = throughRecord(job.addressing);
+    }
   }
 
   locate(variable: Entry, expression: WasmExpression, target: Target, unit: UnitStatics): NativeLocation {

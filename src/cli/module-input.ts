@@ -27,7 +27,7 @@ function existing(path: string, kind: 'file' | 'folder'): string {
   return resolve(path);
 }
 
-function fileSearch(path: string, flags: ModuleFlags): FileSearch {
+export function fileSearch(path: string, flags: ModuleFlags): FileSearch {
   const file = (name?: string): string | undefined => name && existing(name, 'file');
   return {
     modulePath: path === '-' ? undefined : resolve(path),

@@ -6,7 +6,7 @@ const asPath = (word: string): string => (/^-.|^help$/s.test(word) ? `./${word}`
 
 /**
  * Runs `parse` on a command line in which `--` ends the options (POSIX's utility syntax guideline 10). A command that
- * passes the rest on takes its module from there only if it has none yet.
+ * passes the rest on, and needs a module, takes it from there only if it has none yet.
  */
 export async function withOperands(args: string[], parse: (args: string[]) => Promise<unknown>): Promise<unknown> {
   const end = args.indexOf('--');

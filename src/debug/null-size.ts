@@ -2,7 +2,7 @@ import { dataSegments } from '../read/wasm/data.js';
 import type { WasmModule } from '../read/wasm/module.js';
 
 /** `wasm-ld` leaves this much unused, or gives it to the far end of the stack. */
-const LINKER_GAP = 1024;
+export const LINKER_GAP = 1024;
 
 /** How many bytes at address 0 hold nothing, so that a read there must have gone through a null pointer. */
 export function nullSize(module: WasmModule): number {

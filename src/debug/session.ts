@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import type { TransformOptions } from '../../transform/options.js';
 import type { LaunchRequest } from '../engines/engine.js';
 import { ENGINES } from '../engines/registry.js';
 import type { Architecture } from '../map/types.js';
@@ -18,21 +19,39 @@ import type { Invocation, Plan } from './plan.js';
 import { canTrace } from './relay/start.js';
 import { prepareSources } from './sources.js';
 
-export interface Session {
-  bytes: Uint8Array;
-  guest: Omit<LaunchRequest, 'modulePath' | 'scratch'>;
-  /** A key of `ENGINES`. */
-  engine: string;
+/** The options that hold for whatever is debugged. */
+export interface DebuggerChoice {
   debugger: string;
   /** Commands to run in place of a prompt. */
   batch?: string;
   relay: boolean;
   showHost: boolean;
+}
+
+export interface Session extends DebuggerChoice {
+  bytes: Uint8Array;
+  guest: Omit<LaunchRequest, 'modulePath' | 'scratch'>;
+  /** A key of `ENGINES`. */
+  engine: string;
   /** The `--listing` flag. */
   listing?: boolean;
 }
 
+/** A debugger that has been found, and not yet started. */
+interface Prepared {
+  kind: Debugger['kind'];
+  /** The pointer form that suits it. */
+  addresses: NonNullable<TransformOptions['addresses']>;
+  scratch: string;
+  /** Waits for the debugger, and gives its exit code. */
+  start(subject: Omit<Plan, keyof DebuggerChoice | 'scratch'>): Promise<number>;
+}
+
 const HOST_ARCHITECTURES: Record<string, Architecture> = { x64: 'x86_64', arm64: 'aarch64', riscv64: 'riscv64' };
+
+const NO_KOFFI =
+  'the relay needs the optional package koffi: run "npm install koffi". Without it, comparisons of pointers and ' +
+  'watchpoints on globals are unreliable; --no-relay accepts that in silence';
 
 function checkedFolder({ host, guest }: LaunchRequest['dirs'][number]): { host: string; guest: string } {
   if (!statSync(host, { throwIfNoEntry: false })?.isDirectory()) {
@@ -80,29 +99,51 @@ function foreignArch({ guest: { arch }, engine }: Session): Architecture | undef
   throw new EnvironmentError(`--arch ${arch} needs --engine ${able.join(' or ')} on this machine`);
 }
 
-async function usesRelay(session: Session, { kind }: Debugger, foreign?: Architecture): Promise<boolean> {
-  const wanted = session.relay && kind === 'gdb';
+async function usesRelay(choice: DebuggerChoice, { kind }: Debugger, foreign?: Architecture): Promise<boolean> {
+  const wanted = choice.relay && kind === 'gdb';
   if (foreign && !wanted) throw new EnvironmentError(`--arch ${foreign} needs GDB and the relay on this machine`);
   if (foreign) return true;
-  if (!canTrace()) return false;
+  if (!canTrace()) {
+    if (wanted && process.arch === 'x64') console.error(`redwarf: ${NO_KOFFI}`);
+    return false;
+  }
   const { checkPtrace } = await import('./ptrace/start.js');
   checkPtrace();
   return wanted;
 }
 
-/** Starts a debugger on the module, waits for it and gives its exit code. */
-export async function runSession(session: Session): Promise<number> {
-  const modules = coreModules(session.bytes);
+/** Finds the debugger, and lends `work` a folder for as long as it runs. `arch` is one to emulate. */
+export async function withDebugger(
+  choice: DebuggerChoice,
+  arch: Architecture | undefined,
+  work: (prepared: Prepared) => Promise<number>,
+): Promise<number> {
   if (process.platform !== 'linux') {
     throw new EnvironmentError(`debugging needs Linux, and this is ${process.platform}: use a Linux container or VM`);
   }
-  const arch = foreignArch(session);
-  const found = findDebugger(session.debugger, arch !== undefined);
-  const relay = await usesRelay(session, found, arch);
-  const { launch: engine } = await ENGINES[session.engine].launcher();
+  const found = findDebugger(choice.debugger, arch !== undefined);
+  const relay = await usesRelay(choice, found, arch);
+  const addresses = relay ? 'guest' : found.kind === 'lldb' ? 'assignable' : 'host';
   const scratch = mkdtempSync(join(tmpdir(), 'redwarf-'));
   const dismiss = removeIfKilled(scratch);
+  const start: Prepared['start'] = async (subject) => {
+    const plan: Plan = { ...choice, ...subject, relay, scratch };
+    return runDebugger(found.path, found.kind === 'gdb' ? await gdbInvocation(plan) : lldbInvocation(plan), plan);
+  };
   try {
+    return await work({ kind: found.kind, addresses, scratch, start });
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+    dismiss();
+  }
+}
+
+/** Starts a debugger on the module, waits for it and gives its exit code. */
+export async function runSession(session: Session): Promise<number> {
+  const modules = coreModules(session.bytes);
+  const arch = foreignArch(session);
+  return withDebugger(session, arch, async ({ addresses, scratch, start }) => {
+    const { launch: engine } = await ENGINES[session.engine].launcher();
     const request = launchRequest(session, scratch);
     const { listing, commands } = await prepareSources(
       session.bytes,
@@ -110,27 +151,23 @@ export async function runSession(session: Session): Promise<number> {
       session.listing,
       arch ?? HOST_ARCHITECTURES[process.arch],
     );
-    const addresses = relay ? 'guest' : found.kind === 'lldb' ? 'assignable' : 'host';
     const withMemory = modules.filter(
       ({ memories, imports }) => memories.length > imports.filter(({ kind }) => kind === 'memory').length,
     );
-    const options = { ...request.options, listing, addresses, hasNeighbours: relay && withMemory.length > 1 } as const;
-    const plan: Plan = {
+    const options = {
+      ...request.options,
+      listing,
+      addresses,
+      hasNeighbours: addresses === 'guest' && withMemory.length > 1,
+    };
+    return start({
       launch: await engine({ ...request, arch, options }),
       sourceCommands: commands,
       args: session.guest.args,
-      batch: session.batch,
-      relay,
       guestSpace: {
         nullSize: Math.max(0, ...modules.map(nullSize)),
         wraps: !session.showHost && !modules.some(({ memories }) => memories.some(({ is64 }) => is64)),
       },
-      showHost: session.showHost,
-      scratch,
-    };
-    return await runDebugger(found.path, found.kind === 'gdb' ? await gdbInvocation(plan) : lldbInvocation(plan), plan);
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-    dismiss();
-  }
+    });
+  });
 }

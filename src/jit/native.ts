@@ -71,8 +71,11 @@ export function callAt(address: Address, ...args: number[]): number {
 }
 
 /** Zeroed pages. Not `malloc`: its heap can lie below 4 GiB, where `redwarf debug` shows linear memory instead. */
-export function allocate(size: number): Address {
-  return checked(mmap(0, size, PROT.read | PROT.write, MAP.private | MAP.anonymous | MAP.noReserve, -1, 0), 'mmap');
+export function allocate(size: number, preferred: Address = 0): Address {
+  return checked(
+    mmap(preferred, size, PROT.read | PROT.write, MAP.private | MAP.anonymous | MAP.noReserve, -1, 0),
+    'mmap',
+  );
 }
 
 /** Executable pages that hold `code`; `release(address, code.length)` frees them. */
@@ -139,7 +142,7 @@ export function mappings(): Mapping[] {
   return Array.from(lines, ([, start, end, path]) => ({ start: Number(`0x${start}`), end: Number(`0x${end}`), path }));
 }
 
-/** Whether a debugger is attached to this process. */
-export function isTraced(): boolean {
-  return !/^TracerPid:\s*0$/m.test(readFileSync('/proc/self/status', 'latin1'));
+/** Whether a debugger is attached to a process. */
+export function isTraced(pid: number = process.pid): boolean {
+  return !/^TracerPid:\s*0$/m.test(readFileSync(`/proc/${pid}/status`, 'latin1'));
 }

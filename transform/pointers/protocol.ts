@@ -3,6 +3,12 @@
 /** Reading a byte at this tag plus the memory's base tells the relay the base. It answers 0. */
 export const ANNOUNCEMENT = 0xffff000000000000n;
 
+/**
+ * Reading 8 bytes at this tag plus the address of a module's record asks the relay what to add to that module's
+ * addresses: 0 if its memory is the one being served, or else that memory's base.
+ */
+export const MODULE_QUERY = 0xfffe000000000000n;
+
 export const NAMES = {
   /** The linear memory as an array of bytes, so that element N is guest address N. */
   memory: '__wasm_memory',

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
 import type { CommandModule, InferredOptionTypes, Options } from 'yargs';
+import type { DebuggerChoice } from '../../debug/session.js';
 import { ENGINES } from '../../engines/registry.js';
 import type { Architecture } from '../../map/types.js';
 import { naming, UsageError } from '../errors.js';
@@ -27,9 +28,8 @@ function requireUtf8(): void {
 const flags = {
   engine: {
     choices: Object.keys(ENGINES),
-    default: 'node',
     coerce: last<string>,
-    describe: 'What compiles and runs the module',
+    describe: 'What compiles and runs the module [default: node]',
   },
   debugger: {
     type: 'string',
@@ -73,45 +73,61 @@ const flags = {
   ...listingFlag,
 } as const satisfies Record<string, Options>;
 
-type Arguments = InferredOptionTypes<typeof flags> & { file: string; '--'?: string[] };
+type Arguments = InferredOptionTypes<typeof flags> & { file?: string; '--'?: string[] };
+
+/** These say how redwarf is to run a module. */
+const MODULE_ONLY = ['engine', 'arch', 'dir', 'module', 'listing'] as const;
+
+async function debugModule(path: string, args: string[], argv: Arguments, choice: DebuggerChoice): Promise<number> {
+  const { readModule } = await import('../module-input.js');
+  const { runSession } = await import('../../debug/session.js');
+  const { bytes, settings, search } = await readModule(path, argv);
+  const guest = { args, env: argv.env ?? {}, dirs: argv.dir ?? [], arch: argv.arch, options: settings, search };
+  const engine = argv.engine ?? 'node';
+  return naming({ module: path }, () => runSession({ ...choice, bytes, guest, engine, listing: argv.listing }));
+}
+
+async function debugCommand(
+  command: string[],
+  args: string[],
+  argv: Arguments,
+  choice: DebuggerChoice,
+): Promise<number> {
+  const misplaced = MODULE_ONLY.find((name) => argv[name] !== undefined);
+  if (misplaced) throw new UsageError(`--${misplaced} needs a module: an application runs its modules itself`);
+  const { fileSearch } = await import('../module-input.js');
+  const { runApplication } = await import('../../debug/application.js');
+  const options = { prefixMap: argv['prefix-map'], strict: argv.strict };
+  return runApplication({ ...choice, command, args, env: argv.env ?? {}, options, search: fileSearch('-', argv) });
+}
 
 export const debug: CommandModule<object, Arguments> = {
-  command: 'debug <file>',
-  describe: 'Run a WASI program under GDB or LLDB',
+  command: 'debug [file]',
+  describe: 'Run a module, a Node script or any command under GDB or LLDB',
   builder: (yargs) =>
     yargs
-      .usage('$0 debug <file> [options] [-- program arguments]')
-      .positional('file', { type: 'string', demandOption: true, describe: 'The module, built with -g, or a .wat file' })
+      .usage('$0 debug <file> [options] [-- program arguments]\n$0 debug [options] -- <command>')
+      .positional('file', { type: 'string', describe: 'A module, built with -g, a .wat file or a Node script' })
       .nargs('file', 1)
       .options(flags)
       .example('$0 debug app.wasm', 'Debug in GDB, on Node')
+      .example('$0 debug app.js', 'Debug the modules that a Node program loads')
+      .example('$0 debug -- npm test', 'The same for a command')
       .example('$0 debug app.wasm --dir . -- input.txt', 'Give the program a folder and an argument')
       .example('$0 debug app.wasm --debugger lldb --batch commands.txt', 'Run a script in LLDB'),
   async handler(argv) {
     requireUtf8();
     const { readInput } = await import('../files.js');
-    const { readModule } = await import('../module-input.js');
-    const { runSession } = await import('../../debug/session.js');
-    const { bytes, settings, search } = await readModule(argv.file, argv);
-    const batch = argv.batch === undefined ? undefined : new TextDecoder().decode(await readInput(argv.batch));
-    process.exitCode = await naming({ module: argv.file }, () =>
-      runSession({
-        bytes,
-        guest: {
-          args: argv['--'] ?? [],
-          env: argv.env ?? {},
-          dirs: argv.dir ?? [],
-          arch: argv.arch,
-          options: settings,
-          search,
-        },
-        engine: argv.engine,
-        debugger: argv.debugger,
-        batch,
-        relay: argv.relay,
-        listing: argv.listing,
-        showHost: argv['show-host'] ?? false,
-      }),
-    );
+    const { subjectOf } = await import('../debug-subject.js');
+    const subject = subjectOf(argv.file, argv['--'] ?? []);
+    const choice: DebuggerChoice = {
+      debugger: argv.debugger,
+      batch: argv.batch === undefined ? undefined : new TextDecoder().decode(await readInput(argv.batch)),
+      relay: argv.relay,
+      showHost: argv['show-host'] ?? false,
+    };
+    process.exitCode = await ('module' in subject
+      ? debugModule(subject.module, subject.args, argv, choice)
+      : debugCommand(subject.command, subject.args, argv, choice));
   },
 };

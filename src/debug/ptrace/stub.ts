@@ -1,4 +1,5 @@
 import { readlinkSync } from 'node:fs';
+import { findMemories, type ModuleMemories } from '../../engines/shared/memory-record.js';
 import { FAILED, hexByte, OK, type Stub, toHex, transferReply, UNSUPPORTED } from '../relay/packets.js';
 import type { RunSettings } from '../relay/run-settings.js';
 import type { Trigger } from './debug-registers.js';
@@ -71,6 +72,16 @@ export class PtraceStub implements Stub {
     const at = Number(address);
     const isInList = at === this.jitDescriptor || this.loader?.isInProgram(at);
     return this.inLoader || isInList || Math.abs(at - this.pc) < CODE_WINDOW;
+  }
+
+  memoriesOf(record: number): ModuleMemories {
+    const memory = this.tracee?.memory;
+    const registers = new Registers(this.selected);
+    return findMemories(record, {
+      readPointer: (address) => memory?.readPointer(address) ?? 0,
+      isReadable: (address) => memory?.read(address, 1).length === 1,
+      frame: { pc: registers.get('rip'), fp: registers.get('rbp') },
+    });
   }
 
   request(packet: string): string | Promise<string> {

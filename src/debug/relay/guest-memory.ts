@@ -1,4 +1,4 @@
-import { ANNOUNCEMENT } from '../../../transform/pointers/protocol.js';
+import { ANNOUNCEMENT, MODULE_QUERY } from '../../../transform/pointers/protocol.js';
 import { FAILED, OK, type Stub, UNSUPPORTED } from './packets.js';
 
 /** No process has memory from here on. */
@@ -26,6 +26,8 @@ export interface GuestSpace {
    * so `(int *)p` reads the 4 bytes after `p` as well.
    */
   wraps: boolean;
+  /** Whether another base means another memory, rather than that the only one has moved. */
+  hasSeveralMemories?: boolean;
 }
 
 /**
@@ -39,6 +41,12 @@ export class GuestMemory implements Stub {
   private announcedAtThisStop = false;
   /** For each inserted watchpoint, as GDB named it, what the stub was given. */
   private readonly watchpoints = new Map<string, string>();
+  /** Among several memories, the base of each watchpoint. It outlasts the stops, at which GDB takes them all out. */
+  private readonly watchedMemories = new Map<string, bigint>();
+  /** By the address of a module's record, the memory that was last found for it. */
+  private readonly lastMemories = new Map<number, bigint>();
+  /** The last location was in another memory than the one being served, so its pointers must not be followed. */
+  private isAbroad = false;
 
   constructor(
     private readonly host: Stub,
@@ -66,6 +74,8 @@ export class GuestMemory implements Stub {
     const address = BigInt(`0x${digits}`);
     const base = address - ANNOUNCEMENT;
     if (verb === 'm' && rest === ',1' && base >= 0 && base < HOST_SPACE) return this.announce(base);
+    const record = address - MODULE_QUERY;
+    if (verb === 'm' && rest === ',8' && record >= 0 && record < HOST_SPACE) return this.displacement(Number(record));
     if (verb[0] === 'Z') return this.watch(packet.slice(1));
     if (verb[0] === 'z') return this.unwatch(packet.slice(1));
     return this.isGuest(address) ? this.access(packet, address) : this.accessHost(packet, address);
@@ -98,6 +108,7 @@ export class GuestMemory implements Stub {
     if (address < this.space.nullSize && (await this.isNullUnused())) return FAILED;
     const forDebugger = packet[0] === 'm' && this.host.isDebuggerData?.(address);
     if (forDebugger && !this.announcedAtThisStop) return this.host.request(packet);
+    if (this.isAbroad) return FAILED;
     const reply = await this.host.request(this.translated(packet));
     return forDebugger && reply.startsWith('E') ? this.host.request(packet) : reply;
   }
@@ -111,8 +122,10 @@ export class GuestMemory implements Stub {
     // An engine that has no memory yet gives null.
     if (base < GUEST_SPACE) return FAILED;
     this.announcedAtThisStop = true;
-    if (base !== this.base) {
-      this.base = base;
+    this.isAbroad = false;
+    const hasMoved = base !== this.base && !this.space.hasSeveralMemories;
+    this.base = base;
+    if (hasMoved) {
       for (const watchpoint of [...this.watchpoints.keys()]) {
         await this.unwatch(watchpoint);
         await this.watch(watchpoint);
@@ -121,10 +134,36 @@ export class GuestMemory implements Stub {
     return '00';
   }
 
+  /** GDB reads a value some time after it has its address. So only one memory at a time can have guest addresses. */
+  private async displacement(record: number): Promise<string> {
+    const { own = [], current, isShared } = this.host.memoriesOf?.(record) ?? {};
+    const bases = own.map(BigInt);
+    const last = this.lastMemories.get(record);
+    // GDB evaluates a watchpoint again in whichever thread has stopped.
+    if (last && (isShared || [...this.watchedMemories.values()].includes(last))) bases.push(last);
+    if (bases.length === 0) return FAILED;
+    const served = (this.announcedAtThisStop && this.base) || BigInt(current ?? bases[0]);
+    const base = own.includes(Number(served)) ? served : bases[0];
+    await this.announce(served);
+    this.lastMemories.set(record, base);
+    this.isAbroad = base !== served;
+    return Buffer.from(BigUint64Array.of(this.isAbroad ? base : 0n).buffer).toString('hex');
+  }
+
+  /** The memory in which a watchpoint on a guest address belongs. */
+  private async memoryToWatch(watchpoint: string): Promise<bigint> {
+    const earlier = this.watchedMemories.get(watchpoint);
+    const isThere = earlier && !(await this.host.request(`m${earlier.toString(16)},1`)).startsWith('E');
+    const base = isThere ? earlier : (this.base as bigint);
+    if (this.space.hasSeveralMemories) this.watchedMemories.set(watchpoint, base);
+    return base;
+  }
+
   private async watch(watchpoint: string): Promise<string> {
     const named = `Z${watchpoint}`;
-    const address = addressIn(named);
-    const packet = this.translated((await this.isWidened(address)) ? withAddress(named, address % GUEST_SPACE) : named);
+    const given = addressIn(named);
+    const address = (await this.isWidened(given)) ? given % GUEST_SPACE : given;
+    const packet = this.isGuest(address) ? withAddress(named, address + (await this.memoryToWatch(watchpoint))) : named;
     const reply = await this.host.request(packet);
     if (reply === OK) this.watchpoints.set(watchpoint, packet.slice(1));
     return reply;
@@ -137,7 +176,9 @@ export class GuestMemory implements Stub {
   }
 
   private async resume(packet: string): Promise<string> {
-    this.announcedAtThisStop = false;
+    this.announcedAtThisStop = this.isAbroad = false;
+    for (const named of this.watchedMemories.keys())
+      if (!this.watchpoints.has(named)) this.watchedMemories.delete(named);
     if (packet.startsWith('vRun')) this.forget();
     const reply = await this.host.request(packet);
     if (/^([WX]|T05exec:)/.test(reply)) this.forget();
@@ -149,7 +190,9 @@ export class GuestMemory implements Stub {
     const startOf = (watchpoint: string): bigint => BigInt(`0x${watchpoint.split(',')[1]}`);
     for (const [named, inserted] of this.watchpoints) {
       const offset = hit - startOf(inserted);
-      if (offset >= 0 && offset < BigInt(`0x${named.split(',')[2]}`)) return startOf(named) + offset;
+      if (offset < 0 || offset >= BigInt(`0x${named.split(',')[2]}`)) continue;
+      this.base = this.watchedMemories.get(named) ?? this.base;
+      return startOf(named) + offset;
     }
     return hit;
   }
@@ -157,5 +200,6 @@ export class GuestMemory implements Stub {
   private forget(): void {
     this.base = undefined;
     this.watchpoints.clear();
+    this.lastMemories.clear();
   }
 }

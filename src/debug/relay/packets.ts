@@ -1,5 +1,6 @@
 // GDB's remote serial protocol. A packet is a string with one character for each byte.
 import type { Socket } from 'node:net';
+import type { ModuleMemories } from '../../engines/shared/memory-record.js';
 
 /** Answers GDB's packets. One that resumes the program is answered when it stops again. */
 export interface Stub {
@@ -9,6 +10,8 @@ export interface Stub {
   close(): void;
   /** Whether the debugger reads this host address for itself: the code at the PC, the loader's and JIT's lists. */
   isDebuggerData?(address: bigint): boolean;
+  /** Where the memory is of the module that has this record, for the current thread. */
+  memoriesOf?(record: number): ModuleMemories;
 }
 
 export const OK = 'OK';

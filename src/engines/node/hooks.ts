@@ -1,33 +1,29 @@
 // Replaces the WebAssembly API's ways to compile and instantiate. Whatever is not a valid module, and whatever we
 // fail on, goes to the original function, so that the application sees the same results and the same errors.
-import { writeSync } from 'node:fs';
 import * as timers from 'node:timers/promises';
-import { isAnyArrayBuffer } from 'node:util/types';
+import { isAnyArrayBuffer, isPromise } from 'node:util/types';
 import { isMainThread } from 'node:worker_threads';
-import { isTraced } from '../../jit/native.js';
 import { sweepImages } from '../../jit/register.js';
-import { WasmModule } from '../../read/wasm/module.js';
-import { fileResolver } from '../../system/file-resolver.js';
-import { compileDebuggable, instantiateDebuggable } from './compile.js';
-import { configureApplication, withEagerHints, withHintsHidden } from './flags.js';
+import type { SessionSettings } from '../shared/session-link.js';
+import { compileForApplication, say } from './application-module.js';
+import { instantiateDebuggable } from './compile.js';
+import { type Realm, watchContexts } from './contexts.js';
+import { configureApplication, withHintsHidden } from './flags.js';
 import { layout, UNCHECKED_V8 } from './layout.js';
+import { watchModuleFiles } from './module-files.js';
 import { requireSupportedSystem } from './v8.js';
 
 type Call = (...args: unknown[]) => unknown;
 type Constructor = new (...args: unknown[]) => object;
+type Api = Record<string, Call & Constructor>;
 
-/** Under `--jitless` there is none. */
-const api = (globalThis.WebAssembly ?? {}) as unknown as Record<string, Call & Constructor>;
-const { Module, Instance, compile, instantiate, compileStreaming, instantiateStreaming, validate } = api;
 /** Taken now, as an application's tests may put fake timers in its place. */
 const { setImmediate: nextTask } = timers;
+const EMPTY_MODULE = Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0);
 
-/** Enough frames to get past our own. */
-const CALLER_DEPTH = 10;
-
+/** Each copy of the API that has our hooks. A sandbox may be lent the main one. */
+const hooked = new WeakSet<object>();
 let hasFailed = false;
-
-const say = (message: string): unknown => writeSync(2, `redwarf: ${message}\n`);
 
 function attempt<T>(work: () => T): T | undefined {
   try {
@@ -47,22 +43,6 @@ function bytesOf(source: unknown): Uint8Array | undefined {
   return isAnyArrayBuffer(source) ? new Uint8Array(source) : undefined;
 }
 
-/** Node's own HTTP parser and module lexer are Wasm, but no part of the application. */
-function isCalledByNode(): boolean {
-  const saved = Object.getOwnPropertyDescriptors(Error);
-  const trace: { stack?: NodeJS.CallSite[] } = {};
-  // The application's own formatter must not see this trace.
-  Object.defineProperties(Error, {
-    prepareStackTrace: { value: (_error: Error, frames: unknown) => frames, configurable: true },
-    stackTraceLimit: { value: CALLER_DEPTH },
-  });
-  Error.captureStackTrace(trace);
-  const files = trace.stack?.map((frame) => frame.getFileName());
-  if (!saved.prepareStackTrace) Reflect.deleteProperty(Error, 'prepareStackTrace');
-  Object.defineProperties(Error, saved);
-  return files?.find((file) => file !== import.meta.url)?.startsWith('node:internal/deps/') ?? false;
-}
-
 /** What the originals get in place of `source`. */
 function hideHints(source: unknown): unknown {
   try {
@@ -72,33 +52,17 @@ function hideHints(source: unknown): unknown {
   }
 }
 
-function isValid(source: unknown, options: unknown): boolean {
+function succeeds(work: () => unknown): boolean {
   try {
-    return validate(source, options) === true;
+    return Boolean(work());
   } catch {
     return false;
   }
 }
 
-function tryCompile(source: unknown, options: unknown, type: Constructor = Module): WebAssembly.Module | undefined {
-  return attempt(() => {
-    if (!isValid(source, options) || isCalledByNode()) return undefined;
-    const module = new WasmModule(bytesOf(source) as Uint8Array);
-    const { compiled, notes, warnings } = compileDebuggable(module, {
-      options: { resolve: fileResolver({}) },
-      manyInstances: true,
-      construct: (bytes) => Reflect.construct(Module, [withEagerHints(bytes, module), options], type),
-    });
-    const messages = [...warnings, ...notes];
-    if (messages.length > 0 && (isTraced() || process.env.REDWARF_PERF)) messages.forEach(say);
-    collected.register(compiled, undefined);
-    return compiled;
-  });
-}
-
 /** Calls `construct` exactly once, whatever goes wrong around it: a start function has effects. */
 function watchInstance<T>(compiled: unknown, construct: () => T): T {
-  if (!(compiled instanceof Module)) return construct();
+  if (!succeeds(() => WebAssembly.Module.customSections(compiled as WebAssembly.Module, ''))) return construct();
   let outcome: { result: T } | { error: unknown } | undefined;
   const once = (): void => {
     try {
@@ -107,20 +71,14 @@ function watchInstance<T>(compiled: unknown, construct: () => T): T {
       outcome = { error };
     }
   };
-  const watched = attempt(() => instantiateDebuggable(compiled, once));
+  const watched = attempt(() => instantiateDebuggable(compiled as WebAssembly.Module, once));
   once();
   if (!outcome || 'error' in outcome) throw outcome?.error;
   const adopt = (instance: unknown): unknown => {
     attempt(() => watched?.adopt(instance as WebAssembly.Instance));
     return instance;
   };
-  return (outcome.result instanceof Promise ? outcome.result.then(adopt) : adopt(outcome.result)) as T;
-}
-
-/** As with the original, imports are read and the start function runs in a later task. */
-async function instantiateLater(module: WebAssembly.Module, imports: unknown): Promise<object> {
-  await nextTask();
-  return { module, instance: await watchInstance(module, () => instantiate(module, imports)) };
+  return (isPromise(outcome.result) ? outcome.result.then(adopt) : adopt(outcome.result)) as T;
 }
 
 /** The body of a response that looks like a module, read from a copy. */
@@ -133,61 +91,91 @@ async function peekBody(response: Response): Promise<ArrayBuffer | undefined> {
   }
 }
 
-async function tryCompileStreaming(response: unknown, options: unknown): Promise<WebAssembly.Module | undefined> {
-  const module = tryCompile(await peekBody(response as Response), options);
-  // The original judges the response, and uses its body up.
-  if (module) await compileStreaming(response, options);
-  return module;
+/** Proxies keep the originals' names, static members and prototypes. */
+function hookRealm(realm: Realm, session?: SessionSettings): void {
+  const api = realm.WebAssembly as unknown as Api;
+  if (!api?.Module || hooked.has(api)) return;
+  hooked.add(api);
+  const { Module, Instance, compile, instantiate, compileStreaming, instantiateStreaming, validate } = api;
+  const { Promise: OwnPromise, Object: OwnObject } = realm;
+
+  function tryCompile(source: unknown, options: unknown, type: Constructor = Module): WebAssembly.Module | undefined {
+    // A context can be forbidden to compile.
+    if (!succeeds(() => validate(source, options) && new Module(EMPTY_MODULE))) return undefined;
+    const construct = (bytes: Uint8Array): WebAssembly.Module => Reflect.construct(Module, [bytes, options], type);
+    const compiled = attempt(() => compileForApplication(bytesOf(source) as Uint8Array, construct, session));
+    if (compiled) collected.register(compiled, undefined);
+    return compiled;
+  }
+
+  /** As with the original, imports are read and the start function runs in a later task. */
+  async function instantiateLater(module: WebAssembly.Module, imports: unknown): Promise<object> {
+    await nextTask();
+    const instance = await watchInstance(module, () => instantiate(module, imports));
+    return Object.assign(new OwnObject(), { module, instance });
+  }
+
+  async function tryCompileStreaming(response: unknown, options: unknown): Promise<WebAssembly.Module | undefined> {
+    const module = tryCompile(await peekBody(response as Response), options);
+    // The original judges the response, and uses its body up.
+    if (module) await compileStreaming(response, options);
+    return module;
+  }
+
+  const functions: Record<string, Call> = {
+    compile(given, options) {
+      const source = hideHints(given);
+      const module = tryCompile(source, options);
+      return module ? nextTask(module) : compile(source, options);
+    },
+    instantiate(given, imports, options) {
+      const source = hideHints(given);
+      const module = tryCompile(source, options);
+      return module
+        ? instantiateLater(module, imports)
+        : watchInstance(source, () => instantiate(source, imports, options));
+    },
+    async compileStreaming(source, options) {
+      const response = await source;
+      return (await tryCompileStreaming(response, options)) ?? compileStreaming(response, options);
+    },
+    async instantiateStreaming(source, imports, options) {
+      // The original refuses such imports before it looks at the source.
+      if (imports !== undefined && Object(imports) !== imports) return instantiateStreaming(source, imports, options);
+      const response = await source;
+      const module = await tryCompileStreaming(response, options);
+      return module ? instantiateLater(module, imports) : instantiateStreaming(response, imports, options);
+    },
+  };
+
+  const constructors: Record<string, (args: unknown[], type: Constructor) => object> = {
+    Module([given, options], type) {
+      const source = hideHints(given);
+      return tryCompile(source, options, type) ?? Reflect.construct(Module, [source, options], type);
+    },
+    Instance: (args, type) => watchInstance(args[0], () => Reflect.construct(Instance, args, type)),
+  };
+
+  for (const [name, call] of Object.entries(functions)) {
+    api[name] &&= new Proxy(api[name], { apply: (_original, _this, args) => OwnPromise.resolve(call(...args)) });
+  }
+  for (const [name, construct] of Object.entries(constructors)) {
+    api[name] = new Proxy(api[name], { construct: (_original, args, type) => construct(args, type as Constructor) });
+    api[name].prototype.constructor = api[name];
+  }
 }
 
-const FUNCTIONS: Record<string, Call> = {
-  compile(given, options) {
-    const source = hideHints(given);
-    const module = tryCompile(source, options);
-    return module ? nextTask(module) : compile(source, options);
-  },
-  instantiate(given, imports, options) {
-    const source = hideHints(given);
-    const module = tryCompile(source, options);
-    return module
-      ? instantiateLater(module, imports)
-      : watchInstance(source, () => instantiate(source, imports, options));
-  },
-  async compileStreaming(source, options) {
-    const response = await source;
-    return (await tryCompileStreaming(response, options)) ?? compileStreaming(response, options);
-  },
-  async instantiateStreaming(source, imports, options) {
-    // The original refuses such imports before it looks at the source.
-    if (imports !== undefined && Object(imports) !== imports) return instantiateStreaming(source, imports, options);
-    const response = await source;
-    const module = await tryCompileStreaming(response, options);
-    return module ? instantiateLater(module, imports) : instantiateStreaming(response, imports, options);
-  },
-};
-
-const CONSTRUCTORS: Record<string, (args: unknown[], type: Constructor) => object> = {
-  Module([given, options], type) {
-    const source = hideHints(given);
-    return tryCompile(source, options, type) ?? Reflect.construct(Module, [source, options], type);
-  },
-  Instance: (args, type) => watchInstance(args[0], () => Reflect.construct(Instance, args, type)),
-};
-
-/** Proxies keep the originals' names, static members and prototypes. */
-export function installHooks(): void {
-  if (!Module) return;
+/** `session` is given under `redwarf debug`. Only the first call counts. */
+export function installHooks(session?: SessionSettings): void {
+  // Under `--jitless` there is none.
+  if (!globalThis.WebAssembly || hooked.has(WebAssembly)) return;
   attempt(() => {
     requireSupportedSystem();
     sweepImages();
     configureApplication();
     if (!layout && isMainThread) say(UNCHECKED_V8);
-    for (const [name, call] of Object.entries(FUNCTIONS)) {
-      api[name] &&= new Proxy(api[name], { apply: (_original, _this, args) => call(...args) });
-    }
-    for (const [name, construct] of Object.entries(CONSTRUCTORS)) {
-      api[name] = new Proxy(api[name], { construct: (_original, args, type) => construct(args, type as Constructor) });
-      api[name].prototype.constructor = api[name];
-    }
+    hookRealm(globalThis, session);
+    watchContexts((realm) => attempt(() => hookRealm(realm, session)));
+    watchModuleFiles();
   });
 }

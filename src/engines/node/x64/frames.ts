@@ -8,7 +8,8 @@ export const PUSHED: MapFrameRow = { from: 1, cfa: { register: 'rsp', offset: 16
 
 /** What lies at an offset from `rbp`. The return address and the saved `rbp` are between that and the CFA. */
 export const inFrame = (slot: number): MapValue => ({ load: 'cfa', offset: slot - 16 });
-export const FRAME_CONTEXT = inFrame(-16);
+export const CONTEXT_SLOT = -16;
+export const FRAME_CONTEXT = inFrame(CONTEXT_SLOT);
 const FIXED_FRAME_SIZE = 0x20;
 
 export const alignUp = (offset: number, alignment: number): number => Math.ceil(offset / alignment) * alignment;

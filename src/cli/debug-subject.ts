@@ -1,0 +1,24 @@
+import { statSync } from 'node:fs';
+import { headOf } from '../debug/command-line.js';
+import { InputError } from '../read/errors.js';
+import { UsageError } from './errors.js';
+
+/** What `redwarf debug` was given. `run ARGUMENTS` replaces `args`. */
+export type Subject = { module: string; args: string[] } | { command: string[]; args: string[] };
+
+const SCRIPT = /\.[cm]?[jt]s$/;
+
+const isFile = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
+const isModule = (word: string): boolean =>
+  /^-$|\.(wasm|wat)$/i.test(word) || (isFile(word) && headOf(word).toString('latin1').startsWith('\0asm'));
+
+/** `rest` is what follows `--`. */
+export function subjectOf(file: string | undefined, rest: string[]): Subject {
+  const [first, ...args] = file === undefined ? rest : [file, ...rest];
+  if (first === undefined) throw new UsageError('name a module or a Node script, or a command after --');
+  if (!SCRIPT.test(first) || isModule(first)) {
+    return file !== undefined || isModule(first) ? { module: first, args } : { command: [first], args };
+  }
+  if (!isFile(first)) throw new InputError(`${first}: no such file`);
+  return { command: [process.execPath, first.startsWith('-') ? `./${first}` : first], args };
+}

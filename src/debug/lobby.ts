@@ -1,0 +1,25 @@
+import { mkdirSync, readdirSync, rmSync, watch } from 'node:fs';
+import { join } from 'node:path';
+import { type Arrival, parseArrival } from '../engines/shared/session-link.js';
+
+/** The folder in which an application's Node processes wait, each before it compiles its first module. */
+export class Lobby {
+  /** The process goes on when this returns. */
+  onArrival: (arrival: Arrival) => void = () => {};
+  readonly close: () => void;
+
+  constructor(readonly folder: string) {
+    mkdirSync(folder);
+    const watcher = watch(folder, () => this.admit());
+    this.close = () => watcher.close();
+  }
+
+  private admit(): void {
+    for (const name of readdirSync(this.folder)) {
+      const arrival = parseArrival(name);
+      if (!arrival) continue;
+      this.onArrival(arrival);
+      rmSync(join(this.folder, name));
+    }
+  }
+}
