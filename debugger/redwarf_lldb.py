@@ -23,13 +23,14 @@ PROVIDERS = [
     ("pointers.is_named_after_pointer", DIRECT, "pointers.Renamed"),
     ("classes.is_closure", 0, "classes.Closure"),
     ("classes.needs_help", 0, "classes.Object"),
-    ("containers.is_container", 0, "containers.Elements"),
+    ("containers.has_elements", 0, "containers.Elements"),
     ("numbers.is_quad", lldb.eTypeOptionSkipPointers, "numbers.Quad"),
     ("pointers.leads_to_guest_pointer", DIRECT, "pointers.Indirect"),
     ("pointers.is_guest_pointer", DIRECT, "pointers.Pointer"),
 ]
 SUMMARIES = [
     ("containers.is_container", lldb.eTypeOptionHideValue, "containers.summary"),
+    ("containers.is_string", lldb.eTypeOptionHideValue | lldb.eTypeOptionHideChildren, "containers.summary"),
     ("pointers.is_guest_pointer", DIRECT | lldb.eTypeOptionHideChildren, "pointers.summary"),
 ]
 # Only the default category stays ahead of those that are enabled later, such as Rust's, which would misread these.

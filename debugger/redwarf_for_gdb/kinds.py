@@ -12,9 +12,17 @@ INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_BOOL, gdb.TYPE_
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
 
 
+def bare_name(kind: gdb.Type) -> str:
+    return re.sub(r"\b(const|volatile)\b", "", kind.unqualified().name or "").strip()
+
+
 def is_rebased_array(kind: gdb.Type) -> bool:
     """Without the relay, a pointer in memory leads to an array of one, which adds the memory's base to its address."""
-    return kind.code == gdb.TYPE_CODE_ARRAY and kind.dynamic and kind.range() == (0, 0)
+    plain = kind.strip_typedefs()
+    if plain.code != gdb.TYPE_CODE_ARRAY or plain.range() != (0, 0):
+        return False
+    # GDB 18 has already applied the location in the type of a pointer's value. The array is named after its element.
+    return plain.dynamic or bare_name(kind) == bare_name(plain.target()) != ""
 
 
 def is_rebased_copy(kind: gdb.Type) -> bool:
@@ -31,7 +39,7 @@ def outline(kind: gdb.Type) -> list[object]:
 def original(kind: gdb.Type) -> gdb.Type:
     """The alias has the name without its scope, so what is found by that name may be another type."""
     plain = kind.strip_typedefs()
-    if is_rebased_array(plain):
+    if is_rebased_array(kind):
         return plain.target()
     if plain.code == STRUCT and not plain.name and kind.name:
         name = re.sub(r"^((const|volatile) )+", "", kind.name)

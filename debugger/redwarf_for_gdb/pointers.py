@@ -13,6 +13,8 @@ from .kinds import POINTER, REFERENCES, is_rebased_array
 from .memory import FAILURES, Memory, memory_symbol, native_type, native_value
 from .shapes import Shown
 
+CHARACTERS = ("char", "signed char", "unsigned char")
+
 
 @functools.cache
 def function_names(objfile: gdb.Objfile) -> dict[int, str]:
@@ -105,7 +107,7 @@ def pointer_printer(value: gdb.Value, kind: gdb.Type, memory: Memory) -> Optiona
     if direct.code == gdb.TYPE_CODE_FUNC:
         name = function_names(memory.objfile).get(address)
         return Shown(f"{History.type_prefix(value)}{address:#x} <{memory.demangled(name)}>") if name else None
-    if is_rebased_array(direct) and direct.target().strip_typedefs().name in ("char", "signed char", "unsigned char"):
+    if is_rebased_array(kind.target()) and direct.target().strip_typedefs().name in CHARACTERS:
         return Shown(f"{address:#x} {c_string(memory.base + memory.target_of(value).address)}")
     if gdb.parameter("print object") and (whole := dynamic_object(part := memory.target_of(value))):
         return Shown(f"({whole.type.native} *) {address + whole.address - part.address:#x}")

@@ -47,6 +47,15 @@ def is_container(native: SBType, _: Any = None) -> bool:
     return bool(is_claimed) and not READ_RIGHTLY.fullmatch(kind.name) and is_guests(kind)
 
 
+def is_string(native: SBType, _: Any = None) -> bool:
+    """LLDB puts a structure on one line only if no member has a provider of children, and natively these have none."""
+    return bool(re.match(STD + "basic_string", Type(native).name)) and is_container(native)
+
+
+def has_elements(native: SBType, _: Any = None) -> bool:
+    return is_container(native) and not is_string(native)
+
+
 def decoded(native: SBValue) -> tuple[Value, Contents]:
     whole = referent(native)
     value = Memory.of(whole).value_of(whole)
@@ -120,7 +129,8 @@ def summary(value: SBValue, _: Any) -> str:
     try:
         return address + describe(value.GetNonSyntheticValue(), decoded(value)[1])
     except Unavailable as reason:
-        return address + (f"<{reason}>" if str(reason) else "")
+        fields = " ".join(str(field) for field in referent(value)) if is_string(referent(value).type) else ""
+        return address + (f"<{reason}>" if str(reason) else "") + (fields and f" {{ {' '.join(fields.split())} }}")
 
 
 class Elements(Provider):

@@ -71,7 +71,7 @@ const variables = (source: string, except: RegExp): string[] =>
 test("the text is that of Rust's printers, for the types that they read", async () => {
   // They have none for these, fail on them, or show a table in the order of its hashes.
   const unlike =
-    /^(boxed_\w+|shared_\w+|path.*|os_text|c_\w+|chain|heap|seen|atomic|borrowed\w*|once|lock|reading|guard|counter|objects?)$/;
+    /^(boxed_\w+|shared_\w+|path.*|os_text|c_\w+|chain|heap|seen|atomic|borrowed\w*|once|lock|reading|guard|counter|objects?|units)$/;
   const commands = variables(SOURCES.rust, unlike).map((name) => `p ${name}`);
   const [ours, native] = await sideBySide(
     'gdb18',
@@ -83,8 +83,8 @@ test("the text is that of Rust's printers, for the types that they read", async 
 });
 
 test("the text is that of LLDB's formatters, for the types that they read", async () => {
-  // It has none for these, or shows them as their fields.
-  const unlike = /^(at_(?!number)\w+|backwards\w*|fixed\w*|no_room|seen|counter)$/;
+  // It has none for these, shows a table in the order of its hashes, or gives no size.
+  const unlike = /^(at_\w+|backwards\w*|eight|pile|urgent|seen|listed)$/;
   const commands = variables(SOURCES.cpp, unlike).map((name) => `v ${name}`);
   const [ours, native] = await sideBySide('lldb21', SOURCES.cpp, [], commands);
   expect(ours).toEqual(native);

@@ -89,8 +89,9 @@ export async function survey(
   { host, first = [] }: { host?: string[]; first?: string[] } = {},
 ) {
   const expected = printedByProgram(source);
+  const limit = isLldb(setup.binary) ? ['settings set target.max-children-count 256'] : [];
   const prints = expected.map(([expression]) => `p ${expression}`);
-  const session = await debugIn(setup, module, [breakAt(source), 'run', ...first, ...prints, ...more], host);
+  const session = await debugIn(setup, module, [breakAt(source), 'run', ...limit, ...first, ...prints, ...more], host);
   return { session, ...judge(session, setup.binary, expected) };
 }
 
