@@ -4,6 +4,7 @@ import { PlaceParser } from '../../dist/src/map/parse-place.js';
 import { DW_OP } from '../../dist/src/read/dwarf/constants.js';
 import { writeNativeLocation } from '../../dist/transform/expression/location.js';
 import { parseExpression } from '../../dist/transform/expression/parse.js';
+import { hostForm } from '../../dist/transform/pointers/host.js';
 import { ByteWriter } from '../../dist/writer/bytes.js';
 import { SectionWriter } from '../../dist/writer/section.js';
 import { seededRandom } from '../support/index.js';
@@ -116,7 +117,12 @@ function parse(bytes, addressSize) {
 function translate(bytes, addressSize, inputs, target) {
   const out = new SectionWriter();
   const [frameBase] = parse([DW_OP.WASM_location, 0, 2, DW_OP.stack_value], addressSize).pieces;
-  const missing = writeNativeLocation(out, parse(bytes, addressSize), { ...inputs, frameBase }, target);
+  const missing = writeNativeLocation(
+    out,
+    parse(bytes, addressSize),
+    { ...inputs, frameBase, addressing: hostForm },
+    target,
+  );
   return { missing, bytes: out.view() };
 }
 
