@@ -87,10 +87,6 @@ export class CodeLayout {
     }
   }
 
-  ownerOf(piece: number): Activation {
-    return this.owners ? this.owners[piece] : this.outermost;
-  }
-
   /** The activation that a value's `inline` names. */
   activation(part: Part, inline: number): Activation | undefined {
     return inline === OUTERMOST ? this.outermost : this.inlines?.get(part)?.[inline];
