@@ -1,7 +1,8 @@
-"""Keeps breakpoints in JIT code from one run to the next.
+"""Keeps breakpoints in JIT code while that code is away.
 
-A run starts without that code. GDB then disables, for good, each breakpoint in it that has a condition or was set
-after the code had been loaded. It leaves one alone that is disabled already, so we hold them until the code is back.
+A run starts without it, and a test runner drops each copy of a module before it loads the next.
+GDB then disables, for good, each breakpoint in it that has a condition or was set after the code had been loaded.
+It leaves one alone that is disabled already, so we hold them until the code is back.
 """
 
 import gdb
@@ -14,14 +15,35 @@ def is_resolvable(point):
         return False
 
 
+def objfiles_of(point):
+    symtabs = (gdb.find_pc_line(location.address).symtab for location in point.locations if location.address)
+    return {symtab and symtab.objfile for symtab in symtabs}
+
+
 class HeldBreakpoints:
     def __init__(self):
         self.held = []
+        self.owners = {}
         self.has_jit_code = False
         self.is_between_runs = False
         gdb.events.exited.connect(self.on_exit)
         gdb.events.new_thread.connect(self.on_thread)
         gdb.events.new_objfile.connect(self.on_objfile)
+        gdb.events.breakpoint_created.connect(self.note_owners)
+        gdb.events.free_objfile.connect(self.on_freed)
+
+    def note_owners(self, point):
+        """While an objfile is being freed, it is too late to ask."""
+        if point.visible and point.location:
+            self.owners[point] = objfiles_of(point)
+
+    def on_freed(self, event):
+        for point, owners in self.owners.items():
+            was_last = owners == {event.objfile}
+            owners.discard(event.objfile)
+            if was_last and gdb.selected_inferior().threads() and point.is_valid() and point.enabled:
+                point.enabled = False
+                self.held.append(point)
 
     def on_exit(self, _event):
         self.is_between_runs = self.has_jit_code
@@ -40,6 +62,9 @@ class HeldBreakpoints:
         if event.new_objfile.filename.startswith("<in-memory"):
             self.has_jit_code = True
             self.release(lambda point: not point.pending)
+            self.owners = {}
+            for point in gdb.breakpoints():
+                self.note_owners(point)
 
     def release(self, is_ready):
         ready = [point for point in self.held if point.is_valid() and is_ready(point)]

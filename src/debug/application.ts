@@ -37,6 +37,7 @@ export function runApplication(application: Application): Promise<number> {
       return await start({
         launch: { program, args: [...first, ...command.slice(1)], env: { ...env, NODE_OPTIONS } },
         args,
+        lobby,
         guestSpace: { nullSize: LINKER_GAP, wraps: !showHost, hasSeveralMemories: true },
       });
     } finally {

@@ -2,6 +2,7 @@ import { realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Launch } from '../engines/engine.js';
 import { EnvironmentError } from '../system/errors.js';
+import type { Lobby } from './lobby.js';
 import { Outlines } from './outline.js';
 import type { GuestSpace } from './relay/guest-memory.js';
 
@@ -17,6 +18,8 @@ export interface Plan {
   /** Whether GDB goes through the relay, and so sees linear-memory addresses. */
   relay: boolean;
   guestSpace: GuestSpace;
+  /** Where the processes of an application announce themselves. */
+  lobby?: Lobby;
   showHost: boolean;
   scratch: string;
 }

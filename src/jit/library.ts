@@ -34,6 +34,11 @@ const DESCRIPTOR_SIZE = 24;
 const DYNAMIC_SIZE = 6 * 16;
 
 const addressOf = (offset: number): number => (offset < AT.dynamic ? offset : offset + WRITABLE);
+export const JIT_LIBRARY_ADDRESSES = {
+  notify: addressOf(AT.text),
+  descriptor: addressOf(AT.data),
+  dynamic: addressOf(AT.dynamic),
+};
 const seek = (out: ByteWriter, offset: number): ByteWriter => out.bytes(new Uint8Array(offset - out.length));
 
 const SEGMENTS = [

@@ -26,10 +26,12 @@ export interface RegisterOptions {
   perf?: PerfFormat;
 }
 
-const DESCRIPTOR = { action: 4, relevant: 8, first: 16 };
-/** The first four fields are GDB's. The image follows the entry, in the same pages. */
-const ENTRY = { next: 0, previous: 8, image: 16, imageSize: 24, guard: 32, guardBytes: 40, size: 64 };
-const ACTION = { register: 1, unregister: 2 };
+/** @internal */
+export const DESCRIPTOR = { action: 4, relevant: 8, first: 16 };
+/** @internal The first four fields are GDB's. The image follows the entry, in the same pages. */
+export const ENTRY = { next: 0, previous: 8, image: 16, imageSize: 24, guard: 32, guardBytes: 40, size: 64 };
+/** @internal */
+export const ACTION = { register: 1, unregister: 2 };
 export const GUARD_SIZE = 8;
 
 function notify(jit: JitInterface, action: number, entry: Address): void {

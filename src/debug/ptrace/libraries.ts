@@ -1,5 +1,5 @@
 // The dynamic loader's list of libraries (`r_debug` and `link_map` in <link.h>).
-import { readFileSync } from 'node:fs';
+import { readFileSync, readlinkSync } from 'node:fs';
 import type { ProcessMemory } from './memory.js';
 
 const AT = { phdr: 3, phnum: 5 };
@@ -7,16 +7,25 @@ const PT = { dynamic: 2, interp: 3, phdr: 6 };
 const DT_DEBUG = 21;
 const PHDR = { size: 56, address: 16, memorySize: 40 };
 const R_DEBUG = { first: 8, hook: 16 };
-const LINK_MAP = { bias: 0, name: 8, dynamic: 16, next: 24 };
+export const LINK_MAP = { bias: 0, name: 8, dynamic: 16, next: 24, previous: 32, size: 40 };
 const PATH_MAX = 4096;
 const MAX_LIBRARIES = 10_000;
 
+export const programOf = (pid: number): string => readlinkSync(`/proc/${pid}/exe`);
 export const auxiliaryVector = (pid: number): Buffer => readFileSync(`/proc/${pid}/auxv`);
 
 /** Where the value of `tag` is, in a table of 8-byte tags and values. */
 function valueOffset(table: Buffer, tag: number): number | undefined {
   for (let at = 0; at + 16 <= table.length; at += 16) if (table.readUInt32LE(at) === tag) return at + 8;
   return undefined;
+}
+
+/** `entry` is the address of its `link_map`. */
+export interface Library {
+  path: string;
+  entry: number;
+  bias: number;
+  dynamic: number;
 }
 
 export class Loader {
@@ -56,20 +65,23 @@ export class Loader {
     return this.field(R_DEBUG.hook);
   }
 
-  libraries(): string[] {
-    return this.entries().map((entry) => this.pathOf(entry));
+  /** The program comes first, with no path. */
+  libraries(): Library[] {
+    return this.entries().map((entry) => {
+      const [bias, dynamic] = [LINK_MAP.bias, LINK_MAP.dynamic].map((at) => this.memory.readPointer(entry + at));
+      return { path: this.pathOf(entry), entry, bias, dynamic };
+    });
   }
 
   /** The list as GDB asks for it. Left to walk it, GDB would start from the program's data, at a guest's address. */
-  listForGdb(): Buffer {
-    const [program, ...libraries] = this.entries();
+  listForGdb(added: Library[]): Buffer {
+    const [program, ...libraries] = this.libraries();
     const hex = (address: number): string => `"0x${address.toString(16)}"`;
-    const elements = libraries.map((entry) => {
-      const name = this.pathOf(entry).replace(/[&<>"]/g, (char) => `&#${char.charCodeAt(0)};`);
-      const [bias, dynamic] = [LINK_MAP.bias, LINK_MAP.dynamic].map((at) => hex(this.memory.readPointer(entry + at)));
-      return `<library name="${name}" lm=${hex(entry)} l_addr=${bias} l_ld=${dynamic} lmid="0x0"/>`;
+    const elements = [...libraries, ...added].map(({ path, entry, bias, dynamic }) => {
+      const name = path.replace(/[&<>"]/g, (char) => `&#${char.charCodeAt(0)};`);
+      return `<library name="${name}" lm=${hex(entry)} l_addr=${hex(bias)} l_ld=${hex(dynamic)} lmid="0x0"/>`;
     });
-    const main = program ? ` main-lm=${hex(program)}` : '';
+    const main = program ? ` main-lm=${hex(program.entry)}` : '';
     return Buffer.from(`<library-list-svr4 version="1.0"${main}>${elements.join('')}</library-list-svr4>`);
   }
 

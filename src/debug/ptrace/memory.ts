@@ -44,6 +44,11 @@ export class ProcessMemory {
     return this.force(address, bytes);
   }
 
+  /** By address, the bytes that breakpoints have replaced. */
+  get replaced(): ReadonlyMap<number, number> {
+    return this.breakpoints;
+  }
+
   hasBreakpoint(address: number): boolean {
     return this.breakpoints.has(address);
   }

@@ -36,8 +36,8 @@ function blockLowHeap(tracee: Tracee): void {
 }
 
 /** Runs a command up to the first instruction of the program that it executes. */
-export async function startTracee(command: ShellCommand): Promise<Tracee> {
-  const tracee = new Tracee(spawnTraced(command));
+export async function startTracee(command: ShellCommand, withChildren: boolean): Promise<Tracee> {
+  const tracee = new Tracee(spawnTraced(command, withChildren));
   let stop = await tracee.nextStop();
   while (stop.kind === 'signal') {
     const { signal } = stop;

@@ -1,9 +1,11 @@
-import { readlinkSync } from 'node:fs';
 import { findMemories, type ModuleMemories } from '../../engines/shared/memory-record.js';
+import type { Arrival } from '../../engines/shared/session-link.js';
 import { FAILED, hexByte, OK, type Stub, toHex, transferReply, UNSUPPORTED } from '../relay/packets.js';
 import type { RunSettings } from '../relay/run-settings.js';
+import { Children } from './children.js';
 import type { Trigger } from './debug-registers.js';
-import { auxiliaryVector, Loader } from './libraries.js';
+import { type JitMirror, MESSENGER } from './jit-mirror.js';
+import { auxiliaryVector, Loader, programOf } from './libraries.js';
 import { procFiles } from './proc-files.js';
 import { Registers } from './registers.js';
 import { toLinuxSignal, toProtocolSignal } from './signals.js';
@@ -26,8 +28,6 @@ const number = (hex: string): number => Number.parseInt(hex, 16);
 /** Of `pPID.TID` or `TID`; -1 means all and 0 any. */
 const tidOf = (id: string): number => (/^p[^.]*$/.test(id) ? -1 : number(id.replace(/^p.*\./, '')));
 
-const programOf = (pid: number): string => readlinkSync(`/proc/${pid}/exe`);
-
 function parseAction(text: string): Action {
   const [verb, operand] = [text[0], text.slice(1)];
   if (verb === 'r') return { step: true, signal: 0, range: operand.split(',').map(number) as [number, number] };
@@ -39,12 +39,15 @@ export interface HostView {
   prepare(path: string): void;
   /** Otherwise GDB hears of a thread when it first stops, so that the engine's helpers never show. */
   allThreads: boolean;
+  /** Given if children are to be followed: a path for a file of ours. */
+  mirrorPath?: string;
 }
 
 /** A server of GDB's extended remote protocol for x86-64 Linux. */
 export class PtraceStub implements Stub {
   private tracee?: Tracee;
   private loader?: Loader;
+  private children?: Children;
   private inLoader = false;
   private lastStop = NO_PROCESS;
   private selected = 0;
@@ -75,13 +78,22 @@ export class PtraceStub implements Stub {
   }
 
   memoriesOf(record: number): ModuleMemories {
-    const memory = this.tracee?.memory;
+    const member = this.tracee?.members.holderOf(record);
     const registers = new Registers(this.selected);
+    const isCurrent = member && this.tracee?.isCurrent(this.selected, member);
     return findMemories(record, {
-      readPointer: (address) => memory?.readPointer(address) ?? 0,
-      isReadable: (address) => memory?.read(address, 1).length === 1,
-      frame: { pc: registers.get('rip'), fp: registers.get('rbp') },
+      readPointer: (address) => member?.memory.readPointer(address) ?? 0,
+      isReadable: (address) => member?.memory.read(address, 1).length === 1,
+      frame: isCurrent ? { pc: registers.get('rip'), fp: registers.get('rbp') } : undefined,
     });
+  }
+
+  /** Shows GDB a child that is about to register code. */
+  admit(arrival: Arrival): void {
+    const { tracee, view } = this;
+    if (!tracee || !view.mirrorPath || arrival.pid === tracee.pid) return;
+    this.children ??= new Children(tracee, view.mirrorPath, view.prepare);
+    this.children.admit(arrival);
   }
 
   request(packet: string): string | Promise<string> {
@@ -105,7 +117,7 @@ export class PtraceStub implements Stub {
       case '?':
         return this.lastStop;
       case 'H':
-        if (rest[0] === 'g' && tidOf(rest.slice(1)) > 0) this.selected = tidOf(rest.slice(1));
+        if (rest[0] === 'g' && tidOf(rest.slice(1)) > 0) this.select(tidOf(rest.slice(1)));
         return OK;
       case 'qAttached':
         return '0';
@@ -139,11 +151,14 @@ export class PtraceStub implements Stub {
     const fields = rest.split(/[,:=]/);
     switch (name) {
       case 'm':
-        return tracee.memory.read(number(fields[0]), number(fields[1])).toString('hex') || FAILED;
+        return this.read(number(fields[0]), number(fields[1]), tracee).toString('hex') || FAILED;
       case 'M':
-        return status(tracee.memory.write(number(fields[0]), Buffer.from(fields[2], 'hex')));
+        return status(
+          tracee.members.holderOf(number(fields[0]))?.memory.write(number(fields[0]), Buffer.from(fields[2], 'hex')) ??
+            false,
+        );
       case 'g':
-        return new Registers(this.selected).allHex();
+        return this.registersOf(this.selected).allHex();
       case 'G':
         return status(new Registers(this.selected).setHex(0, rest).store());
       case 'P':
@@ -152,11 +167,11 @@ export class PtraceStub implements Stub {
       case 'z':
         return this.setPoint(name === 'Z', fields, tracee);
       case 'T':
-        return status(tracee.tids.includes(tidOf(rest)));
+        return status(this.livingThreads(tracee).includes(tidOf(rest)));
       case 'qC':
         return `QC${this.threadId(this.selected)}`;
       case 'qfThreadInfo':
-        return `m${tracee.tids.filter(this.isShown).map(this.threadId)}`;
+        return `m${this.livingThreads(tracee).filter(this.isShown).map(this.threadId)}`;
       case 'qXfer': {
         const data = fields[2] === 'read' && this.transferred(fields[1], tracee);
         return data ? transferReply(rest, data) : UNSUPPORTED;
@@ -171,29 +186,57 @@ export class PtraceStub implements Stub {
     return undefined;
   }
 
+  private get mirror(): JitMirror | undefined {
+    return this.children?.mirror;
+  }
+
+  private select(tid: number): void {
+    this.selected = tid;
+    this.tracee?.select(tid);
+  }
+
+  private read(address: number, length: number, { members }: Tracee): Buffer {
+    return this.children?.read(address, length, this.loader) ?? members.read(address, length);
+  }
+
+  private registersOf(tid: number): Registers {
+    return tid === MESSENGER ? new Registers(tid).set({ rip: this.pc }) : new Registers(tid);
+  }
+
+  /** The messenger lives only while it has the last word. */
+  private livingThreads({ tids }: Tracee): number[] {
+    return this.mirror?.holds(this.pc) ? [...tids, MESSENGER] : tids;
+  }
+
   private transferred(object: string, { pid }: Tracee): Buffer | undefined {
     if (object === 'auxv') return auxiliaryVector(pid);
     if (object === 'siginfo') return signalInfo(this.selected);
-    return object === 'libraries-svr4' ? this.loader?.listForGdb() : undefined;
+    return object === 'libraries-svr4' ? this.loader?.listForGdb(this.children?.libraries ?? []) : undefined;
   }
 
   private readonly isShown = (tid: number): boolean => this.view.allThreads || this.shown.has(tid);
 
   private readonly threadId = (tid: number): string => `p${this.tracee?.pid.toString(16)}.${tid.toString(16)}`;
 
-  private setPoint(insert: boolean, [type, at, size]: string[], { memory, triggers }: Tracee): string {
+  private setPoint(insert: boolean, [type, at, size]: string[], { members }: Tracee): string {
     const [kind, address] = [TRIGGERS[type], number(at)];
     if (type !== '0' && !kind) return UNSUPPORTED;
     const trigger = kind && { kind, address, length: number(size) };
-    if (insert) return (trigger ? triggers.insert(trigger) : memory.insertBreakpoint(address)) ? OK : FAILED;
-    if (trigger) triggers.remove(trigger);
-    else memory.removeBreakpoint(address);
+    if (this.mirror?.holds(address)) return OK;
+    if (insert) {
+      const isInserted = trigger ? members.insertTrigger(trigger) : members.insertBreakpoint(address);
+      // The place may be in a child of whose end GDB has yet to hear, or a watchpoint may have outlived its child.
+      const isMoot = this.mirror && (trigger ? !members.read(address, 1).length : this.mirror.hasNews);
+      return isInserted || isMoot ? OK : FAILED;
+    }
+    if (trigger) members.removeTrigger(trigger);
+    else members.removeBreakpoint(address);
     return OK;
   }
 
   private async run(packet: string): Promise<string> {
     this.close();
-    const tracee = await startTracee(this.settings.command(packet));
+    const tracee = await startTracee(this.settings.command(packet), this.view.mirrorPath !== undefined);
     this.tracee = tracee;
     tracee.isShown = this.isShown;
     this.enterProgram(tracee);
@@ -211,25 +254,44 @@ export class PtraceStub implements Stub {
       const [action, thread = '-1'] = request.split(':');
       return { tid: tidOf(thread), action: parseAction(action) };
     });
+    const { mirror } = this;
+    const isForAll = actions.some(({ tid }) => tid < 0);
+    if (mirror && actions[0].tid === MESSENGER && (actions[0].action.step || !isForAll)) {
+      return this.stopReply(MESSENGER, mirror.notify + 1, '05', tracee);
+    }
     tracee.passSignals = this.passSignals;
-    const stop = await tracee.resume((tid) => actions.find((entry) => entry.tid === tid || entry.tid < 0)?.action);
-    return this.report(stop, tracee);
+    const actionOf = (tid: number): Action | undefined =>
+      actions.find((entry) => entry.tid === tid || entry.tid < 0)?.action;
+    while (!(isForAll && mirror?.hasNews)) {
+      const stop = await tracee.resume(actionOf);
+      if (stop.kind !== 'news') return this.report(stop, tracee);
+      if (this.mirror?.hasNews) break;
+    }
+    const teller = this.mirror as JitMirror;
+    const reason = teller.tell();
+    return this.stopReply(MESSENGER, teller.notify + (reason === 'library' ? 1 : 0), `05${reason}:;`, tracee);
   }
 
-  private report(stop: Stop, tracee: Tracee): string {
+  private report(stop: Exclude<Stop, { kind: 'news' }>, tracee: Tracee): string {
     if (!('tid' in stop)) {
       this.forget();
       const outcome = stop.kind === 'exited' ? `W${hexByte(stop.code)}` : `X${hexByte(toProtocolSignal(stop.signal))}`;
       return `${outcome};process:${tracee.pid.toString(16)}`;
     }
     if (stop.kind === 'exec') this.enterProgram(tracee);
-    const registers = new Registers(stop.tid);
-    this.pc = registers.get('rip');
-    this.inLoader = this.pc === this.loader?.hook;
-    if (this.inLoader) this.loader?.libraries().forEach(this.view.prepare);
-    this.selected = tracee.triggers.currentThread = stop.tid;
-    this.shown.add(stop.tid);
-    this.lastStop = `T${this.reason(stop, tracee)}${registers.expedited()}thread:${this.threadId(stop.tid)};`;
+    return this.stopReply(stop.tid, new Registers(stop.tid).get('rip'), this.reason(stop, tracee), tracee);
+  }
+
+  private stopReply(tid: number, pc: number, reason: string, { members, pid }: Tracee): string {
+    this.pc = pc;
+    this.inLoader = pc === this.loader?.hook || reason.includes('library');
+    if (this.inLoader) for (const { path } of this.loader?.libraries().slice(1) ?? []) this.view.prepare(path);
+    this.select(tid);
+    // The loader's list is that of the process that was started.
+    if (this.inLoader) members.currentPid = pid;
+    if (tid !== MESSENGER) for (const { triggers } of members.all) triggers.currentThread = tid;
+    this.shown.add(tid);
+    this.lastStop = `T${reason}${this.registersOf(tid).expedited()}thread:${this.threadId(tid)};`;
     return this.lastStop;
   }
 
@@ -243,7 +305,7 @@ export class PtraceStub implements Stub {
   }
 
   private forget(): void {
-    this.tracee = undefined;
+    this.tracee = this.children = undefined;
     this.lastStop = NO_PROCESS;
     this.shown.clear();
   }

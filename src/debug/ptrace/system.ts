@@ -23,7 +23,7 @@ export const PTRACE = {
   peekSigInfo: 0x4209,
 } as const;
 
-const OPTIONS = { markSyscalls: 0x1, traceClone: 0x8, traceExec: 0x10, exitKill: 0x100000 };
+const OPTIONS = { markSyscalls: 0x1, traceForks: 0x2 | 0x4, traceClone: 0x8, traceExec: 0x10, exitKill: 0x100000 };
 const WAIT = { noHang: 1, tracedOnly: 0x80000000 | 0 };
 const SPAWN = { defaultSignals: 4, signalMask: 8 };
 const ADDR_NO_RANDOMIZE = 0x40000;
@@ -119,7 +119,7 @@ function spawnShell({ script, env, randomize }: ShellCommand, fd3: number): numb
 }
 
 /** Starts a shell and traces it before it runs the command. Gives its process id. */
-export function spawnTraced(command: ShellCommand): number {
+export function spawnTraced(command: ShellCommand, withChildren: boolean = false): number {
   const ends = new Int32Array(2);
   c.socketpair(AF_UNIX, SOCK_STREAM_CLOEXEC, 0, ends);
   const [ours, theirs] = ends;
@@ -132,9 +132,8 @@ export function spawnTraced(command: ShellCommand): number {
       closeSync(theirs);
     }
     readSync(ours, Buffer.alloc(1));
-    if (
-      !ptrace(PTRACE.seize, pid, 0, OPTIONS.markSyscalls | OPTIONS.traceClone | OPTIONS.traceExec | OPTIONS.exitKill)
-    ) {
+    const options = OPTIONS.markSyscalls | OPTIONS.traceClone | OPTIONS.traceExec | OPTIONS.exitKill;
+    if (!ptrace(PTRACE.seize, pid, 0, options | (withChildren ? OPTIONS.traceForks : 0))) {
       throw new EnvironmentError(
         `this system forbids ptrace (${getSystemErrorName(-koffi.errno())}), which debuggers need: in a container add ` +
           '--cap-add=SYS_PTRACE; elsewhere check that "sysctl kernel.yama.ptrace_scope" is 0 or 1',

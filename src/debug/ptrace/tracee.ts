@@ -1,14 +1,13 @@
-import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { Trigger } from './debug-registers.js';
 import { afterSystemCallStop, type Idling } from './idling.js';
 import { ProcessMemory } from './memory.js';
+import { Member, Members, statusField } from './processes.js';
 import { Registers } from './registers.js';
 import { hasRaised, nextStatus, PTRACE, ptrace, signalCode } from './system.js';
-import { Triggers } from './triggers.js';
 
-const { SIGCONT, SIGINT, SIGQUIT, SIGTRAP, SIGTSTP } = constants.signals;
-const EVENT = { clone: 3, exec: 4, stop: 128 };
+const { SIGABRT, SIGCONT, SIGINT, SIGQUIT, SIGTRAP, SIGTSTP } = constants.signals;
+const EVENT = { fork: 1, vfork: 2, clone: 3, exec: 4, stop: 128 };
 const SYSCALL_STOP = SIGTRAP | 0x80;
 const SI_KERNEL = 0x80;
 /** The terminal sends these to us, the debugger and the program alike. The debugger decides what they mean. */
@@ -24,6 +23,8 @@ export type Stop =
   | { kind: 'signal'; tid: number; signal: number }
   | { kind: 'step' | 'breakpoint' | 'exec'; tid: number }
   | { kind: 'trigger'; tid: number; trigger: Trigger }
+  /** A child has registered code, or ended. */
+  | { kind: 'news' }
   | { kind: 'exited'; code: number }
   | { kind: 'killed'; signal: number };
 
@@ -36,6 +37,7 @@ export interface Action {
 
 interface Thread {
   tid: number;
+  pid: number;
   running: boolean;
   stepping: boolean;
   /** To deliver when it next runs. */
@@ -49,15 +51,30 @@ interface Thread {
   idling?: Idling;
 }
 
-/** A process under ptrace in all-stop mode: when one thread stops, they all do. */
+/** A test runner ends its workers with a signal, which is no reason to stop. */
+const isFromRelative = (tid: number, signal: number): boolean => signal !== SIGABRT && signalCode(tid) <= 0;
+
+function killProcess(pid: number): void {
+  if (pid > 0) process.kill(pid, 'SIGKILL');
+}
+
+/**
+ * A process under ptrace in all-stop mode: when one thread stops, they all do. That includes the threads of the children
+ * that have become members. Other children are traced only to keep Ctrl-C from them, and never wait for the debugger.
+ */
 export class Tracee {
-  memory: ProcessMemory;
-  triggers: Triggers;
+  readonly members = new Members();
+  /** Hears that a child's list of images has changed. It gets no memory if the child is gone. */
+  onCode = (_pid: number, _memory?: ProcessMemory): void => {};
   /** Signals that go to the program without a stop. */
   passSignals = new Set<number>();
   /** Whether the debugger knows of a thread, and so may ask for its registers. */
   isShown = (_tid: number): boolean => true;
   private readonly threads = new Map<number, Thread>();
+  /** By process, the breakpoints that a child got with its copy of a member's memory. */
+  private readonly inherited = new Map<number, ReadonlyMap<number, number>>();
+  private hasNews = false;
+  private isKilling = false;
   /** Signals that the debugger asked for, and that we had to send as any process would. */
   private readonly sent = new Set<number>();
   private ending?: Stop;
@@ -70,19 +87,40 @@ export class Tracee {
 
   /** The process is seized and running. */
   constructor(readonly pid: number) {
-    this.memory = new ProcessMemory(pid);
-    this.triggers = new Triggers(this.memory);
+    this.members.add(new Member(pid));
     this.thread(pid);
     process.on('SIGCHLD', this.onChild);
   }
 
   get tids(): number[] {
-    return [...this.threads.keys()];
+    return this.memberThreads().map(({ tid }) => tid);
+  }
+
+  /** Of the process that was started. */
+  get memory(): ProcessMemory {
+    return (this.members.get(this.pid) as Member).memory;
+  }
+
+  /** Makes a thread's process the one that addresses refer to. */
+  select(tid: number): void {
+    this.members.currentPid = this.threads.get(tid)?.pid ?? this.members.currentPid;
+  }
+
+  isCurrent(tid: number, member: Member): boolean {
+    return this.threads.get(tid)?.pid === member.pid;
+  }
+
+  /** Shows a child to the debugger. It gives nothing for a process that is shown already, or is no child. */
+  admit(pid: number, notify: number): Member | undefined {
+    if (this.members.get(pid) || !this.threads.has(pid)) return undefined;
+    this.members.add(new Member(pid, notify));
+    return this.members.get(pid);
   }
 
   /** Runs the threads that have an action, until one of them stops. */
   async resume(actionOf: (tid: number) => Action | undefined): Promise<Stop> {
-    const chosen = [...this.threads.values()].flatMap((thread) => {
+    this.hasNews = false;
+    const chosen = this.memberThreads().flatMap((thread) => {
       const action = actionOf(thread.tid);
       if (action?.signal) thread.signal = action.signal;
       thread.stepping = action?.step ?? false;
@@ -96,6 +134,7 @@ export class Tracee {
     const stepper = chosen.find(({ stepping }) => stepping);
     const stop = stepper && this.stepAlone(stepper, actionOf(stepper.tid)?.range);
     if (stop) return stop;
+    if (this.hasNews && chosen.length > 1) return { kind: 'news' };
     for (const thread of chosen) if (!thread.running) this.run(thread);
     return this.nextStop();
   }
@@ -103,7 +142,7 @@ export class Tracee {
   async nextStop(): Promise<Stop> {
     for (;;) {
       const stop = this.poll();
-      const interrupted = this.interrupted ? this.awake()[0] : undefined;
+      const interrupted = this.interrupted ? this.mostTelling() : undefined;
       if (stop || interrupted) this.stopAll();
       if (stop) return this.ending ?? stop;
       if (interrupted) return this.ending ?? this.stopAtInterrupt(interrupted);
@@ -129,42 +168,80 @@ export class Tracee {
   }
 
   kill(): void {
-    if (!this.ending) process.kill(this.pid, 'SIGKILL');
+    this.isKilling = true;
+    if (!this.ending) for (const { tid, pid } of this.threads.values()) if (tid === pid) killProcess(pid);
     while (!this.ending) this.absorb(nextStatus(true));
   }
 
   detach(): void {
-    for (const thread of this.threads.values()) thread.idling = undefined;
-    this.stopAll();
-    for (const { tid, signal } of this.threads.values()) {
-      this.triggers.arm(tid);
-      ptrace(PTRACE.detach, tid, 0, signal);
-    }
     this.end({ kind: 'exited', code: 0 });
+  }
+
+  /** Lets whatever is still alive run on as if it had never been traced. */
+  private releaseThreads(): void {
+    for (const { pid, memory, triggers } of this.members.all) {
+      this.inherited.set(pid, new Map(memory.replaced));
+      for (const address of [...memory.replaced.keys()]) memory.removeBreakpoint(address);
+      triggers.clear();
+    }
+    for (const { tid, running } of this.threads.values()) if (running) ptrace(PTRACE.interrupt, tid);
+    for (const thread of this.threads.values()) if (!thread.running) this.release(thread);
+    while (this.threads.size > 0) {
+      const change = nextStatus(true);
+      if (!change) return;
+      this.absorb(change);
+      const thread = this.threads.get(change.tid);
+      if (thread) this.release(thread);
+    }
+  }
+
+  private release({ tid, pid, signal, stoppedBySignal }: Thread): void {
+    if (!stoppedBySignal && hasRaised(tid, SIGTRAP)) {
+      ptrace(PTRACE.cont, tid);
+      return;
+    }
+    this.members.get(pid)?.triggers.arm(tid);
+    // One that is being killed cannot be let go, and reports its end.
+    if (ptrace(PTRACE.detach, tid, 0, signal)) this.threads.delete(tid);
   }
 
   /** Stopping and starting every thread would cost more than the step itself. */
   private stepAlone(thread: Thread, [start, end]: [number, number] = [0, 0]): Stop | undefined {
     let registers = new Registers(thread.tid);
-    while (this.steps++ % (QUICK_STEPS + SHARED_STEPS) < QUICK_STEPS && !this.mayBlock(registers)) {
+    while (this.steps++ % (QUICK_STEPS + SHARED_STEPS) < QUICK_STEPS && !this.mayBlock(thread, registers)) {
       const stop = this.stepOnce(thread.tid);
       if (stop && stop.kind !== 'step') return stop;
       registers = new Registers(thread.tid);
       const pc = registers.get('rip');
-      if (stop && (pc < start || pc >= end || this.memory.hasBreakpoint(pc))) return stop;
+      if (stop && (pc < start || pc >= end || this.hasBreakpoint(thread, pc))) return stop;
     }
     return undefined;
   }
 
   /** In a system call, or about to make one. */
-  private mayBlock(registers: Registers): boolean {
-    return registers.get('orig_rax') >= 0 || this.memory.read(registers.get('rip'), 2).equals(SYSCALL);
+  private mayBlock({ pid }: Thread, registers: Registers): boolean {
+    const code = this.members.get(pid)?.memory.read(registers.get('rip'), SYSCALL.length);
+    return registers.get('orig_rax') >= 0 || !code || code.equals(SYSCALL);
+  }
+
+  /** One of the debugger's. */
+  private hasBreakpoint({ pid }: Thread, address: number): boolean {
+    const member = this.members.get(pid);
+    return member !== undefined && address !== member.notify && member.memory.hasBreakpoint(address);
+  }
+
+  /** The thread to show after Ctrl-C. A parent mostly waits for its children, so a busy child's comes first. */
+  private mostTelling(): Thread | undefined {
+    const awake = this.awake();
+    const ofChildren = awake.filter(({ pid }) => pid !== this.pid);
+    const isBusy = ({ tid }: Thread): boolean => statusField(tid, 'State') === 'R';
+    return ofChildren.find(isBusy) ?? awake[0];
   }
 
   /** The debugger will step over a breakpoint at the place of a stop, so one that is due there goes first. */
   private stopAtInterrupt(interrupted: Thread): Stop {
     const thread = this.threads.get(interrupted.tid) ?? this.thread(this.pid);
-    const isDue = this.memory.hasBreakpoint(new Registers(thread.tid).get('rip'));
+    const isDue = this.hasBreakpoint(thread, new Registers(thread.tid).get('rip'));
     return this.takePending(thread) ?? (isDue ? { kind: 'breakpoint', tid: thread.tid } : this.interruption(thread));
   }
 
@@ -178,25 +255,36 @@ export class Tracee {
     const { tid, pending, pendingAt = 0 } = thread;
     thread.pending = undefined;
     if (pending?.kind !== 'breakpoint') return pending;
-    return this.memory.hasBreakpoint(pendingAt) && new Registers(tid).get('rip') === pendingAt ? pending : undefined;
+    return this.hasBreakpoint(thread, pendingAt) && new Registers(tid).get('rip') === pendingAt ? pending : undefined;
+  }
+
+  private memberThreads(): Thread[] {
+    return [...this.threads.values()].filter(({ pid }) => this.members.get(pid));
   }
 
   private awake(): Thread[] {
-    return [...this.threads.values()].filter(({ running, idling }) => running && idling !== 'asleep');
+    return this.memberThreads().filter(({ running, idling }) => running && idling !== 'asleep');
   }
 
   private thread(tid: number): Thread {
-    if (!this.threads.has(tid)) this.threads.set(tid, { tid, running: true, stepping: false, signal: 0 });
+    if (!this.threads.has(tid)) {
+      const pid = Number(statusField(tid, 'Tgid'));
+      this.threads.set(tid, { tid, pid, running: true, stepping: false, signal: 0 });
+      const parent = tid === pid && this.members.get(Number(statusField(tid, 'PPid')));
+      if (parent) this.inherited.set(pid, new Map(parent.memory.replaced));
+      if (this.isKilling) killProcess(pid);
+    }
     return this.threads.get(tid) as Thread;
   }
 
   private run(thread: Thread): void {
-    this.triggers.arm(thread.tid);
+    const triggers = this.members.get(thread.pid)?.triggers;
+    triggers?.arm(thread.tid);
     if (thread.signal && !thread.stoppedBySignal) {
       this.sent.add(thread.signal);
-      process.kill(this.pid, thread.signal);
+      process.kill(thread.pid, thread.signal);
     }
-    const steps = thread.stepping || this.triggers.needsSteps(thread.tid);
+    const steps = thread.stepping || triggers?.needsSteps(thread.tid);
     ptrace(steps ? PTRACE.singleStep : thread.idling ? PTRACE.syscall : PTRACE.cont, thread.tid, 0, thread.signal);
     thread.signal = 0;
     thread.running = true;
@@ -209,7 +297,7 @@ export class Tracee {
       const stop = this.absorb(change);
       if (stop) return stop;
       const thread = this.threads.get(change.tid);
-      if (thread) this.run(thread);
+      if (thread && !thread.running) this.run(thread);
     }
     setImmediate(this.onChild);
     return undefined;
@@ -221,9 +309,9 @@ export class Tracee {
       const change = nextStatus(true);
       const stop = this.absorb(change);
       const thread = change && this.threads.get(change.tid);
-      if (!thread) continue;
+      if (!thread || thread.running) continue;
       // Each is reported in turn. Left to be hit again, one thread's breakpoint could starve the others'.
-      if (stop && stop.kind !== 'step') thread.pending = stop;
+      if (stop && stop.kind !== 'step' && stop.kind !== 'news') thread.pending = stop;
       if (!thread.stoppedBySignal && hasRaised(thread.tid, SIGTRAP)) {
         // It trapped just as it was interrupted, and may stand in the middle of an instruction. It stops again at once.
         ptrace(PTRACE.cont, thread.tid);
@@ -239,7 +327,7 @@ export class Tracee {
     const [low, high, event] = [status & 0x7f, (status >> 8) & 0xff, status >> 16];
     if (low !== 0x7f) {
       this.threads.delete(tid);
-      if (tid !== this.pid) return undefined;
+      if (tid !== this.pid) return this.dismiss(tid);
       return this.end(low === 0 ? { kind: 'exited', code: high } : { kind: 'killed', signal: low });
     }
     const thread = this.thread(tid);
@@ -249,11 +337,45 @@ export class Tracee {
       thread.idling = afterSystemCallStop(tid, thread.idling);
       return undefined;
     }
-    thread.idling = event === EVENT.stop && !this.isShown(tid) ? 'followed' : undefined;
-    if (event === EVENT.exec) return this.replaceImage(thread);
-    if (event === EVENT.clone) this.addClone(tid);
-    if (event !== 0) return undefined;
-    return high === SIGTRAP ? this.trap(thread) : this.signalled(thread, high);
+    const member = this.ending ? undefined : this.members.get(thread.pid);
+    thread.idling = member && event === EVENT.stop && !this.isShown(tid) ? 'followed' : undefined;
+    let stop: Stop | undefined;
+    if (event === EVENT.exec) stop = this.replaceImage(thread);
+    else if ([EVENT.clone, EVENT.fork, EVENT.vfork].includes(event)) this.addClone(tid);
+    else if (event === 0 && !member) this.passOn(thread, high);
+    else if (event === 0 && member) stop = high === SIGTRAP ? this.trap(thread, member) : this.signalled(thread, high);
+    if (!this.ending && !this.members.get(thread.pid)) this.run(thread);
+    return stop;
+  }
+
+  /** A process has ended, or runs another program now. */
+  private dismiss(pid: number): Stop | undefined {
+    this.inherited.delete(pid);
+    if (!this.members.get(pid)) return undefined;
+    this.members.remove(pid);
+    return this.news(pid);
+  }
+
+  private news(pid: number): Stop {
+    this.onCode(pid, this.members.get(pid)?.memory);
+    this.hasNews = true;
+    return { kind: 'news' };
+  }
+
+  /** For a process that the debugger does not see. */
+  private passOn(thread: Thread, signal: number): void {
+    const isFromKernel = signalCode(thread.tid) === SI_KERNEL;
+    const registers = new Registers(thread.tid);
+    const address = registers.get('rip') - 1;
+    const original = signal === SIGTRAP && isFromKernel ? this.inherited.get(thread.pid)?.get(address) : undefined;
+    if (original !== undefined) {
+      const memory = new ProcessMemory(thread.tid);
+      memory.write(address, Buffer.of(original));
+      memory.close();
+      registers.set({ rip: address }).store();
+    } else if (!(isFromKernel && KEYBOARD_SIGNALS.includes(signal)) && !(signal === SIGTRAP && this.ending)) {
+      thread.signal = signal;
+    }
   }
 
   private addClone(parent: number): void {
@@ -261,30 +383,35 @@ export class Tracee {
     ptrace(PTRACE.getEventMessage, parent, 0, message);
     // It may have started and ended before we heard of it from its parent.
     const tid = message.readInt32LE();
-    if (existsSync(`/proc/${this.pid}/task/${tid}`)) this.thread(tid);
+    if (statusField(tid, 'TracerPid') === String(process.pid)) this.thread(tid);
   }
 
-  private replaceImage(leader: Thread): Stop {
-    for (const tid of this.tids) if (tid !== leader.tid) this.threads.delete(tid);
-    this.memory.close();
-    this.memory = new ProcessMemory(this.pid);
-    this.triggers = new Triggers(this.memory);
-    return { kind: 'exec', tid: leader.tid };
+  private replaceImage({ pid }: Thread): Stop | undefined {
+    for (const other of this.threads.values())
+      if (other.pid === pid && other.tid !== pid) this.threads.delete(other.tid);
+    if (pid !== this.pid) return this.dismiss(pid);
+    this.members.add(new Member(pid));
+    return { kind: 'exec', tid: pid };
   }
 
-  private trap(thread: Thread): Stop | undefined {
+  private trap(thread: Thread, { memory, triggers, notify }: Member): Stop | undefined {
     const { tid, stepping } = thread;
     const code = signalCode(tid);
     // A process sent it.
     if (code <= 0) return { kind: 'signal', tid, signal: SIGTRAP };
     if (code !== SI_KERNEL) {
-      const trigger = this.triggers.takeHit(tid);
+      const trigger = triggers.takeHit(tid);
       if (trigger) return { kind: 'trigger', tid, trigger };
       return stepping ? { kind: 'step', tid } : undefined;
     }
     const registers = new Registers(tid);
     const address = registers.get('rip') - 1;
-    if (!this.memory.hasBreakpoint(address)) return { kind: 'signal', tid, signal: SIGTRAP };
+    if (address === notify) {
+      // The function does nothing, so a return can take its place.
+      registers.set({ rip: memory.readPointer(registers.get('rsp')), rsp: registers.get('rsp') + 8 }).store();
+      return this.news(thread.pid);
+    }
+    if (!memory.hasBreakpoint(address)) return { kind: 'signal', tid, signal: SIGTRAP };
     registers.set({ rip: address }).store();
     thread.pendingAt = address;
     return { kind: 'breakpoint', tid };
@@ -295,17 +422,19 @@ export class Tracee {
     if (KEYBOARD_SIGNALS.includes(signal) && signalCode(tid) === SI_KERNEL) return undefined;
     if (signal === SIGCONT) return undefined;
     // Delivered during a step, it would make the step end in its handler.
-    const passes = this.sent.delete(signal) || (this.passSignals.has(signal) && !stepping);
+    const isHarmless = this.passSignals.has(signal) || (thread.pid !== this.pid && isFromRelative(tid, signal));
+    const passes = this.sent.delete(signal) || (isHarmless && !stepping);
     if (!passes) return { kind: 'signal', tid, signal };
     thread.signal = signal;
     return undefined;
   }
 
   private end(ending: Stop): Stop {
-    if (!this.ending) this.memory.close();
+    if (this.ending) return this.ending;
+    this.ending = ending;
     process.off('SIGCHLD', this.onChild);
-    this.threads.clear();
-    this.ending ??= ending;
-    return this.ending;
+    this.releaseThreads();
+    for (const { pid } of this.members.all) this.members.remove(pid);
+    return ending;
   }
 }

@@ -39,6 +39,12 @@ export class Triggers {
     this.assign();
   }
 
+  clear(): void {
+    this.exact.clear();
+    this.compared.clear();
+    this.assign();
+  }
+
   /** Whether a thread has to trap after each instruction. */
   needsSteps(tid: number): boolean {
     return this.isOutOfRoom && tid === this.currentThread;

@@ -1,5 +1,6 @@
 import { closeSync, openSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { join } from 'node:path';
 import type { Outlines } from '../outline.js';
 import type { Plan } from '../plan.js';
 import { EmulatorStub } from './emulator.js';
@@ -23,7 +24,11 @@ async function backend(plan: Plan, folder: string, outlines?: Outlines): Promise
   const settings = new RunSettings(plan.launch, plan.args);
   if (plan.launch.emulator) return new EmulatorStub(settings, plan.launch.emulator, `${folder}/emulator`);
   const { PtraceStub } = await import('../ptrace/stub.js');
-  return new PtraceStub(settings, { prepare: (path) => outlines?.add(path), allThreads: plan.showHost });
+  const { lobby, showHost, scratch } = plan;
+  const mirrorPath = lobby && join(scratch, 'children.so');
+  const stub = new PtraceStub(settings, { prepare: (path) => outlines?.add(path), allThreads: showHost, mirrorPath });
+  if (lobby) lobby.onArrival = (arrival) => stub.admit(arrival);
+  return stub;
 }
 
 /** Listens for GDB. It adds each library that the host loads to `outlines`. */

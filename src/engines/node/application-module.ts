@@ -4,7 +4,7 @@ import { describeModule } from '../../../transform/describe.js';
 import { isTraced } from '../../jit/native.js';
 import { WasmModule } from '../../read/wasm/module.js';
 import { fileResolver } from '../../system/file-resolver.js';
-import { arrive, type SessionSettings } from '../shared/session-link.js';
+import { arrive, hasArrived, type SessionSettings } from '../shared/session-link.js';
 import { type CompileRequest, compileDebuggable } from './compile.js';
 import { debugHint } from './debug-hint.js';
 import { withEagerHints } from './flags.js';
@@ -54,7 +54,7 @@ export function compileForApplication(
   // Test runners and bundlers bring modules of their own.
   const isIncidental =
     isBare && (DEPENDENCY.test(modulePath ?? scripts[0]) || (!modulePath && bytes.length < PROBE_SIZE));
-  if (session && isIncidental && !isTraced()) return undefined;
+  if (session && isIncidental && !hasArrived) return undefined;
   if (session && !isIncidental) arrive(session);
 
   const { compiled, notes, warnings } = compileDebuggable(module, {

@@ -9,8 +9,8 @@ import { installHooks } from './hooks.js';
 const settings = settingsOf(import.meta.url);
 installHooks(settings);
 
-// Only the process that the debugger started is traced this early.
-if (isMainThread && isTraced()) {
+// In the process that the debugger started.
+if (isMainThread && isTraced() && !isTraced(process.ppid)) {
   const loaded = join(settings.lobby, LOADED);
   rmSync(loaded, { force: true });
   process.on('exit', () => {

@@ -37,7 +37,7 @@ export function parseArrival(name: string): Arrival | undefined {
   return descriptor ? { pid, notify, descriptor } : undefined;
 }
 
-let hasArrived = false;
+export let hasArrived = false;
 
 /** Returns once the debugger has had its chance to take this process on. */
 export function arrive({ lobby }: SessionSettings): void {

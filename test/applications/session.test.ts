@@ -1,0 +1,218 @@
+import { copyFileSync, existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { describe, expect, test } from 'vitest';
+import { onTerminal } from '../debug/support.js';
+import { printed } from '../engines/node/support.js';
+import { cliPath, commandFile, output, redwarf, root, tool } from '../support/index.js';
+import { project, SHELVED, shelf } from './project.js';
+
+/** All that `redwarf debug` prints, when it is started in `cwd`. */
+function debug(cwd, subject, commands, binary = 'gdb') {
+  const { stdout, stderr } = redwarf(
+    ['debug', '--debugger', tool(binary), '--batch', commandFile(commands), ...subject],
+    { cwd, env: { NO_COLOR: '1' } },
+  );
+  return stdout + stderr;
+}
+
+const script = (code) => `const { compile, load } = require('./shelf.cjs');\n${code}`;
+const newValues = (text) => Array.from(text.matchAll(/^New value = (?:\(.*\) )?(.*)$/gm), ([, value]) => value);
+const isAlive = (pid) => existsSync(`/proc/${pid}`) && !/State:\sZ/.test(readFileSync(`/proc/${pid}/status`, 'utf8'));
+
+async function eventually(holds) {
+  for (let tries = 0; tries < 600 && !holds(); tries++) await setTimeout(100);
+  expect(holds()).toBe(true);
+}
+
+describe('a Node script', () => {
+  const folder = project({
+    'app.js': script('const { parse } = load("left"); for (const n of process.argv.slice(2)) console.log(parse(n));'),
+  });
+
+  test('has guest pointers, conditions on globals and lasting watchpoints in GDB', () => {
+    const commands = [`break ${SHELVED} if left_total == 3`, 'break main', 'run', 'print book->next == &books[0]'];
+    const watching = ['print left_label', 'delete', 'watch left_total', 'watch newest', 'print &books[2]'];
+    const text = debug(folder, ['app.js', '--', '1', '2', '4'], [...commands, ...watching, 'c', 'c', 'c']);
+    const [isSame, label, third] = printed(text);
+    expect([isSame, label]).toEqual(['1', expect.stringMatching(/ "left"$/)]);
+    expect(newValues(text)).toEqual([/0x\w+/.exec(third)[0], '7']);
+    expect(text).toMatch(/^7\n.*exited normally/m);
+  });
+
+  test('has assignable pointers in LLDB, where parse is only the guest’s', () => {
+    const commands = [
+      'b parse',
+      'run 5',
+      `b ${SHELVED}`,
+      'c',
+      'p book = &books[1]',
+      'p book->pages = 9',
+      'p books[1].pages',
+    ];
+    const text = debug(folder, ['app.js'], commands, 'lldb');
+    expect(text).toMatch(/stop reason = breakpoint 1.1\n.*parse\(pages=5\)/);
+    expect(text).toMatch(/p books\[1\].pages\n\(int\) 9/);
+  });
+});
+
+describe('several memories', () => {
+  const shared = shelf('shared', {
+    flags: ['-matomics', '-mbulk-memory'],
+    linkFlags: ['-Wl,--import-memory,--shared-memory,--initial-memory=131072,--max-memory=131072'],
+  });
+  const folder = project({
+    'dist/right.wasm': readFileSync(shelf('right')),
+    'dist/shared.wasm': readFileSync(shared),
+    'modules.js': script(`const [left, right] = ['left', 'right'].map((name) => load(name));
+      left.parse(1); right.parse(20); right.parse(30); left.parse(2);`),
+    'instances.js': script(`const compiled = compile('left');
+      const [first, second] = [0, 1].map(() => new WebAssembly.Instance(compiled).exports);
+      first.parse(1); second.parse(20); second.parse(30); first.parse(2);`),
+    'threads.js': script(`const { Worker, workerData } = require('node:worker_threads');
+      const { compiled = compile('shared'), memory = new WebAssembly.Memory({ initial: 2, maximum: 2, shared: true }) } = workerData ?? {};
+      new WebAssembly.Instance(compiled, { env: { memory } }).exports.parse(workerData ? 20 : 1);
+      if (!workerData) new Worker(__filename, { workerData: { compiled, memory } });`),
+  });
+  const stopAtOneAndTwenty = [`break ${SHELVED} if pages == 1 || pages == 20`, 'run'];
+
+  test('each module has its own, and a watchpoint stays in the one where it was set', () => {
+    const inRight = ['print right_total', 'print left_total', 'print left_label', 'print right_label'];
+    const text = debug(folder, ['modules.js'], [...stopAtOneAndTwenty, 'watch left_total', 'c', ...inRight, 'c', 'c']);
+    expect(printed(text)).toEqual([
+      '20',
+      '1',
+      expect.stringContaining('Cannot access'),
+      expect.stringContaining('"right"'),
+    ]);
+    expect(newValues(text)).toEqual(['3']);
+  });
+
+  test('so has each instance', () => {
+    const commands = [...stopAtOneAndTwenty, 'watch left_total', 'c', 'print left_total', 'c', 'c'];
+    const text = debug(folder, ['instances.js'], commands, 'gdb18');
+    expect([printed(text), newValues(text)]).toEqual([['20'], ['3']]);
+  });
+
+  test('workers share one', () => {
+    const text = debug(folder, ['threads.js'], [`tbreak ${SHELVED}`, 'run', 'watch shared_total', 'c', 'print pages']);
+    expect([newValues(text), printed(text)]).toEqual([['21'], ['20']]);
+  });
+});
+
+test('a module in a vm context stops, and its debug file is found beside it', () => {
+  const folder = project({
+    'dist/left.wasm.debug.wasm': readFileSync(shelf('left')),
+    'app.js': `require('node:vm').runInNewContext(
+      'WebAssembly.instantiate(bytes).then(({ instance }) => instance.exports.parse(6))',
+      { bytes: require('node:fs').readFileSync('dist/left.wasm') });`,
+    name: Buffer.from('\x14left.wasm.debug.wasm'),
+  });
+  const strip = ['--strip-debug', '--add-section', 'external_debug_info=name', 'dist/left.wasm'];
+  output('llvm-objcopy', strip, { cwd: folder });
+  expect(printed(debug(folder, ['app.js'], [`break ${SHELVED}`, 'run', 'print left_total']))).toEqual(['6']);
+});
+
+describe('child processes', () => {
+  const spec = (from, pages) => `import { test } from '${from}'; import { load } from './shelf.cjs';
+    test('parses', () => { const { parse } = load('left'); parse(${pages}); parse(${pages}0); });`;
+  const vitest = join(root, 'node_modules/vitest');
+  const folder = project({
+    'one.test.mjs': spec('node:test', 1),
+    'two.test.mjs': spec('node:test', 2),
+    'one.spec.mjs': spec(`${vitest}/dist/index.js`, 1),
+    'two.spec.mjs': spec(`${vitest}/dist/index.js`, 2),
+    'check.sh': `#!/bin/sh\n"${process.execPath}" --test one.test.mjs two.test.mjs && echo all passed`,
+    'parent.js': `require('node:child_process').spawn(process.execPath, ['child.js'], { stdio: 'inherit' })
+      .on('exit', (code, signal) => require('node:fs').writeFileSync(process.argv[2], String(signal ?? code)));`,
+    'child.js': script(`const { parse } = load('left');
+      console.log('child', process.pid, 'of', process.ppid); parse(1); parse(2);`),
+  });
+  const inEach = ['print left_total', 'print book->next == books', 'continue'];
+
+  test.each([
+    ['node --test behind a shell script', ['./check.sh'], 'gdb', 'all passed'],
+    [
+      'vitest',
+      [process.execPath, `${vitest}/vitest.mjs`, 'run', 'spec', '--maxWorkers=2', '--testTimeout=0'],
+      'gdb18',
+      '2 passed',
+    ],
+  ])('%s stops in each test file', (_, command, binary, success) => {
+    const text = debug(
+      folder,
+      ['--', ...command],
+      [`break ${SHELVED} if pages > 9`, 'run', ...inEach, ...inEach],
+      binary,
+    );
+    expect(printed(text).sort()).toEqual(['1', '1', '11', '22']);
+    expect(text).toContain(success);
+  });
+
+  test('end with the debugger', async () => {
+    const text = debug(folder, ['parent.js', '--', 'killed'], ['break parse', 'run']);
+    const pids = /child (\d+) of (\d+)/.exec(text).slice(1);
+    await eventually(() => !pids.some(isAlive));
+  });
+
+  test('run on after detach', async () => {
+    const text = debug(
+      folder,
+      ['parent.js', '--', 'detached'],
+      ['break parse', 'run', 'watch left_total', 'c', 'detach'],
+    );
+    expect(newValues(text)).toEqual(['1']);
+    const result = join(folder, 'detached');
+    await eventually(() => existsSync(result) && readFileSync(result, 'utf8') === '0');
+  });
+
+  test('survive Ctrl-C, which shows the busy one', async () => {
+    const busy = project({
+      'spin.js': script(
+        'const { parse } = load("left"); console.log("spinning"); while (!require("fs").existsSync("go")); parse(7);',
+      ),
+    });
+    const command = ['sh', '-c', 'cd "$0"; sh -c \'"$0" spin.js; echo "middle: $?"\' "$1"; :', busy, process.execPath];
+    const terminal = onTerminal([cliPath, 'debug', '--', ...command]);
+    try {
+      terminal.type('set pagination off\nrun\n');
+      await terminal.until(/spinning/);
+      terminal.type('\x03');
+      await terminal.until(/received signal SIGINT.*\(gdb\) /s);
+      copyFileSync(join(busy, 'spin.js'), join(busy, 'go'));
+      terminal.type('break parse\ncontinue\n');
+      await terminal.until(/parse \(pages=7\).*\(gdb\) /s);
+      terminal.type('continue\n');
+      await terminal.until(/middle: 0.*exited normally/s);
+    } finally {
+      terminal.close();
+    }
+  });
+});
+
+describe('says what to do about', () => {
+  const folder = project({ 'idle.js': '', 'bare.js': script('load("left"); load("left");') });
+
+  test('a command that loads no WebAssembly', () => {
+    expect(debug(folder, ['idle.js'], ['run'])).toContain('loaded no WebAssembly');
+  });
+
+  test('a module without debug information, once', () => {
+    output('llvm-objcopy', ['--strip-debug', 'dist/left.wasm'], { cwd: folder });
+    expect(debug(folder, ['bare.js'], ['run']).match(/redwarf: .*/g)).toEqual([
+      expect.stringMatching(/dist\/left.wasm has no debug information: give clang -g/),
+    ]);
+  });
+
+  test.each([
+    [[], 2, 'name a module'],
+    [['missing.js'], 1, 'missing.js: no such file'],
+    [['--', 'no-such-program'], 3, 'no such program on PATH'],
+    [['idle.js', '--engine', 'wasmtime'], 2, '--engine needs a module'],
+  ])('redwarf debug %j', (args, status, message) => {
+    expect(redwarf(['debug', ...args], { cwd: folder })).toMatchObject({
+      status,
+      stderr: expect.stringContaining(message),
+    });
+  });
+});
