@@ -131,7 +131,7 @@ def native_value(value: Any, kind: Optional[gdb.Type] = None) -> gdb.Value:
     kind = kind or native_type(value.type)
     if value.source or not kind.sizeof and not decoder_named(value.type.name):
         return gdb.Value(value.read(kind.sizeof), kind)
-    if is_rebased_copy(kind):
+    if is_rebased_copy(kind) or not kind.sizeof:
         return native_value(Address(value)).dereference()
     return value_at(value.memory.base + value.address, kind)
 

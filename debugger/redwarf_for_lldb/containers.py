@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import lldb
@@ -15,7 +16,7 @@ from redwarf_values.nesting import Nesting
 from .enums import is_enum
 from .memory import Memory, facts, native_value
 from .pointers import source_name, target_of
-from .values import Provider, Type, made_from, referent
+from .values import Provider, Type, is_indirect, made_from, pointee, referent
 
 MAX_TEXT = 1024
 ESCAPES = dict(zip('\0\a\b\t\n\v\f\r\x1b"\\', '0abtnvfre"\\'))
@@ -36,9 +37,9 @@ def is_guests(kind: Type) -> bool:
     return "::__2::" in name or not re.match(STD, name)
 
 
-def is_decoded(native: SBType) -> bool:
+def is_decoded(native: SBType, is_in_guest: bool) -> bool:
     kind = Type(native)
-    return decoder_for(kind) is not None and is_guests(kind)
+    return decoder_for(kind) is not None and (is_in_guest or is_guests(kind))
 
 
 def is_container(native: SBType, _: Any = None) -> bool:
@@ -57,8 +58,13 @@ def has_elements(native: SBType, _: Any = None) -> bool:
 
 
 def decoded(native: SBValue) -> tuple[Value, Contents]:
-    whole = referent(native)
-    value = Memory.of(whole).value_of(whole)
+    native = native.GetNonSyntheticValue()
+    memory = Memory.of(native)
+    # LLDB does not follow a pointer to a class that is only declared.
+    if is_indirect(native.type) and memory.holds(address := native.GetValueAsUnsigned()):
+        value = Value(Type(pointee(native.type)), memory, address - memory.base)
+    else:
+        value = memory.value_of(referent(native))
     decode = decoder_for(value.type)
     if not decode:
         raise Unavailable("")
@@ -154,8 +160,10 @@ class Elements(Provider):
 
     @staticmethod
     def lacks_pairs(contents: Collection) -> bool:
-        first = contents.element(0)
-        return isinstance(first, Entry) and not first.pair
+        with suppress(Unavailable):
+            first = contents.element(0)
+            return isinstance(first, Entry) and not first.pair
+        return False
 
     def has_children(self) -> bool:
         if not hasattr(self, "count"):

@@ -116,6 +116,9 @@ class Memory(model.Memory):
         execute(debugger, f"settings set {SHOW_ARTIFICIAL} {was_shown}", context)
         return result.GetOutput() or ""
 
+    def holds(self, host_address: int) -> bool:
+        return 0 <= host_address - self.base < min(self.size, 2 ** min(8 * self.address_size, 46))
+
     def host(self, address: int) -> int:
         return address and self.base + address
 
@@ -148,7 +151,7 @@ class Memory(model.Memory):
 
     def value_of(self, native: lldb.SBValue) -> model.Value:
         address, value = native.GetLoadAddress(), model.Value(Type(native.GetType()), self, 0)
-        if address == lldb.LLDB_INVALID_ADDRESS or address < self.base:
+        if not self.holds(address):
             return value.holding(bytes_of(native), value.type)
         return value.part(address - self.base, value.type)
 

@@ -207,13 +207,15 @@ class Rewriter:
 
     def is_container(self, text):
         kind = self.type_of(text)
-        return bool(kind) and containers.is_decoded(kind)
+        return bool(kind) and containers.is_decoded(kind, self.in_guest)
 
     def answer(self, text, method, *arguments):
         """The result of a container's method at this stop."""
         self.is_momentary = True
         pointer = evaluate(self.frame, f"&({text})", run=True)
-        whole = pointer.Dereference() if pointer.GetError().Success() else evaluate(self.frame, text, run=True)
+        # For a variable in registers, that is the address of a copy which is already gone.
+        is_in_memory = self.memory.holds(pointer.GetValueAsUnsigned())
+        whole = pointer if is_in_memory else evaluate(self.frame, text, run=True)
         result = methods.call(containers.decoded(whole)[1], method, *map(self.constant, arguments))
         if isinstance(result, int):
             return str(result).lower() if isinstance(result, bool) else f"{result}ul"

@@ -63,8 +63,10 @@ class Type(model.Type):
     def __init__(self, native: SBType) -> None:
         self.native, self.plain = native, plain(native)
         self.name, self.is_aggregate = self.plain.GetName() or "", bool(self.plain.GetTypeClass() & AGGREGATES)
-        # LLDB gives a class that is only declared an empty definition.
-        self.size = self.plain.GetByteSize() if not self.is_aggregate or self.plain.IsTypeComplete() else 0
+        self.size = self.plain.GetByteSize()
+        # LLDB gives a class that is only declared an empty definition, and forgets that in an expression's result.
+        if self.size == 1 and self.is_aggregate and not self.plain.fields and not self.plain.bases:
+            self.size = int(self.plain.IsTypeComplete() and "::basic_string<" not in self.name.split(",")[0])
         self.is_integer = bool(self.plain.GetTypeFlags() & (lldb.eTypeIsInteger | lldb.eTypeIsEnumeration))
 
     def read_fields(self) -> list[model.Field]:

@@ -67,6 +67,8 @@ def string(value: Value) -> Text:
         raise UnknownLayout("its allocator has a state")
     unit = kind.argument(0) if kind.size else value.memory.type_named(re.split("[<,>]", kind.name)[1])
     has_data_first = kind.find("__l").type.find("__data_").offset == 0 if kind.size else "::__2::" in kind.name
+    # LLDB takes the elements of an array of declared strings to be one byte apart.
+    require(kind.size or value.offset % word == 0, "its place is not known")
     raw = value.read(3 * word)
     first, length, last = (int.from_bytes(raw[at : at + word], "little") for at in range(0, 3 * word, word))
     if raw[-1] & 0x80 if has_data_first else raw[0] & 1:

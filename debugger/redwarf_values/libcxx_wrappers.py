@@ -43,6 +43,9 @@ def shared_pointer(value: Value) -> Wrapper:
     if block:
         held.title += f" ({f'use count {strong}' if strong else 'expired'}, weak count {weak})"
         held.summary = f"strong={strong} weak={weak}"
+    if short_name(value) == "std::weak_ptr":
+        # Its pointer may outlive the object.
+        held.pointer = None
     held.methods.update(use_count=lambda: strong, expired=lambda: strong == 0)
     return held
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { compileWasm } from '../support/index.js';
+import { compileWasm, fixture } from '../support/index.js';
 import { answer, breakAt, debugIn, loadRustPrinters, SOURCES, survey } from './library.js';
 import type { Session } from './support.js';
 
@@ -68,18 +68,20 @@ describe('libc++', () => {
 });
 
 describe('Rust', () => {
-  test('in GDB under the relay', () =>
-    expectAllRight(RELAY, SOURCES.rust, {
-      'p $dynamic(object).y': '502',
-      'p again': 'Rc(strong=2, weak=1) = {value = library::Point {x: 201, y: 202}, strong = 2, weak = 1}',
-      'p ring': /^Rc\(strong=21, weak=0\) = \{value = library::Ring \{id: 661, (?!.*id: 661).*value = 0x/,
-      ...inInspect(SOURCES.rust),
-      'bt 1': /owned=Vec\(size=3\) = \{...\}/,
-      'p *referred': 'BTreeMap(size=2) = {[161] = "a", [162] = "b"}',
-    }));
-
-  test("in GDB without it, with Rust's own printers loaded", () =>
-    expectAllRight(GDB, SOURCES.rust, {}, loadRustPrinters('gdb')));
+  test("in GDB without the relay, with Rust's own printers loaded", () =>
+    expectAllRight(
+      GDB,
+      SOURCES.rust,
+      {
+        'p $dynamic(object).y': '502',
+        'p again': 'Rc(strong=2, weak=1) = {value = library::Point {x: 201, y: 202}, strong = 2, weak = 1}',
+        'p ring': /^Rc\(strong=21, weak=0\) = \{value = library::Ring \{id: 661, (?!.*id: 661).*value = 0x/,
+        ...inInspect(SOURCES.rust),
+        'bt 1': /owned=Vec\(size=3\) = \{...\}/,
+        'p *referred': 'BTreeMap(size=2) = {[161] = "a", [162] = "b"}',
+      },
+      loadRustPrinters('gdb'),
+    ));
 
   test("in LLDB, with Rust's own formatters loaded", () =>
     expectAllRight(
@@ -97,6 +99,15 @@ describe('Rust', () => {
 });
 
 test('Zig', () => expectAllRight(RELAY, SOURCES.zig));
+
+test.each([GDB, LLDB])('a string that the module only declares, in $binary', async (setup) => {
+  const module = compileWasm('debug/declared.cpp', {
+    linkFlags: ['-fno-exceptions', fixture('debug/undescribed.cpp')],
+  });
+  const prints = ['p word', 'p word.size()', 'p pair.words'];
+  const session = await debugIn(setup, module, [breakAt('debug/declared.cpp'), 'run', ...prints]);
+  expectAnswers(session, { 'p word': '"right"', 'p word.size()': '5', 'p pair.words': /"left".*"right"/ });
+});
 
 describe('containers that are damaged, cyclic, huge or unknown', () => {
   const parts = ['text', 'row', 'flags', 'ends', 'chain', 'forward', 'sorted', 'hashed', 'shared'];
