@@ -5,11 +5,13 @@ are, so their precedence plays no part here. LLDB tells the type of each operand
 """
 
 import re
+from typing import Optional, Union
 
 import lldb
 
 from redwarf_values import methods
 from redwarf_values.containers import Address
+from redwarf_values.model import Value
 
 from . import containers
 from .classes import ancestors
@@ -205,11 +207,11 @@ class Rewriter:
                 return symbol if self.type_of(symbol) else None
         return None
 
-    def is_container(self, text):
+    def is_container(self, text: str) -> bool:
         kind = self.type_of(text)
         return bool(kind) and containers.is_decoded(kind, self.in_guest)
 
-    def answer(self, text, method, *arguments):
+    def answer(self, text: str, method: str, *arguments: str) -> str:
         """The result of a container's method at this stop."""
         self.is_momentary = True
         pointer = evaluate(self.frame, f"&({text})", run=True)
@@ -225,10 +227,10 @@ class Rewriter:
         pointer = self.pointer_at(f"{value.memory.host(value.address):#x}ul", value.type.native)
         return pointer if isinstance(result, Address) else self.followed(f"(*{pointer})")
 
-    def unplaced(self, value):
+    def unplaced(self, value: Value) -> str:
         return made_from(self.target, "value", value.read(value.type.size), value.type.native).Persist().GetName()
 
-    def constant(self, text):
+    def constant(self, text: str) -> Union[int, bytes]:
         if re.fullmatch(r'"[^"\\]*"', text):
             return text[1:-1].encode()
         value = evaluate(self.frame, text, run=True)
@@ -236,7 +238,7 @@ class Rewriter:
             raise Unavailable("the argument must be an integer, or a string without escapes")
         return value.GetValueAsSigned()
 
-    def row_pointer(self, text):
+    def row_pointer(self, text: str) -> Optional[str]:
         """A pointer to a container's first element that holds at later stops too, where a member has it."""
         pointer = self.is_container(text) and containers.pointer_in(self.type_of(text), self.memory)
         if not pointer:
@@ -250,17 +252,17 @@ class Rewriter:
             return self.loaded(text)
         return self.row_pointer(text) or f"(&{self.answer(text, 'operator*')})"
 
-    def dereferenced(self, text):
+    def dereferenced(self, text: str) -> str:
         if self.is_container(text) and not self.row_pointer(text):
             return self.answer(text, "operator*")
         return f"* {self.as_pointer(text)}"
 
-    def subscripted(self, text, index):
+    def subscripted(self, text: str, index: str) -> str:
         if self.is_container(text) and not self.row_pointer(text):
             return self.answer(text, "operator[]", index)
         return f"{self.as_pointer(text)}[{index}]"
 
-    def method_call(self, text, operator, name):
+    def method_call(self, text: str, operator: str, name: str) -> Optional[str]:
         """None, with no word taken, unless this is a container's method."""
         tokens = self.tokens
         if tokens.peek() != "(":
