@@ -10,6 +10,7 @@ from typing import Any, Optional
 import gdb
 from redwarf_values import model
 from redwarf_values.containers import Address, decoder_named
+from redwarf_values.names import MEMORY, MEMORY64
 
 from .kinds import STRUCT, Type, is_rebased_copy
 
@@ -21,7 +22,7 @@ MAX_COMPARED = 4096
 @functools.cache
 def memory_symbol(objfile: Optional[gdb.Objfile]) -> Any:
     """Only a guest has one."""
-    return objfile and objfile.lookup_global_symbol("__wasm_memory")
+    return objfile and objfile.lookup_global_symbol(MEMORY)
 
 
 def frames_to_try() -> Iterator[gdb.Frame]:
@@ -49,7 +50,7 @@ class Memory(model.Memory):
     """One guest's memory. GDB reaches guest address 0 at `base`, which is itself 0 under the relay."""
 
     def __init__(self, objfile: Any) -> None:
-        self.objfile, self.address_size = objfile, 8 if objfile.lookup_static_symbol("__wasm64") else 4
+        self.objfile, self.address_size = objfile, 8 if objfile.lookup_static_symbol(MEMORY64) else 4
 
     @functools.cached_property
     def base(self) -> int:

@@ -7,6 +7,7 @@ import gdb
 from redwarf_values import model
 from redwarf_values.classes import whole_object
 from redwarf_values.containers import decoder_for
+from redwarf_values.names import ENUMERATOR_PREFIX, TABLE
 from redwarf_values.rust_wrappers import trait_object
 
 from .kinds import POINTER, REFERENCES, is_rebased_array
@@ -21,8 +22,8 @@ def function_names(objfile: gdb.Objfile) -> dict[int, str]:
     """By table index. The enumeration is in the same unit as the memory."""
     unit = memory_symbol(objfile).symtab
     symbols = (symbol for block in (unit.static_block(), unit.global_block()) for symbol in block)
-    table = next((symbol.type for symbol in symbols if symbol.name == "__wasm_table"), None)
-    return {field.enumval: field.name.replace("wasm.", "", 1) for field in table.fields()} if table else {}
+    table = next((symbol.type for symbol in symbols if symbol.name == TABLE), None)
+    return {field.enumval: field.name.replace(ENUMERATOR_PREFIX, "", 1) for field in table.fields()} if table else {}
 
 
 def c_string(address: int) -> str:

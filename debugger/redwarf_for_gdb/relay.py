@@ -1,6 +1,7 @@
 """The script's part in what the relay of `redwarf debug` does."""
 
 import gdb
+from redwarf_values.names import MEMORY
 
 from .kinds import POINTER
 from .memory import address_of, memory_symbol
@@ -31,7 +32,7 @@ def locate_memory(_event=None):
         frame = gdb.selected_frame()
         # Wasmtime's guest debugging registers the code twice, and only the running copy knows its frames.
         symtab = frame.find_sal().symtab
-        symbol = memory_symbol(symtab and symtab.objfile) or gdb.lookup_global_symbol("__wasm_memory")
+        symbol = memory_symbol(symtab and symtab.objfile) or gdb.lookup_global_symbol(MEMORY)
         return symbol is not None and symbol.value(frame).address is not None
     except gdb.error:
         return False

@@ -7,6 +7,7 @@ register, and anything that is not a scalar from linear memory.
 from __future__ import annotations
 
 import gdb
+from redwarf_values.names import ENUMERATOR_PREFIX, MEMORY
 
 INTEGERS = (
     *(gdb.TYPE_CODE_INT, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_ENUM),
@@ -22,7 +23,7 @@ def wasm_type(kind: gdb.Type) -> str | None:
 
 def is_c_result(name: str | None) -> bool:
     """Whether the offset map lists this type in `abiResults`."""
-    return name is not None and gdb.lookup_static_symbol(f"wasm.{name}") is not None
+    return name is not None and gdb.lookup_static_symbol(f"{ENUMERATOR_PREFIX}{name}") is not None
 
 
 def assign(assignment: str) -> None:
@@ -51,7 +52,7 @@ class Return(gdb.Command):
             function = gdb.selected_frame().function()
         except gdb.error:
             return
-        if not function or not function.type or not function.symtab.objfile.lookup_global_symbol("__wasm_memory"):
+        if not function or not function.type or not function.symtab.objfile.lookup_global_symbol(MEMORY):
             return
         result = function.type.target().strip_typedefs()
         if result.code == gdb.TYPE_CODE_VOID or result.sizeof == 0:

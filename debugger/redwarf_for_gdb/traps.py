@@ -10,6 +10,7 @@ from typing import Any
 
 import gdb
 import redwarf_traps
+from redwarf_values.names import MEMORY64
 
 from .memory import Memory, address_of, memory_symbol
 from .relay import is_remote
@@ -94,7 +95,7 @@ class Stop:
         return next((pc - int(start, 16) for start, end in spans if int(start, 16) <= pc < int(end, 16)), None)
 
     def memory_base(self) -> int | None:
-        if not self.objfile or self.objfile.lookup_static_symbol("__wasm64"):
+        if not self.objfile or self.objfile.lookup_static_symbol(MEMORY64):
             return None
         base = Memory(self.objfile).base
         if base or not is_remote():

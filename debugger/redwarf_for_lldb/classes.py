@@ -9,6 +9,7 @@ from typing import Any, Optional
 
 from lldb import SBType, SBValue
 from redwarf_values.classes import whole_object
+from redwarf_values.names import CAPTURED_THIS
 
 from .memory import Memory, Unavailable, native_value
 from .values import Provider, Type, is_aggregate, is_indirect, plain, referent, virtual_base
@@ -95,7 +96,7 @@ class Closure(Provider):
     def read(self) -> None:
         whole = referent(self.value)
         self.children = [
-            whole.CreateChildAtOffset("this", field.byte_offset, field.type) if field.name == "__this" else child
+            whole.CreateChildAtOffset("this", field.byte_offset, field.type) if field.name == CAPTURED_THIS else child
             for field, child in zip(plain(whole.type).fields, whole)
         ]
         self.count, self.child = len(self.children), self.children.__getitem__

@@ -11,6 +11,7 @@ from lldb import SBType, SBValue
 from redwarf_values.containers import Address, Collection, Contents, Entry, Text, Wrapper, decoder_for, is_simple
 from redwarf_values.libcxx import STD
 from redwarf_values.model import Unavailable, Value
+from redwarf_values.names import TYPE_PREFIX
 from redwarf_values.nesting import Nesting
 
 from .enums import is_enum
@@ -25,7 +26,7 @@ PREFIXES = {"wchar_t": "L", "char8_t": "u8", "char16_t": "u", "char32_t": "U"}
 # LLDB has formatters for these too. With no decoder, they show their fields.
 MISREAD = re.compile(rf"{STD}(function|coroutine_handle|\w+_array|__\w+_iter(ator)?|ranges::ref_view)<.*>")
 # Its formatters for these follow no pointer, and keep up with libc++.
-READ_RIGHTLY = re.compile(rf"{STD}(optional|variant|tuple|atomic|array)<(?!.*__guest ).*>")
+READ_RIGHTLY = re.compile(rf"{STD}(optional|variant|tuple|atomic|array)<(?!.*{TYPE_PREFIX}).*>")
 
 
 def is_guests(kind: Type) -> bool:
@@ -172,7 +173,7 @@ class Elements(Provider):
 
     def get_type_name(self) -> str | None:
         name = self.value.GetDisplayTypeName()
-        return source_name(name) if "__guest " in name else None
+        return source_name(name) if TYPE_PREFIX in name else None
 
     def shown(self, name: str, child: Value | Address) -> SBValue:
         return native_value(self.value, name, self.admit(child) if isinstance(child, Value) else child)

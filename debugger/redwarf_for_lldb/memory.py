@@ -10,10 +10,11 @@ import lldb
 from redwarf_values import model
 from redwarf_values.containers import Address
 from redwarf_values.model import Unavailable
+from redwarf_values.names import MEMORY, MEMORY64, TYPE_PREFIX
 
 from .values import Type, bytes_of, made_from, pointer_to
 
-SYMBOL = "__wasm_memory"
+SYMBOL = MEMORY
 SHOW_ARTIFICIAL = "target.display-runtime-support-values"
 
 
@@ -72,7 +73,7 @@ class Memory(model.Memory):
         if len(choices) > 1 and choices is guests or not choices:
             raise Unavailable("this frame does not tell which guest is meant")
         self.module = choices[0]
-        self.address_size = 8 if self.module.FindFirstType("__wasm64") else 4
+        self.address_size = 8 if self.module.FindFirstType(MEMORY64) else 4
 
     @staticmethod
     def of(value: lldb.SBValue) -> Memory:
@@ -131,7 +132,7 @@ class Memory(model.Memory):
 
     def types_named(self, name: str) -> list[model.Type]:
         """LLDB 19 does not find the templates inside libc++ by their whole names."""
-        name = re.sub(r"^std::__\w+::(?=__)", "", name.replace("__guest ", ""))
+        name = re.sub(r"^std::__\w+::(?=__)", "", name.replace(TYPE_PREFIX, ""))
         return [Type(found) for found in self.module.FindTypes(name)]
 
     def rust_vtables(self) -> list[tuple[str, int]]:

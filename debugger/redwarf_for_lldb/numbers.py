@@ -1,6 +1,7 @@
 """Wasm's `long double` is binary128. On x86-64 LLDB sees a structure with the bits, and knows only the x87 format."""
 
 import lldb
+from redwarf_values.names import BINARY128, TYPE_PREFIX
 
 from .values import Provider, bytes_of, field_names, made_from, referent
 
@@ -9,7 +10,7 @@ MAX_EXPONENT = 0x7FFF
 
 
 def is_quad(kind, _=None):
-    return kind.GetByteSize() == 16 and field_names(kind) == ["__binary128"]
+    return kind.GetByteSize() == 16 and field_names(kind) == [BINARY128]
 
 
 def to_x87(bits):
@@ -44,7 +45,7 @@ class Quad(Provider):
         return self.number
 
     def get_type_name(self):
-        return self.value.GetDisplayTypeName().replace("__guest ", "")
+        return self.value.GetDisplayTypeName().replace(TYPE_PREFIX, "")
 
     def hidden_child(self, _name):
         return None

@@ -3,6 +3,7 @@
 import re
 
 import lldb
+from redwarf_values.names import ENUMERATOR_PREFIX, TABLE, TYPE_PREFIX
 
 from .memory import Memory, Unavailable, facts
 from .values import Provider, bytes_of, declared_type, is_aggregate, is_guest_pointer, is_indirect, plain, pointee, pointer_to
@@ -17,12 +18,12 @@ def leads_to_guest_pointer(kind, _=None):
 
 def is_named_after_pointer(kind, _=None):
     """An array of guest pointers, or a template with one among its arguments."""
-    return (kind.IsArrayType() or is_aggregate(kind)) and "__guest " in (kind.GetName() or "")
+    return (kind.IsArrayType() or is_aggregate(kind)) and TYPE_PREFIX in (kind.GetName() or "")
 
 
 def source_name(name):
     """The name of a type that is built from guest pointers."""
-    name = re.sub(r"const __guest ([^\[<>,]*\*)", r"\1const", name).replace("__guest ", "")
+    name = re.sub(rf"const {TYPE_PREFIX}([^\[<>,]*\*)", r"\1const", name).replace(TYPE_PREFIX, "")
     return re.sub(r"\* (?=[*&])", "*", name.replace("struct ", ""))
 
 
@@ -61,8 +62,8 @@ def target_of(value):
 
 def function_table(memory):
     def read():
-        members = memory.module.FindFirstType("__wasm_table").GetEnumMembers()
-        return {member.GetValueAsUnsigned(): member.GetName().replace("wasm.", "", 1) for member in members}
+        members = memory.module.FindFirstType(TABLE).GetEnumMembers()
+        return {member.GetValueAsUnsigned(): member.GetName().replace(ENUMERATOR_PREFIX, "", 1) for member in members}
 
     return facts.remember(memory.target, ("table", str(memory.module)), read)
 

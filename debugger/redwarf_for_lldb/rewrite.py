@@ -12,6 +12,7 @@ import lldb
 from redwarf_values import methods
 from redwarf_values.containers import Address
 from redwarf_values.model import Value
+from redwarf_values.names import CAPTURED_THIS, GUEST_ADDRESS, HOST_POINTER, TWIN_PREFIX
 
 from . import containers
 from .classes import ancestors
@@ -133,8 +134,8 @@ class Rewriter:
         if not is_guest_pointer(kind):
             return text
         if is_function_pointer(kind):
-            return f"({text}).__guest"
-        return self.pointer_at(self.to_host(f"({text}).__guest"), target_type(kind))
+            return f"({text}).{GUEST_ADDRESS}"
+        return self.pointer_at(self.to_host(f"({text}).{GUEST_ADDRESS}"), target_type(kind))
 
     def followed(self, text):
         """A member that is a reference, as what it refers to."""
@@ -161,7 +162,7 @@ class Rewriter:
         variable = local or own or (found[0] if len(found) == 1 else None)
         if not variable:
             return None
-        twin = f"__guest_{variable.GetName().split('::')[-1]}_{variable.GetDeclaration().GetLine()}"
+        twin = f"{TWIN_PREFIX}{variable.GetName().split('::')[-1]}_{variable.GetDeclaration().GetLine()}"
         if local and self.frame.FindVariable(twin).GetNonSyntheticValue().GetLoadAddress() == lldb.LLDB_INVALID_ADDRESS:
             return None
         scopes = [name[: name.rfind(":") + 1], ""]
@@ -174,10 +175,10 @@ class Rewriter:
         if not is_guest_pointer(kind):
             return change(place)
         if is_function_pointer(kind):
-            return change(f"({place}).__guest")
-        host = self.pointer_at(self.to_host("__cell.__guest"), target_type(kind))
+            return change(f"({place}).{GUEST_ADDRESS}")
+        host = self.pointer_at(self.to_host(f"__cell.{GUEST_ADDRESS}"), target_type(kind))
         steps = f"auto &__cell = {place}; auto __p = {host}; auto __r = ({change('__p')});"
-        return f"({{ {steps} __cell.__guest = {self.to_guest('__p')}; __r; }})"
+        return f"({{ {steps} __cell.{GUEST_ADDRESS} = {self.to_guest('__p')}; __r; }})"
 
     # ---- Classes and containers
 
@@ -277,7 +278,7 @@ class Rewriter:
 
     def member(self, text, operator, name):
         kind = self.type_of(text)
-        if operator == "->" or is_guest_pointer(kind) and name != "__guest":
+        if operator == "->" or is_guest_pointer(kind) and name != GUEST_ADDRESS:
             text, operator = self.as_pointer(text), "->"
         elif kind.IsPointerType():
             operator = "->"
@@ -301,7 +302,7 @@ class Rewriter:
         if not self.in_guest or not self.frame.FindVariable("this"):
             return self.followed(name)
         # In a lambda, the program's `this` is the one that it captured.
-        captured = self.loaded("this->__this") if self.type_of("this->__this") else None
+        captured = self.loaded(f"this->{CAPTURED_THIS}") if self.type_of(f"this->{CAPTURED_THIS}") else None
         if name == "this":
             return captured or name
         # A member hides a global of its name.
@@ -331,7 +332,7 @@ class Rewriter:
         if not kind.IsPointerType():
             return kind
         inner = spelled(self.target, self.narrowed(kind.GetPointeeType()))
-        layout = f"struct __attribute__((packed)) {{ unsigned {self.word} __guest; __typeof__({inner}) __host[0]; }}"
+        layout = f"struct __attribute__((packed)) {{ unsigned {self.word} {GUEST_ADDRESS}; __typeof__({inner}) {HOST_POINTER}[0]; }}"
         return self.ask(f"({{ {layout} *__p = 0; __p; }})")
 
     def cast(self, type_text, operand, apply):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import lldb
 import redwarf_traps
+from redwarf_values.names import MEMORY64
 
 from .memory import Memory, Unavailable, guest_modules
 
@@ -59,7 +60,7 @@ class Stop:
     def memory_base(self) -> int | None:
         with contextlib.suppress(Unavailable):
             memory = Memory(self.target, self.frames[0])
-            return None if memory.module.FindFirstType("__wasm64") else memory.base
+            return None if memory.module.FindFirstType(MEMORY64) else memory.base
         return None
 
     def variables(self) -> Iterator[tuple[int, int, int]]:

@@ -9,6 +9,7 @@ import lldb
 from lldb import SBType, SBValue
 from redwarf_values import model
 from redwarf_values.model import Unavailable
+from redwarf_values.names import GUEST_ADDRESS, HOST_POINTER, VIRTUAL_BASE_PREFIX
 
 AGGREGATES = lldb.eTypeClassStruct | lldb.eTypeClassClass | lldb.eTypeClassUnion
 
@@ -40,7 +41,7 @@ def field_names(kind: SBType) -> list[str]:
 
 
 def is_guest_pointer(kind: SBType, _: Any = None) -> bool:
-    return kind.GetByteSize() <= 8 and field_names(kind) == ["__guest", "__host"]
+    return kind.GetByteSize() <= 8 and field_names(kind) == [GUEST_ADDRESS, HOST_POINTER]
 
 
 def declared_type(kind: SBType) -> SBType:
@@ -55,7 +56,7 @@ def virtual_base(base: lldb.SBTypeMember) -> tuple[SBType, int] | None:
     if kind.GetByteSize() != 1 or kind.GetNumberOfMemberFunctions() != 1:
         return None
     method = kind.GetMemberFunctionAtIndex(0)
-    slot = re.fullmatch(r"__virtual_(\d+)", method.GetName() or "")
+    slot = re.fullmatch(rf"{VIRTUAL_BASE_PREFIX}(\d+)", method.GetName() or "")
     return (method.GetReturnType(), int(slot[1])) if slot else None
 
 
