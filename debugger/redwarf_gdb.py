@@ -12,7 +12,7 @@ import gdb.xmethod
 # The package's folder is no place for a cache.
 wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
 sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
-from redwarf_for_gdb import interrupts, methods, pointers, printers, relay, reruns, returns, traps
+from redwarf_for_gdb import interrupts, late_conditions, methods, pointers, printers, relay, reruns, returns, traps
 
 sys.path.pop(0)
 sys.dont_write_bytecode = wrote_bytecode
@@ -28,6 +28,7 @@ if printers.find_printer not in gdb.pretty_printers:
     gdb.events.new_objfile.connect(relay.EntryPoint.add_all)
     gdb.events.exited.connect(relay.EntryPoint.remove_all)
     pointers.Dynamic("dynamic")
+    late_conditions.LateConditions()
     reruns.HeldBreakpoints()
     returns.Return()
     interrupts.install()

@@ -38,12 +38,14 @@ export const DEBIAN_PACKAGES = [
 export const ENVIRONMENTS = {
   // Emscripten brings a Binaryen that refuses some of its flags.
   binaryen: { conda: ['binaryen=121'], extra: true },
+  'dap-client': { npm: ['@vscode/debugadapter-testsupport@1.68.0'] },
   emscripten: { conda: ['emscripten=4.0.9'], extra: true },
   gdb18: { conda: ['gdb=18'] },
   lldb21: { conda: ['lldb=21'], extra: true },
   node22: { conda: ['nodejs=22'] },
   node24: { conda: ['nodejs=24'] },
   node26: { conda: ['nodejs=26'] },
+  'mi-client': { pip: ['pygdbmi==0.11.0.0'] },
   'python-checks': { pip: ['ruff==0.17.8', 'mypy==2.5.0', 'types-gdb==16.3.0.20260712'] },
   ruby: { npm: ['@ruby/4.0-wasm-wasi@2.10.1'], extra: true },
   'tree-sitter-json': { npm: ['tree-sitter-json@0.24.8'], extra: true },

@@ -1,5 +1,7 @@
 import { shippedScript } from '../engines/shared/tools.js';
+import { overChannel } from './dap/channel.js';
 import { topLevelCommands } from './gdb-batch.js';
+import { overMi } from './mi.js';
 import type { Outlines } from './outline.js';
 import { hostFiles, type Invocation, type Plan, scratchFile } from './plan.js';
 import { startRelay } from './relay/start.js';
@@ -71,7 +73,7 @@ function batchArguments(plan: Plan): string[] {
 }
 
 export async function gdbInvocation(plan: Plan): Promise<Invocation> {
-  const { launch } = plan;
+  const { launch, frontEnd } = plan;
   const { program, writeProgram, outlines } = hostFiles(plan);
   if (!plan.relay) writeProgram();
   const target = plan.relay ? await relayTarget(plan, outlines) : nativeTarget(plan);
@@ -85,8 +87,9 @@ export async function gdbInvocation(plan: Plan): Promise<Invocation> {
     `file ${gdbWord(program)}`,
     ...(launch.commands?.gdb ?? []),
   ]);
-  return {
+  const invocation = {
     args: [
+      ...(frontEnd ? [`--interpreter=${frontEnd.interpreter}`] : []),
       ...['-q', '-x', setup, '-x', shippedScript('redwarf_gdb.py')],
       ...['-ex', `set args ${plan.args.map(gdbWord).join(' ')}`],
       ...batchArguments(plan),
@@ -95,4 +98,6 @@ export async function gdbInvocation(plan: Plan): Promise<Invocation> {
     meanwhile: plan.relay ? writeProgram : undefined,
     close: target.close,
   };
+  if (!frontEnd) return invocation;
+  return frontEnd.interpreter === 'dap' ? overChannel(invocation) : overMi(invocation, plan);
 }

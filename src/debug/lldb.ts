@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { shippedScript } from '../engines/shared/tools.js';
 import { EnvironmentError } from '../system/errors.js';
+import { overChannel } from './dap/channel.js';
 import { batchStreams } from './lldb-streams.js';
 import { hostFiles, type Invocation, type Plan, scratchFile } from './plan.js';
 
@@ -10,7 +11,7 @@ const SKIP_HOST_DEBUG_FILES = [
 ];
 
 /** One word of a command that LLDB splits itself. */
-function lldbWord(text: string): string {
+export function lldbWord(text: string): string {
   if (/[\r\n]/.test(text)) throw new EnvironmentError('LLDB cannot pass on an argument with a line break: use GDB');
   return `'${text.replaceAll("'", `'"'"'`)}'`;
 }
@@ -41,7 +42,9 @@ function runCommand(engineArgs: string[]): string[] {
 }
 
 export function lldbInvocation(plan: Plan): Invocation {
-  const { launch } = plan;
+  const { launch, frontEnd } = plan;
+  if (frontEnd && frontEnd.interpreter !== 'dap')
+    throw new EnvironmentError('LLDB does not speak MI: use GDB, or redwarf dap');
   const script = shippedScript('redwarf_lldb.py');
   const { program, writeProgram } = hostFiles(plan);
   writeProgram();
@@ -57,11 +60,10 @@ export function lldbInvocation(plan: Plan): Invocation {
   ];
   const streams = plan.batch === undefined ? undefined : batchStreams(plan.scratch);
   const setup = scratchFile(plan, 'setup.lldb', [...commands, ...(streams?.commands ?? [])]);
+  const source = `command source --silent-run true ${lldbWord(setup)}`;
+  if (frontEnd) return overChannel({ args: [], env: launch.env }, [source]);
   return {
-    args: [
-      ...['--source-quietly', '-o', `command source --silent-run true ${lldbWord(setup)}`],
-      ...batchArguments(plan),
-    ],
+    args: ['--source-quietly', '-o', source, ...batchArguments(plan)],
     env: launch.env,
     output: streams?.output,
     close: streams?.close,

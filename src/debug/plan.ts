@@ -1,10 +1,19 @@
 import { realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Readable } from 'node:stream';
 import type { Launch } from '../engines/engine.js';
 import { EnvironmentError } from '../system/errors.js';
 import type { Lobby } from './lobby.js';
 import { Outlines } from './outline.js';
 import type { GuestSpace } from './relay/guest-memory.js';
+
+/** A program that gives the commands, in place of a person. */
+export interface FrontEnd {
+  /** `dap`, or one of GDB's names for MI. */
+  interpreter: string;
+  /** The terminal for the program's streams. */
+  tty?: string;
+}
 
 /** What a debugger is started on. */
 export interface Plan {
@@ -15,6 +24,7 @@ export interface Plan {
   sourceCommands?: { gdb: string[]; lldb: string[] };
   /** The commands of a batch session. */
   batch?: string;
+  frontEnd?: FrontEnd;
   /** Whether GDB goes through the relay, and so sees linear-memory addresses. */
   relay: boolean;
   guestSpace: GuestSpace;
@@ -28,6 +38,8 @@ export interface Plan {
 export interface Invocation {
   args: string[];
   env?: Record<string, string>;
+  /** What it reads commands from, if not standard input. */
+  input?: number | Readable;
   /** The descriptor that it writes to in a batch session, if not standard output. */
   output?: number;
   /** Work that can go on while the debugger starts. */

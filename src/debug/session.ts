@@ -24,6 +24,7 @@ export interface DebuggerChoice {
   debugger: string;
   /** Commands to run in place of a prompt. */
   batch?: string;
+  frontEnd?: Plan['frontEnd'];
   relay: boolean;
   showHost: boolean;
 }
@@ -72,14 +73,17 @@ function launchRequest({ bytes, guest }: Session, scratch: string): LaunchReques
 
 /** Runs the debugger on this terminal and gives its exit code. */
 export async function runDebugger(path: string, invocation: Invocation, plan: Plan): Promise<number> {
-  const { args, env, output = 1, meanwhile, close } = invocation;
+  const { args, env, input = 0, output = 1, meanwhile, close } = invocation;
   const child = spawn(path, args, {
-    stdio: [0, output, plan.batch === undefined ? 2 : output],
+    stdio: [typeof input === 'number' ? input : 'pipe', output, plan.batch === undefined ? 2 : output],
+    detached: plan.frontEnd !== undefined,
     env: { ...process.env, ...env },
   });
   endIfKilled(child);
+  if (typeof input !== 'number' && child.stdin) input.pipe(child.stdin).on('error', () => {});
   // The terminal sends its keys' signals to the debugger too, which knows what to do with them.
-  for (const signal of ['SIGINT', 'SIGQUIT'] as const) process.on(signal, () => {});
+  // A front end may signal only this process.
+  for (const signal of ['SIGINT', 'SIGQUIT'] as const) process.on(signal, () => plan.frontEnd && child.kill(signal));
   for (const signal of ['SIGTERM', 'SIGHUP'] as const) process.on(signal, () => child.kill(signal));
   try {
     meanwhile?.();

@@ -37,6 +37,8 @@ export interface Launch {
   args: string[];
   /** Added to the host's environment. */
   env?: Record<string, string>;
+  /** Shell text, for a program that is not to have the debugger's streams. It may change between runs. */
+  redirections?: string;
   /** The guest's code and DWARF are in `program` itself, so the debugger needs all of its symbols. */
   containsGuest?: boolean;
   /** For a program of another architecture. */

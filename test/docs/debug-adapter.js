@@ -1,35 +1,61 @@
-// As much of a Debug Adapter Protocol client as an editor's first session needs.
+// Microsoft's own test client for the Debug Adapter Protocol, with the steps that an editor takes at each stop.
 import { spawn } from 'node:child_process';
-import { EventEmitter, once } from 'node:events';
+import { once } from 'node:events';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { toolsFolder } from '../support/tools.js';
 
-export function debugAdapter(program, options) {
-  const child = spawn(program, { stdio: ['pipe', 'pipe', 'inherit'], ...options });
-  const messages = new EventEmitter();
-  child.on('exit', (status) => messages.listenerCount('error') && messages.emit('error', Error(`exit ${status}`)));
-  let unread = '';
-  child.stdout.setEncoding('latin1').on('data', (text) => {
-    unread += text;
-    for (;;) {
-      const [header, length] = /^Content-Length: (\d+)\r\n\r\n/.exec(unread) ?? [];
-      const end = header?.length + Number(length);
-      if (!header || unread.length < end) return;
-      const message = JSON.parse(Buffer.from(unread.slice(header.length, end), 'latin1'));
-      unread = unread.slice(end);
-      messages.emit(message.event ?? `response ${message.request_seq}`, message);
-    }
-  });
+const { DebugClient } = createRequire(import.meta.url)(join(toolsFolder, 'dap-client/package'));
 
-  let sent = 0;
-  return {
-    /** The body of the next event of that name. */
-    event: async (name) => (await once(messages, name))[0].body,
-    async request(command, args = {}) {
-      const text = JSON.stringify({ seq: ++sent, type: 'request', command, arguments: args });
-      child.stdin.write(`Content-Length: ${Buffer.byteLength(text)}\r\n\r\n${text}`);
-      const [{ success, message, body }] = await once(messages, `response ${sent}`);
-      if (!success) throw new Error(`${command}: ${message}`);
-      return body;
-    },
-    stop: () => child.kill(),
-  };
+export class Editor extends DebugClient {
+  output = { stdout: '', stderr: '', console: '' };
+  breakpointEvents = [];
+
+  constructor([program, ...args], options) {
+    super(undefined, undefined, 'redwarf');
+    this.child = spawn(program, args, { stdio: ['pipe', 'pipe', 'inherit'], ...options });
+    this.exited = once(this.child, 'exit');
+    this.connect(this.child.stdout, this.child.stdin);
+    this.on('output', ({ body }) => {
+      this.output[body.category ?? 'console'] += body.output;
+    });
+    this.on('breakpoint', ({ body }) => this.breakpointEvents.push(body.breakpoint));
+  }
+
+  ask = async (command, args) => (await this.send(command, args)).body;
+
+  /** Sends a request, and gives the body of the event that it leads to. */
+  async until(event, command, args = { threadId: this.threadId }) {
+    const [[{ body }]] = await Promise.all([once(this, event), this.send(command, args)]);
+    return body;
+  }
+
+  begin = () =>
+    this.until('initialized', 'initialize', { adapterID: 'redwarf', linesStartAt1: true, pathFormat: 'path' });
+
+  /** Gives the stop's event, with its innermost frames. */
+  async stopAfter(command, args) {
+    const stop = await this.until('stopped', command, args);
+    this.threadId = stop.threadId;
+    await this.ask('threads');
+    const { stackFrames } = await this.ask('stackTrace', { threadId: this.threadId, startFrame: 0, levels: 20 });
+    this.frameId = stackFrames[0].id;
+    return { ...stop, frames: stackFrames, at: `${stackFrames[0].name}:${stackFrames[0].line}` };
+  }
+
+  /** By name. Each knows its `parent`. */
+  async children({ variablesReference }) {
+    const { variables } = await this.ask('variables', { variablesReference });
+    return Object.fromEntries(variables.map((it) => [it.name, { ...it, parent: variablesReference }]));
+  }
+
+  async locals() {
+    const { scopes } = await this.ask('scopes', { frameId: this.frameId });
+    return this.children(scopes.find(({ name }) => name === 'Locals'));
+  }
+
+  evaluate = async (expression, context = 'watch', frameId = this.frameId) =>
+    (await this.ask('evaluate', { expression, context, frameId })).result;
+
+  assign = ({ parent, name }, value) => this.ask('setVariable', { variablesReference: parent, name, value });
 }

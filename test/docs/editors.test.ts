@@ -1,51 +1,151 @@
-import { copyFileSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { lineOf } from '../debug/programs.js';
 import { codeBlocks } from '../support/docs.js';
-import { compileWasm, root, tempFolder, tool } from '../support/index.js';
-import { debugAdapter } from './debug-adapter.js';
+import { cliPath, compileWasm, redwarf, root, tempFolder, tool } from '../support/index.js';
+import { Editor } from './debug-adapter.js';
 
-const SOURCE = join(root, 'examples/list.c');
+const FIXTURE = 'editors/orchard.c';
+const source = { path: join(root, 'fixtures', FIXTURE) };
+const line = (mark) => lineOf(FIXTURE, mark);
+const ADAPTER = [process.execPath, cliPath, 'dap'];
 
-function workspace() {
+/** The manual's configuration, in a project that has installed redwarf. */
+function manualsConfiguration() {
   const folder = join(tempFolder(), 'my project');
-  mkdirSync(join(folder, 'node_modules'), { recursive: true });
-  symlinkSync(root, join(folder, 'node_modules/redwarf'));
-  copyFileSync(compileWasm(SOURCE), join(folder, 'app.wasm'));
-  writeFileSync(join(folder, 'app.mjs'), codeBlocks('docs/editors.md', 'js')[0]);
-  return folder;
+  mkdirSync(join(folder, 'node_modules/.bin'), { recursive: true });
+  symlinkSync(cliPath, join(folder, 'node_modules/.bin/redwarf'));
+  copyFileSync(compileWasm(FIXTURE), join(folder, 'app.wasm'));
+  return JSON.parse(codeBlocks('docs/editors.md', 'json')[0].replaceAll(/\$\{workspaceFolder\}/g, folder))
+    .configurations[0];
 }
 
-test("lldb-dap, given the manual's launch.json, stops on a line and shows variables", async () => {
-  const cwd = workspace();
-  const launchJson = codeBlocks('docs/editors.md', 'json')[0].replaceAll(/\$\{workspaceFolder\}/g, cwd);
-  const { event, request, stop } = debugAdapter(tool('lldb-dap'), { cwd });
-  onTestFinished(stop);
-  const childrenOf = async ({ variablesReference }) => {
-    const { variables } = await request('variables', { variablesReference });
-    return Object.fromEntries(variables.map((variable) => [variable.name, variable]));
-  };
+async function begun(command = ADAPTER, options = {}) {
+  const editor = new Editor(command, options);
+  onTestFinished(() => void editor.child.kill());
+  await editor.begin();
+  return editor;
+}
 
-  await request('initialize', { adapterID: 'lldb-dap', linesStartAt1: true, pathFormat: 'path' });
-  await Promise.all([event('initialized'), request('launch', JSON.parse(launchJson).configurations[0])]);
-  await request('setBreakpoints', { source: { path: SOURCE }, breakpoints: [{ line: 19, condition: 'sum == 8' }] });
-  const [{ threadId, reason }] = await Promise.all([event('stopped'), request('configurationDone')]);
-  expect(reason).toBe('breakpoint');
-
-  const { stackFrames } = await request('stackTrace', { threadId, levels: 2 });
-  expect(stackFrames).toMatchObject([
-    { name: 'total', line: 19, source: { path: SOURCE } },
-    { name: 'main', line: 25 },
+test("the manual's launch.json stops on a line, and a watch follows pointers", async () => {
+  const configuration = manualsConfiguration();
+  const editor = await begun([
+    process.execPath,
+    configuration.debugAdapterExecutable,
+    ...configuration.debugAdapterArgs,
   ]);
-  const { scopes } = await request('scopes', { frameId: stackFrames[0].id });
-  const locals = await childrenOf(scopes[0]);
-  expect(locals.sum.value).toBe('8');
-  const at = await childrenOf(locals.at);
-  expect(at.name.value).toContain('"birch"');
-  const next = await childrenOf((await childrenOf(at.next))['*next']);
-  expect(next.score.value).toBe('3');
+  // As VS Code does, which awaits none of these before it sends the next.
+  const launched = editor.ask(configuration.request, configuration);
+  await editor.ask('setBreakpoints', { source, breakpoints: [{ line: line('crop') }] });
+  await editor.ask('setExceptionBreakpoints', { filters: [] });
+  expect((await editor.stopAfter('configurationDone')).at).toBe(`harvest:${line('crop')}`);
+  await launched;
+  expect(await editor.evaluate('at->next->score + 1')).toBe('6');
+  expect(editor.output.stdout).toMatch(/^2 arguments\nsecond, /);
+  editor.child.stdin.end();
+  expect(await editor.exited).toEqual([0, null]);
+});
 
-  await request('setBreakpoints', { source: { path: SOURCE }, breakpoints: [] });
-  const [{ exitCode }] = await Promise.all([event('exited'), request('continue', { threadId })]);
-  expect(exitCode).toBe(0);
+describe.each(['gdb18', 'lldb'])('an editor with %s', (binary) => {
+  let editor: Editor;
+  let configuration: object;
+  let id: number;
+  const expectConditionalStop = (stop) => {
+    expect(stop).toMatchObject({ reason: 'breakpoint', hitBreakpointIds: [id], at: `harvest:${line('crop')}` });
+    return expect(editor.evaluate('sum')).resolves.toBe('16');
+  };
+  beforeAll(() => {
+    editor = new Editor(ADAPTER);
+    configuration = { program: compileWasm(FIXTURE), debugger: tool(binary), args: ["it's"], env: { SEASON: 'fall' } };
+    return editor.begin();
+  });
+  afterAll(() => editor.child.kill());
+
+  test('stops at a conditional breakpoint that was set before the launch', async () => {
+    const breakpoints = [{ line: line('crop'), condition: 'at->next && at->next->score == 3' }];
+    [{ id }] = (await editor.ask('setBreakpoints', { source, breakpoints })).breakpoints;
+    await editor.ask('launch', configuration);
+    const stop = await editor.stopAfter('configurationDone');
+    await expectConditionalStop(stop);
+    expect(editor.breakpointEvents.at(-1)).toMatchObject({ id, verified: true, line: line('crop') });
+    expect(stop.frames[0].source).toMatchObject(source);
+    expect(stop.frames.map(({ name }) => name).join()).toMatch(/^harvest,main,(_[\w.]*,)+\d\d frames of the engine$/);
+  });
+
+  test("has the program's output so far", () => {
+    expect(editor.output.stdout).toMatch(/^1 arguments\nit's, é, fall\n/);
+  });
+
+  test('opens variables through pointers', async () => {
+    // Each debugger has a level of its own between a pointer and the members.
+    const members = async (pointer) => {
+      const children = await editor.children(pointer);
+      return children.score ? children : editor.children(Object.values(children)[0]);
+    };
+    const at = await members((await editor.locals()).at);
+    expect(at.name.value).toContain('"birch"');
+    expect((await members(at.next)).score.value).toBe('3');
+  });
+
+  test('evaluates watches, hovers and commands, in any frame', async () => {
+    const { stackFrames } = await editor.ask('stackTrace', { threadId: editor.threadId, startFrame: 1, levels: 1 });
+    expect(await editor.evaluate('at->next->score + 1')).toBe('4');
+    expect(await editor.evaluate('at->next->name', 'hover')).toContain('"ash"');
+    expect(await editor.evaluate('row->next->score * argc', 'watch', stackFrames[0].id)).toBe('10');
+    expect(await editor.evaluate('p at->next == row->next->next', 'repl')).toMatch(/= 1\n|true/);
+    await expect(editor.evaluate('nothing')).rejects.toThrow(/nothing/);
+  });
+
+  test('steps in, out and over', async () => {
+    expect((await editor.stopAfter('stepIn')).at).toBe(`doubled:${line('doubled')}`);
+    expect((await editor.stopAfter('stepOut')).at).toBe(`harvest:${line('crop')}`);
+    expect(await editor.stopAfter('next')).toMatchObject({ reason: 'step', at: `harvest:${line('add')}` });
+  });
+
+  test('restarts, with its breakpoint', async () => {
+    await expectConditionalStop(await editor.stopAfter('restart', { arguments: { ...configuration, args: ['wait'] } }));
+  });
+
+  test('sets a value, and pauses', async () => {
+    await editor.assign((await editor.locals()).sum, '100');
+    await editor.ask('continue', { threadId: editor.threadId });
+    await expect.poll(() => editor.output.stdout, { timeout: 60_000 }).toMatch(/sum 116\n$/);
+    const { frames } = await editor.stopAfter('pause');
+    expect(frames.map(({ name }) => name)).toContain('main');
+  });
+
+  test('runs to the end, and leaves', async () => {
+    await editor.evaluate('waiting = 0');
+    expect(await editor.until('exited', 'continue')).toEqual({ exitCode: 7 });
+    await editor.ask('disconnect');
+    expect(await editor.exited).toEqual([0, null]);
+  });
+
+  test('stops on entry, and at a function', async () => {
+    const other = await begun();
+    await other.ask('launch', { ...configuration, stopOnEntry: true });
+    await other.ask('setFunctionBreakpoints', { breakpoints: [{ name: 'doubled', condition: 'score == 3' }] });
+    expect((await other.stopAfter('configurationDone')).at).toBe(`main:${line('first')}`);
+    expect((await other.stopAfter('continue')).at).toBe(`doubled:${line('doubled')}`);
+    expect(await other.evaluate('score')).toBe('3');
+  });
+});
+
+test('a launch that cannot work says what to do', async () => {
+  const program = compileWasm(FIXTURE);
+  const editor = await begun(ADAPTER, { env: { PATH: tempFolder() } });
+  const launch = (configuration) => expect(editor.ask('launch', configuration)).rejects;
+  await launch({ program }).toThrow(/no debugger on PATH has a debug adapter: install GDB 14 or later, or lldb-dap/);
+  await launch({ program, debugger: tool('gdb') }).toThrow(/gdb has no debug adapter: install GDB 14/);
+  const usable = { program, debugger: tool('lldb') };
+  await launch({ ...usable, program: 'absent.wasm' }).toThrow(/absent\.wasm/);
+  await launch({ ...usable, program: undefined }).toThrow(/names no "program"/);
+  await launch({ ...usable, cwd: '/absent' }).toThrow(/no such folder/);
+  await launch({ ...usable, engine: 'steam' }).toThrow(/steam/);
+});
+
+test('input that is not DAP gets one line', () => {
+  const { status, stderr } = redwarf(['dap'], { input: 'Content-Length: 2\r\n\r\n{]' });
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/^redwarf: a DAP message is not JSON: .*\n$/)]);
 });

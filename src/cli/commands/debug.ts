@@ -5,7 +5,7 @@ import type { DebuggerChoice } from '../../debug/session.js';
 import { ENGINES } from '../../engines/registry.js';
 import type { Architecture } from '../../map/types.js';
 import { naming, UsageError } from '../errors.js';
-import { last, listingFlag, moduleFlags } from '../module-flags.js';
+import { last, listingFlag, moduleFlags, pathFlag } from '../module-flags.js';
 
 function folderPair(value: string): { host: string; guest: string } {
   const [host, guest = host] = value.split(/::(.*)/s);
@@ -25,7 +25,7 @@ function requireUtf8(): void {
   throw new UsageError("an argument is not UTF-8, and would not arrive intact: give it to GDB's run command instead");
 }
 
-const flags = {
+export const flags = {
   engine: {
     choices: Object.keys(ENGINES),
     coerce: last<string>,
@@ -44,6 +44,14 @@ const flags = {
     coerce: last<string>,
     describe: 'Run the debugger commands in this file, then exit',
   },
+  interpreter: {
+    alias: 'i',
+    choices: ['mi', 'mi2', 'mi3', 'mi4', 'dap'],
+    conflicts: 'batch',
+    coerce: last<string>,
+    describe: "mi: serve a front end that speaks GDB's machine interface. dap is only for redwarf dap",
+  },
+  tty: { ...pathFlag("With --interpreter: the terminal for the program's streams"), implies: 'interpreter' },
   dir: {
     type: 'string',
     array: true,
@@ -123,6 +131,7 @@ export const debug: CommandModule<object, Arguments> = {
     const choice: DebuggerChoice = {
       debugger: argv.debugger,
       batch: argv.batch === undefined ? undefined : new TextDecoder().decode(await readInput(argv.batch)),
+      frontEnd: argv.interpreter ? { interpreter: argv.interpreter, tty: argv.tty } : undefined,
       relay: argv.relay,
       showHost: argv['show-host'] ?? false,
     };

@@ -1,6 +1,7 @@
 import type { CommandModule } from 'yargs';
 import { attachCommand } from './attach.js';
 import { checkCommand } from './check.js';
+import { dap } from './dap.js';
 import { debug } from './debug.js';
 import { dumpCommand } from './dump.js';
 import { lookupCommand } from './lookup.js';
@@ -16,6 +17,7 @@ import { wavmCompile } from './wavm-compile.js';
 export const commands = [
   transformCommand,
   debug,
+  dap,
   attachCommand,
   mapCommand,
   dumpCommand,

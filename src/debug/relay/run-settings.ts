@@ -73,12 +73,12 @@ export class RunSettings {
 
   /** What a `vRun` packet starts. `prefix` goes before the engine's program. */
   command(packet: string, prefix: string[] = []): ShellCommand {
-    const { program, args, env } = this.launch;
+    const { program, args, env, redirections = '' } = this.launch;
     const words = [...prefix, program, ...args].map(asBytes).map(shellWord);
     const enter = this.folder ? `cd ${shellWord(this.folder)} && ` : '';
     return {
       script: scriptText(
-        `${enter}exec ${[...words, ...this.guestWords(packet.split(';').slice(2).map(bytesFromHex))].join(' ')}`,
+        `${enter}exec ${asBytes(redirections)} ${[...words, ...this.guestWords(packet.split(';').slice(2).map(bytesFromHex))].join(' ')}`,
       ),
       env: { ...process.env, ...env, ...this.changes },
       randomize: this.randomize,

@@ -1,0 +1,31 @@
+"""What `redwarf dap` needs in lldb-dap, beside `redwarf_lldb.py`."""
+
+import json
+
+import lldb
+from redwarf_for_lldb.memory import guest_modules
+from redwarf_for_lldb.rewrite import Rewriter
+from redwarf_values.model import Unavailable
+
+# lldb-dap's number for a frame has the thread's index above this many bits.
+LEVEL_BITS = 19
+
+
+def rewrite(debugger: lldb.SBDebugger, arguments: str, result: lldb.SBCommandReturnObject, _: object) -> None:
+    """Takes a frame's number and an expression in hex. lldb-dap evaluates a watch without any command of ours."""
+    frame_id, _, digits = arguments.partition(" ")
+    expression, target = bytes.fromhex(digits).decode(), debugger.GetSelectedTarget()
+    thread, level = divmod(int(frame_id), 1 << LEVEL_BITS)
+    frame = target.GetProcess().GetThreadByIndexID(thread).GetFrameAtIndex(level)
+    try:
+        answer = {"rewritten": Rewriter(frame).rewrite(expression) if frame and guest_modules(target) else expression}
+    except Unavailable as reason:
+        answer = {"error": str(reason)}
+    result.PutCString(json.dumps(answer))
+
+
+def __lldb_init_module(debugger: lldb.SBDebugger, _: object) -> None:
+    debugger.HandleCommand(f"command script add --function {__name__}.rewrite _redwarf-rewrite")
+    # lldb-dap 19 listens only to a target that it made itself, so breakpoints would stay hollow.
+    events = lldb.SBTarget.eBroadcastBitBreakpointChanged
+    debugger.GetSelectedTarget().GetBroadcaster().AddListener(debugger.GetListener(), events)

@@ -1,0 +1,78 @@
+// Where GDB's adapter and lldb-dap differ.
+import { shippedScript } from '../../engines/shared/tools.js';
+import type { Debugger } from '../find-debugger.js';
+import { lldbWord } from '../lldb.js';
+import type { Fields, Peer } from './protocol.js';
+
+export interface Start {
+  /** The process runs already. */
+  attaches: boolean;
+  /** Stop in the program's main function. */
+  stopOnEntry: boolean;
+}
+
+export interface Dialect {
+  /** Makes the debugger ready for breakpoints. `commands` are the session's own. */
+  prepare(peer: Peer, start: Start, commands: string[]): Promise<unknown>;
+  run(peer: Peer, start: Start): Promise<unknown>;
+  /** The arguments of an `evaluate` request, as this adapter needs them. */
+  evaluation(peer: Peer, args: Fields): Promise<Fields>;
+  /** The body of an `output` event as the editor should get it, if it should. */
+  output(body: Fields, configuration: Fields): Fields | undefined;
+}
+
+/** Until the module is loaded, GDB says this of every breakpoint. The editor shows them as hollow. */
+const ABOUT_PENDING =
+  /^\W*(No source file named |No symbol table is loaded|Function ".*" not defined|Breakpoint \d+ .* pending\.$)/m;
+
+const gdb: Dialect = {
+  // Its command line has set the session up.
+  prepare: async () => {},
+  // Versions disagree on whether `launch` or `configurationDone` runs the program, and `launch` resets its arguments.
+  run: (peer, { attaches, stopOnEntry }) =>
+    peer.request('evaluate', {
+      context: 'repl',
+      expression: `${attaches ? 'continue' : stopOnEntry ? 'start' : 'run'} &`,
+    }),
+  evaluation: async (_, args) => (args.context === 'clipboard' ? { ...args, context: 'watch' } : args),
+  output(body, { relay }) {
+    if (relay === false) return body;
+    // Under the relay, the program's output does not pass through GDB.
+    return ABOUT_PENDING.test(body.output) ? undefined : { ...body, category: 'console' };
+  },
+};
+
+/** Makes lldb-dap take text as a command. */
+const ESCAPE = '`';
+
+const lldb: Dialect = {
+  prepare(peer, { attaches, stopOnEntry }, commands) {
+    const launchCommands = [
+      ...commands,
+      `command script import ${lldbWord(shippedScript('redwarf_lldb_dap.py'))}`,
+      ...(attaches ? [] : ['process launch --stop-at-entry']),
+      ...(stopOnEntry && !attaches ? ['breakpoint set --one-shot true --name main'] : []),
+    ];
+    // With these marks, a command is shown only if it fails, and then ends the launch.
+    const launched = peer.request('launch', { launchCommands: launchCommands.map((command) => `?!${command}`) });
+    // It has to hear `configurationDone` before later versions answer.
+    const initialized = peer.next('initialized');
+    return Promise.race([initialized, launched.then(() => initialized)]);
+  },
+  run: (peer) => peer.request('configurationDone'),
+  async evaluation(peer, args) {
+    const { context, expression, frameId } = args;
+    if (context === 'repl') return { ...args, expression: expression.replace(/^`?/, ESCAPE) };
+    if (frameId === undefined) return args;
+    const question = `${ESCAPE}_redwarf-rewrite ${frameId} ${Buffer.from(expression).toString('hex')}`;
+    const { result } = await peer.request('evaluate', { context: 'repl', expression: question, frameId });
+    const { rewritten, error } = JSON.parse(result.trim().split('\n').at(-1));
+    if (error) throw new Error(error);
+    // For a hover, lldb-dap tries only paths such as `a->b`.
+    return rewritten === expression ? args : { ...args, expression: rewritten, context: 'watch' };
+  },
+  // The program's terminal adds these.
+  output: (body) => ({ ...body, output: body.output.replaceAll('\r\n', '\n') }),
+};
+
+export const DIALECTS: Record<Debugger['kind'], Dialect> = { gdb, lldb };
