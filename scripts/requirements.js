@@ -2,6 +2,7 @@
 
 export const DEBIAN_PACKAGES = [
   'binaryen',
+  'cargo',
   'chromium',
   'clang-19',
   'csmith',
@@ -53,6 +54,7 @@ export const ENVIRONMENTS = {
   rust: { conda: ['rust=1.96', 'rust-std-wasm32-unknown-unknown=1.96'] },
   sqlite: { npm: ['better-sqlite3@12.6.2'] },
   wabt: { conda: ['wabt=1.0.40'] },
+  'wasm-bindgen': { cargo: ['--debug', '--config=profile.dev.debug=false', 'wasm-bindgen-cli@0.2.131'], extra: true },
   wasmer: { conda: ['wasmer=7.0.1'], extra: true },
   'wasmtime-29': { pip: ['wasmtime==29.0.0'] },
   // The first whose Python package has Winch. It still has the older address map.

@@ -58,4 +58,6 @@ export interface Engine {
   adapters?(): Promise<{ adapters: Adapter[] }>;
   /** Its launcher takes `arch`, and runs code for another processor. */
   emulates?: boolean;
+  /** Its launcher takes a `wasi:cli` component too. */
+  runsComponents?: boolean;
 }

@@ -1,9 +1,14 @@
+import { isComponent } from '../read/wasm/sections.js';
 import type { Engine } from './engine.js';
 
 /** Every engine, by its name on the command line. Nothing of an engine is loaded before it is asked for. */
 export const ENGINES: Record<string, Engine> = {
   node: { launcher: () => import('./node/launch.js') },
-  wasmtime: { launcher: () => import('./wasmtime/launch.js'), adapters: () => import('./wasmtime/adapter.js') },
+  wasmtime: {
+    launcher: () => import('./wasmtime/launch.js'),
+    adapters: () => import('./wasmtime/adapter.js'),
+    runsComponents: true,
+  },
   wasm2c: {
     launcher: () => import('./wasm2c/launch.js'),
     adapters: () => import('./wasm2c/adapter.js'),
@@ -11,3 +16,9 @@ export const ENGINES: Record<string, Engine> = {
   },
   wavm: { launcher: () => import('./wavm/launch.js'), adapters: () => import('./wavm/adapter.js') },
 };
+
+/** The first engine that can run the file. `module` is the index of one core module to run in place of a component. */
+export function defaultEngine(bytes: Uint8Array, module?: number): string {
+  const isWhole = isComponent(bytes) && module === undefined;
+  return Object.keys(ENGINES).find((name) => !isWhole || ENGINES[name].runsComponents) as string;
+}

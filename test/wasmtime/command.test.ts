@@ -1,11 +1,13 @@
 // `redwarf debug --engine wasmtime`, with a command of ours on the makers' library. It is reached through a shim.
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { judgeBehaviour } from '../behaviour/judge.js';
 import { PROGRAMS } from '../behaviour/programs.js';
 import { debugWasm } from '../debug/support.js';
+import { componentOf } from '../inputs/wasm-file.js';
 import { fixture, output, tempFolder, tool, toolsFolder } from '../support/index.js';
+import { componentLinkFlags } from '../toolchains/builds.js';
 import { inTemp, marked, ORDERS_OUTPUT, orders, printed } from './support.js';
 
 const WAT_TO_WASM = 'import sys, wasmtime; sys.stdout.buffer.write(wasmtime.wat2wasm(sys.stdin.read()))';
@@ -35,6 +37,22 @@ test('a stop, with values, behind a shim that does not exec', () => {
   expect(printed(stdout), stdout + stderr).toEqual(['{quantity = 4, price = 2.5}', '40']);
   expect(said('backtrace')).toMatch(/#2 .* main \(\) at /);
   expect(stdout).toContain(ORDERS_OUTPUT);
+});
+
+test.each(['gdb', 'lldb'])('a component gets an engine that can run it, in %s', (binary) => {
+  const env = { PATH: dirname(shim(51)) + delimiter + process.env.PATH };
+  const commands = [`tbreak ${marked('cost')}`, 'run', 'p order->price', 'bt 3', 'continue'];
+  const { said, stdout, stderr } = debugWasm(orders({ linkFlags: componentLinkFlags() }), commands, { binary, env });
+  expect(said('p order->price'), stdout + stderr).toMatch(/ 2\.5$/m);
+  expect(said('bt 3')).toMatch(RegExp(`#2.*main.*${marked('main')}`));
+  expect(stdout).toContain(ORDERS_OUTPUT);
+});
+
+test('a component that is no command is refused', () => {
+  const path = inTemp('library.wasm');
+  writeFileSync(path, componentOf([readFileSync(orders())]));
+  const { status, stderr } = debugWasm(path, ['run']);
+  expect([status, stderr]).toEqual([1, expect.stringContaining('does not export wasi:cli/run')]);
 });
 
 test('a shim that starts nothing is refused', () => {

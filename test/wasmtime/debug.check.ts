@@ -3,8 +3,9 @@ import { writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { debugWasm } from '../debug/support.js';
-import { compileWasm, tempFolder, tool } from '../support/index.js';
-import { marked, ORDERS_OUTPUT, orders, pipeline, printed } from './support.js';
+import { compileWasm, output, tempFolder, tool } from '../support/index.js';
+import { componentLinkFlags } from '../toolchains/builds.js';
+import { marked, ORDERS_OUTPUT, orders, pipeline, printed, WAT_TO_WASM } from './support.js';
 
 const PATH = dirname(tool('wasmtime')) + delimiter + process.env.PATH;
 
@@ -54,6 +55,28 @@ test("each of a component's modules shows its own memory", () => {
   const ask = ['print scaled', 'print factor'];
   const commands = [`break ${marked('work', 'stage.c')}`, 'run', ...ask, 'continue', ...ask, 'up 2', ...ask];
   expect(printed(debug(pipeline(), commands).stdout).join(' ')).toBe('6 3 30 5 6 3');
+});
+
+test.each(['gdb', 'lldb'])('a component that imports WASI runs in %s', (binary) => {
+  const commands = [`tbreak ${marked('cost')}`, 'run', 'p order->price', 'continue'];
+  const { said, stdout } = debugWasm(orders({ linkFlags: componentLinkFlags() }), commands, { binary, env: { PATH } });
+  expect(said('p order->price')).toMatch(/ 2\.5$/m);
+  expect(stdout).toContain(ORDERS_OUTPUT);
+});
+
+test('a component that imports wasi:http is linked', () => {
+  const input = `(component (import "wasi:http/types@0.2.0" (instance (export "fields" (type (sub resource)))))
+    (core module $code (func (export "run") (result i32) i32.const 0))
+    (core instance $made (instantiate $code))
+    (func $run (result (result)) (canon lift (core func $made "run")))
+    (instance $command (export "run" (func $run)))
+    (export "wasi:cli/run@0.2.0" (instance $command)))`;
+  const path = join(tempFolder(), 'fetching.wasm');
+  writeFileSync(
+    path,
+    output('wasmtime-51/python', ['-c', WAT_TO_WASM], { input: Buffer.from(input), encoding: 'buffer' }),
+  );
+  expect(debugWasm(path, ['run'], { env: { PATH } }).stdout).toContain('exited normally');
 });
 
 test('a global is readable at a first stop that shows no other value', () => {

@@ -11,7 +11,7 @@ import { compileFor } from './hosts.js';
 const CORE_MODULE = 1;
 const COMPONENT = 4;
 const PREAMBLE_SIZE = 8;
-const WAT_TO_WASM = 'import sys, wasmtime; sys.stdout.buffer.write(wasmtime.wat2wasm(sys.stdin.read()))';
+export const WAT_TO_WASM = 'import sys, wasmtime; sys.stdout.buffer.write(wasmtime.wat2wasm(sys.stdin.read()))';
 
 export const orders = (options?) => compileWasm('wasmtime/orders.c', options);
 export const ORDERS_OUTPUT = '48 shipped for 5000000017';

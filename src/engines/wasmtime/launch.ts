@@ -10,6 +10,7 @@ import { checkedEntryPoint } from '../shared/entry-point.js';
 import { withOwnDefinitions } from '../shared/imports.js';
 import { shippedScript } from '../shared/tools.js';
 import { compile, compileWith, findWasmtime, type Wasmtime } from './compile.js';
+import { componentFlags } from './component-flags.js';
 import { link } from './linking.js';
 import { stopAtTraps, trapCommands } from './trap-stops.js';
 
@@ -23,8 +24,10 @@ async function prepareStarter(wasmtime: Wasmtime, flags: string[], wasm: Uint8Ar
 }
 
 export const launch: Launcher = async ({ modulePath, dirs, env, options, search, scratch }) => {
-  const wasmtime = await findWasmtime(scratch);
   const given = readFileSync(modulePath);
+  // In a component, Wasmtime would put traps in place of WASI's own interfaces too.
+  const importFlags = isComponent(given) ? componentFlags(given) : ['-W', 'unknown-imports-trap'];
+  const wasmtime = await findWasmtime(scratch);
   const path = join(scratch, 'attached.cwasm');
   const module = isComponent(given) ? undefined : withOwnDefinitions(new WasmModule(given));
   const linked = module && (await link(module, checkedEntryPoint(module), path, scratch));
@@ -36,7 +39,7 @@ export const launch: Launcher = async ({ modulePath, dirs, env, options, search,
   const last = linked?.starter ? await prepareStarter(wasmtime, flags, linked.starter, scratch) : path;
   const guest = [
     `--argv0=${basename(modulePath)}`,
-    ...['-S', 'inherit-env', '-W', 'unknown-imports-trap'],
+    ...['-S', 'inherit-env', ...importFlags],
     ...dirs.map(({ host, guest }) => `--dir=${host}::${guest}`),
   ];
   // `--env` would add a second value to an inherited variable, so additions go through the process.
