@@ -12,7 +12,18 @@ import gdb.xmethod
 # The package's folder is no place for a cache.
 wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
 sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
-from redwarf_for_gdb import interrupts, late_conditions, methods, pointers, printers, relay, reruns, returns, traps
+from redwarf_for_gdb import (
+    glue,
+    interrupts,
+    late_conditions,
+    methods,
+    pointers,
+    printers,
+    relay,
+    reruns,
+    returns,
+    traps,
+)
 
 sys.path.pop(0)
 sys.dont_write_bytecode = wrote_bytecode
@@ -31,4 +42,5 @@ if printers.find_printer not in gdb.pretty_printers:
     late_conditions.LateConditions()
     reruns.HeldBreakpoints()
     returns.Return()
+    glue.Stepping()
     interrupts.install()

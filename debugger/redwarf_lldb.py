@@ -10,7 +10,7 @@ import lldb
 
 # The package's folder is no place for a cache.
 wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-from redwarf_for_lldb import calls, classes, commands, conditions, containers, memory, numbers, pointers, traps
+from redwarf_for_lldb import calls, classes, commands, conditions, containers, glue, memory, numbers, pointers, traps
 
 sys.dont_write_bytecode = wrote_bytecode
 
@@ -44,6 +44,8 @@ class StopHook:
     def handle_stop(self, context, stream):
         traps.announce(context.GetThread(), stream)
         self.guard.update(context.GetTarget())
+        if not glue.stepping.should_stop(context.GetThread(), stream):
+            return False
         return not memory.guest_modules(context.GetTarget()) or conditions.should_stop(context.GetThread())
 
 

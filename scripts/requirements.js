@@ -38,9 +38,9 @@ export const DEBIAN_PACKAGES = [
 /** Each key is a folder of the tools folder, filled from conda-forge, PyPI (`pip`), crates.io or npm. */
 export const ENVIRONMENTS = {
   // Emscripten brings a Binaryen that refuses some of its flags.
-  binaryen: { conda: ['binaryen=121'], extra: true },
+  binaryen: { conda: ['binaryen=121'] },
   'dap-client': { npm: ['@vscode/debugadapter-testsupport@1.68.0'] },
-  emscripten: { conda: ['emscripten=4.0.9'], extra: true },
+  emscripten: { conda: ['emscripten=4.0.9'] },
   gdb18: { conda: ['gdb=18'] },
   lldb21: { conda: ['lldb=21'], extra: true },
   node22: { conda: ['nodejs=22'] },

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import gdb
+import redwarf_aborts
 import redwarf_traps
 from redwarf_values.names import MEMORY64
 
@@ -129,6 +130,11 @@ def signal_of(event: gdb.StopEvent) -> int | None:
     return redwarf_traps.SIGTRAP if is_trap else None
 
 
+def place_of(frame: gdb.Frame) -> redwarf_aborts.Place:
+    source = frame.find_sal().symtab
+    return redwarf_aborts.Place(frame.name() or "", source.filename if source else None)
+
+
 def announce(event: gdb.StopEvent) -> None:
     with contextlib.suppress(gdb.error):
         signal = signal_of(event)
@@ -138,5 +144,7 @@ def announce(event: gdb.StopEvent) -> None:
         text = redwarf_traps.describe(stop)
         if text:
             gdb.write(f"{text}\n")
-        if text and redwarf_traps.stub_kind(stop, stop.register("pc")):
-            gdb.execute("frame 1")
+        is_in_stub = text and redwarf_traps.stub_kind(stop, stop.register("pc"))
+        level = redwarf_aborts.level_to_show(text, map(place_of, inner_frames())) or (1 if is_in_stub else 0)
+        if level:
+            gdb.execute(f"frame {level}")

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 
 import lldb
+import redwarf_aborts
 import redwarf_traps
 from redwarf_values.names import MEMORY64
 
@@ -75,6 +77,15 @@ class Stop:
         return reader
 
 
+def frames_of(thread: lldb.SBThread) -> Iterator[lldb.SBFrame]:
+    """Unlike the thread's own iterator, this does not count them first."""
+    return itertools.takewhile(lldb.SBFrame.IsValid, map(thread.GetFrameAtIndex, itertools.count()))
+
+
+def place_of(frame: lldb.SBFrame) -> redwarf_aborts.Place:
+    return redwarf_aborts.Place(frame.GetFunctionName() or "", frame.GetLineEntry().GetFileSpec().fullpath)
+
+
 def announce(thread: lldb.SBThread, stream: lldb.SBStream) -> None:
     is_signal = thread.GetStopReason() == lldb.eStopReasonSignal
     if not is_signal or thread.GetStopReasonDataAtIndex(0) not in redwarf_traps.SIGNALS.values():
@@ -83,5 +94,8 @@ def announce(thread: lldb.SBThread, stream: lldb.SBStream) -> None:
     text = redwarf_traps.describe(stop)
     if text:
         stream.Print(f"{text}\n")
-    if text and redwarf_traps.stub_kind(stop, stop.register("pc")):
-        thread.SetSelectedFrame(1)
+    level = redwarf_aborts.level_to_show(text, map(place_of, frames_of(thread)))
+    if level:
+        stream.Print(f"{thread.GetFrameAtIndex(level)}".rstrip() + "\n")
+    if level or (text and redwarf_traps.stub_kind(stop, stop.register("pc"))):
+        thread.SetSelectedFrame(level or 1)

@@ -8,6 +8,7 @@ import { arrive, hasArrived, type SessionSettings } from '../shared/session-link
 import { type CompileRequest, compileDebuggable } from './compile.js';
 import { debugHint } from './debug-hint.js';
 import { withEagerHints } from './flags.js';
+import { withSignatures } from './glue/imports.js';
 import { findModuleFile } from './module-files.js';
 
 /** Enough frames to get past our own. */
@@ -61,7 +62,7 @@ export function compileForApplication(
     options,
     debugInfo,
     manyInstances: true,
-    construct: (marked) => construct(withEagerHints(marked, module)),
+    construct: (marked) => construct(withSignatures(withEagerHints(marked, module), module)),
   });
   const needsHint = isBare && !isIncidental && debugInfo.problems.length === 0;
   const messages = [...(needsHint ? [debugHint(module, modulePath)] : []), ...warnings, ...notes];

@@ -14,7 +14,7 @@ import { editModule, type SectionEdits } from '../../wasm/edit-module.js';
 import { writeMemoryRecord } from '../shared/memory-record.js';
 import { Demand } from './demand.js';
 import { isOwnProcess } from './flags.js';
-import { registerHostCode } from './host-code.js';
+import { noteEndOfCode, registerHostCode, unannouncedWrappers } from './host-code.js';
 import { layout } from './layout.js';
 import type { CompiledBody } from './map-function.js';
 import { identify, mapModule } from './map-module.js';
@@ -61,6 +61,7 @@ export function compileDebuggable(
   if (missing > 0) marked.notes.push(`Liftoff did not compile ${missing} functions, so they cannot be debugged`);
 
   registerHostCode(objects);
+  noteEndOfCode(compiled, objects);
   if (bodies.length > 0) {
     const { map, traps } = mapModule(module, bodies, manyInstances);
     const parsed = parseMap({ ...map, context: layout && cellContext(cell, layout) });
@@ -88,6 +89,6 @@ export function instantiateDebuggable<T>(
   if (isOwnProcess) useWholeStack();
   expectInstance(cell);
   const [result, objects] = watchCode(construct);
-  registerHostCode(objects);
+  registerHostCode([...objects, ...unannouncedWrappers(compiled)]);
   return { result, adopt: (instance) => adoptInstance(cell, instance) };
 }

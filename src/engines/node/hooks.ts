@@ -9,6 +9,7 @@ import { compileForApplication, say } from './application-module.js';
 import { instantiateDebuggable } from './compile.js';
 import { type Realm, watchContexts } from './contexts.js';
 import { configureApplication, withHintsHidden } from './flags.js';
+import { withThunks } from './glue/imports.js';
 import { layout, UNCHECKED_V8 } from './layout.js';
 import { watchModuleFiles } from './module-files.js';
 import { requireSupportedSystem } from './v8.js';
@@ -61,12 +62,13 @@ function succeeds(work: () => unknown): boolean {
 }
 
 /** Calls `construct` exactly once, whatever goes wrong around it: a start function has effects. */
-function watchInstance<T>(compiled: unknown, construct: () => T): T {
-  if (!succeeds(() => WebAssembly.Module.customSections(compiled as WebAssembly.Module, ''))) return construct();
+function watchInstance<T>(compiled: unknown, given: unknown, construct: (imports: unknown) => T): T {
+  if (!succeeds(() => WebAssembly.Module.customSections(compiled as WebAssembly.Module, ''))) return construct(given);
+  const imports = attempt(() => withThunks(compiled as WebAssembly.Module, given)) ?? given;
   let outcome: { result: T } | { error: unknown } | undefined;
   const once = (): void => {
     try {
-      outcome ??= { result: construct() };
+      outcome ??= { result: construct(imports) };
     } catch (error) {
       outcome = { error };
     }
@@ -111,7 +113,7 @@ function hookRealm(realm: Realm, session?: SessionSettings): void {
   /** As with the original, imports are read and the start function runs in a later task. */
   async function instantiateLater(module: WebAssembly.Module, imports: unknown): Promise<object> {
     await nextTask();
-    const instance = await watchInstance(module, () => instantiate(module, imports));
+    const instance = await watchInstance(module, imports, (linked) => instantiate(module, linked));
     return Object.assign(new OwnObject(), { module, instance });
   }
 
@@ -133,7 +135,7 @@ function hookRealm(realm: Realm, session?: SessionSettings): void {
       const module = tryCompile(source, options);
       return module
         ? instantiateLater(module, imports)
-        : watchInstance(source, () => instantiate(source, imports, options));
+        : watchInstance(source, imports, (linked) => instantiate(source, linked, options));
     },
     async compileStreaming(source, options) {
       const response = await source;
@@ -153,7 +155,8 @@ function hookRealm(realm: Realm, session?: SessionSettings): void {
       const source = hideHints(given);
       return tryCompile(source, options, type) ?? Reflect.construct(Module, [source, options], type);
     },
-    Instance: (args, type) => watchInstance(args[0], () => Reflect.construct(Instance, args, type)),
+    Instance: ([module, imports], type) =>
+      watchInstance(module, imports, (linked) => Reflect.construct(Instance, [module, linked], type)),
   };
 
   for (const [name, call] of Object.entries(functions)) {

@@ -1,12 +1,13 @@
 import { buildImage } from '../../../transform/image.js';
 import { Translator } from '../../../transform/translator.js';
 import { DebugOutput } from '../../../writer/debug-output.js';
-import { type Address, readBytes } from '../../jit/native.js';
+import { type Address, isTraced, mappings, readBytes } from '../../jit/native.js';
 import { GUARD_SIZE, registerGuardedImage, sweepImages } from '../../jit/register.js';
 import { parseMap } from '../../map/parse.js';
 import type { MapStub } from '../../map/types.js';
 import { WasmModule } from '../../read/wasm/module.js';
-import { ARCH, frameRows, hasMarker, IN_FRAME } from './processor.js';
+import { V8_MAJOR } from './layout.js';
+import { ARCH, frameRows, hasMarker, IN_FRAME, opensFrame } from './processor.js';
 import { builtinsRange, type CodeObject, codeRange } from './v8.js';
 
 const EMPTY_MODULE = Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0);
@@ -51,4 +52,30 @@ export function registerHostCode(announced: CodeObject[]): void {
     return { name: 'wasm-to-js', address, size, frame: frameRows(readBytes(address, size)) };
   });
   registerStubs(added[0].address, stubs);
+}
+
+const CODE_ALIGNMENT = 64;
+const codeEnds = new WeakMap<WebAssembly.Module, Address>();
+
+export function noteEndOfCode(compiled: WebAssembly.Module, announced: CodeObject[]): void {
+  const last = announced.at(-1);
+  if (last && V8_MAJOR < 12) codeEnds.set(compiled, last.address + last.size);
+}
+
+/**
+ * An import with another number of parameters than its type gets its wrapper during instantiation, and V8 11 does not
+ * announce that. Such wrappers follow the module's other code, and zeros follow them.
+ */
+export function unannouncedWrappers(instantiated: WebAssembly.Module): CodeObject[] {
+  const from = codeEnds.get(instantiated);
+  const limit = from && isTraced() && mappings().find(({ start, end }) => start < from && from <= end)?.end;
+  const found: CodeObject[] = [];
+  if (!limit) return found;
+  for (let address = Math.ceil(from / CODE_ALIGNMENT) * CODE_ALIGNMENT; address < limit; address += CODE_ALIGNMENT) {
+    const code = readBytes(address, CODE_ALIGNMENT);
+    if (code.every((byte) => byte === 0)) break;
+    if (opensFrame(code)) found.push({ address, size: 0, positions: [] });
+    if (found.length > 0) found[found.length - 1].size += CODE_ALIGNMENT;
+  }
+  return found;
 }

@@ -22,3 +22,6 @@ export function frameSlots(locals: ValueType[]): number[] {
     return -used;
   });
 }
+
+/** Whether the code starts with `push rbp; mov rbp, rsp`. */
+export const opensFrame = (code: Buffer): boolean => code.toString('hex', 0, 4) === '554889e5';

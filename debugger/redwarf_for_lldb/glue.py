@@ -1,0 +1,149 @@
+"""Takes `step`, `next` and `finish` through Emscripten's JavaScript wrappers."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+import lldb
+import redwarf_glue
+
+from .memory import execute
+from .traps import frames_of
+
+AVOIDED = "target.process.thread.step-avoid-regexp"
+
+
+def has_line(frame: lldb.SBFrame) -> bool:
+    return bool(frame.GetLineEntry().GetFileSpec().IsValid())
+
+
+def function_names(module: lldb.SBModule) -> dict[int, str]:
+    members = module.FindFirstType("__wasm_table").GetEnumMembers()
+    return {member.GetValueAsUnsigned(): member.GetName().replace("wasm.", "", 1) for member in members}
+
+
+def run(thread: lldb.SBThread, command: str) -> str:
+    debugger = thread.GetProcess().GetTarget().GetDebugger()
+    return execute(debugger, command, lldb.SBExecutionContext(thread)).GetOutput() or ""
+
+
+def is_stepping_in(thread: lldb.SBThread) -> bool:
+    active = run(thread, f"thread plan list {thread.GetIndexID()}").partition("Completed plan stack")[0]
+    return "Stepping in" in active
+
+
+class RunTo:
+    """A thread plan that runs to an address. A step that returns then goes on to the caller's next line."""
+
+    def __init__(self, plan: lldb.SBThreadPlan, arguments: lldb.SBStructuredData, _: Any = None) -> None:
+        self.plan, self.thread = plan, plan.GetThread()
+        self.description = arguments.GetValueForKey("description").GetStringValue(100)
+        self.ends_line = arguments.GetValueForKey("ends_line").GetBooleanValue()
+        address = (
+            self.thread.GetProcess()
+            .GetTarget()
+            .ResolveLoadAddress(arguments.GetValueForKey("address").GetUnsignedIntegerValue())
+        )
+        plan.SetStopOthers(False)
+        self.part = plan.QueueThreadPlanForRunToAddress(address)
+        self.part.SetStopOthers(False)
+
+    @staticmethod
+    def queue(thread: lldb.SBThread, address: int, description: str, ends_line: bool = False) -> None:
+        arguments = lldb.SBStructuredData()
+        arguments.SetFromJSON(json.dumps({"address": address, "description": description, "ends_line": ends_line}))
+        thread.StepUsingScriptedThreadPlan("redwarf_lldb.glue.RunTo", arguments, False)
+
+    def explains_stop(self, _event: lldb.SBEvent) -> bool:
+        return False
+
+    def is_stale(self) -> bool:
+        return False
+
+    def should_step(self) -> bool:
+        return False
+
+    def should_stop(self, _event: lldb.SBEvent) -> bool:
+        if not self.part.IsPlanComplete():
+            return False
+        frame, target = self.thread.GetFrameAtIndex(0), self.thread.GetProcess().GetTarget()
+        row = frame.GetLineEntry()
+        if self.ends_line and row.GetStartAddress() != frame.GetPCAddress():
+            self.ends_line = False
+            is_in = self.description == "step in"
+            queue = self.plan.QueueThreadPlanForStepInRange if is_in else self.plan.QueueThreadPlanForStepOverRange
+            self.part = queue(frame.GetPCAddress(), row.GetEndAddress().GetLoadAddress(target) - frame.GetPC())
+            return False
+        self.plan.SetPlanComplete(True)
+        return True
+
+    def stop_description(self, stream: lldb.SBStream) -> None:
+        stream.Print(self.description)
+
+
+class Stepping:
+    """No script hears of a step before it starts. So each stop arms a breakpoint, whose first hit finds out."""
+
+    def __init__(self) -> None:
+        self.forwarding = lldb.SBBreakpoint()
+        # By thread: where the guest returns into a wrapper, and where that returns to the guest.
+        self.returns: dict[int, tuple[int, int]] = {}
+
+    def should_stop(self, thread: lldb.SBThread, stream: lldb.SBStream) -> bool:
+        target = thread.GetProcess().GetTarget()
+        if not target.FindFunctions(redwarf_glue.FORWARDING, lldb.eFunctionNameTypeFull).GetSize():
+            return True
+        if not self.forwarding.IsValid():
+            run(thread, f"breakpoint set --fullname {redwarf_glue.FORWARDING} --skip-prologue false")
+            self.forwarding = target.GetBreakpointAtIndex(target.GetNumBreakpoints() - 1)
+            self.forwarding.SetScriptCallbackFunction("redwarf_lldb.glue.on_forwarding")
+        self.forwarding.SetEnabled(True)
+        if self.leave_wrapper(thread, stream):
+            return False
+        crossing = redwarf_glue.nearest_crossing(frames_of(thread), lambda frame: frame.name or "", has_line)
+        if crossing:
+            inside, outside = (
+                thread.GetFrameAtIndex(level).GetPC() for level in (crossing.innermost, crossing.thunk + 1)
+            )
+            self.returns[thread.GetThreadID()] = inside, outside
+        return True
+
+    def leave_wrapper(self, thread: lldb.SBThread, stream: lldb.SBStream) -> bool:
+        inside, outside = self.returns.pop(thread.GetThreadID(), (0, 0))
+        description = thread.GetStopDescription(100).replace("-", " ")
+        if thread.GetFrameAtIndex(0).GetPC() != inside or description not in ("step in", "step over", "step out"):
+            return False
+        if thread.GetStopReturnValue().IsValid():
+            stream.Print(f"Return value: {thread.GetStopReturnValue()}\n")
+        RunTo.queue(thread, outside, description, ends_line=description != "step out")
+        return True
+
+    def await_callee(self, frame: lldb.SBFrame) -> None:
+        thread = frame.GetThread()
+        target, thunk, caller = thread.GetProcess().GetTarget(), thread.GetFrameAtIndex(1), thread.GetFrameAtIndex(2)
+        if not has_line(caller):
+            return
+        index = frame.FindRegister(redwarf_glue.INDEX_REGISTER).GetValueAsUnsigned()
+        name = redwarf_glue.forwarded_name(thunk.name or "", index, lambda: function_names(caller.GetModule()))
+        found = (
+            [place.GetFunction() for place in target.FindFunctions(name, lldb.eFunctionNameTypeFull)] if name else []
+        )
+        functions = [function for function in found if function.GetStartAddress().GetLineEntry().GetLine()]
+        avoided = target.GetDebugger().GetSetting(AVOIDED).GetStringValue(1 << 20)
+        if len(functions) == 1 and not (avoided and re.search(avoided, functions[0].GetName())):
+            run(thread, "thread plan discard 1")
+            entry = functions[0].GetStartAddress().GetLoadAddress(target)
+            RunTo.queue(thread, entry + functions[0].GetPrologueByteSize(), "step in")
+
+
+stepping = Stepping()
+
+
+def on_forwarding(frame: lldb.SBFrame, _location: lldb.SBBreakpointLocation, _: Any) -> bool:
+    if is_stepping_in(frame.GetThread()):
+        stepping.await_callee(frame)
+    elif not any(map(is_stepping_in, frame.GetThread().GetProcess())):
+        stepping.forwarding.SetEnabled(False)
+    return False
