@@ -17,6 +17,7 @@ from redwarf_for_gdb import (
     interrupts,
     late_conditions,
     methods,
+    no_guest,
     pointers,
     printers,
     relay,
@@ -44,3 +45,4 @@ if printers.find_printer not in gdb.pretty_printers:
     returns.Return()
     glue.Stepping()
     interrupts.install()
+    no_guest.install()

@@ -88,7 +88,11 @@ class Memory(model.Memory):
         address = self.module.FindFirstGlobalVariable(self.target, SYMBOL).GetLoadAddress()
         if address != lldb.LLDB_INVALID_ADDRESS:
             return address
-        found = re.search(rf"^(0x[0-9a-f]+): .*{SYMBOL}", self.list_variables(SYMBOL), re.MULTILINE)
+        # Given a name, the command ignores `--shlib`, and lists each guest's variable in turn.
+        guests = guest_modules(self.target)
+        owners = [guest for guest in guests for _ in guest.FindGlobalVariables(self.target, SYMBOL, 2**16)]
+        lines = [line for line in self.list_variables(SYMBOL).splitlines() if f"{SYMBOL} = " in line]
+        found = len(lines) == len(owners) and re.match(r"(0x[0-9a-f]+): ", lines[owners.index(self.module)])
         if not found:
             raise Unavailable("this frame does not tell where linear memory is")
         return int(found[1], 16)

@@ -4,7 +4,7 @@ import { InputError } from '../read/errors.js';
 import { UsageError } from './errors.js';
 
 /** What `redwarf debug` was given. `run ARGUMENTS` replaces `args`. */
-export type Subject = { module: string; args: string[] } | { command: string[]; args: string[] };
+export type Subject = { module: string; args: string[] } | { command: string[]; args: string[] } | { pid: number };
 
 const SCRIPT = /\.[cm]?[jt]s$/;
 
@@ -13,9 +13,12 @@ const isModule = (word: string): boolean =>
   /^-$|\.(wasm|wat)$/i.test(word) || (isFile(word) && headOf(word).toString('latin1').startsWith('\0asm'));
 
 /** `rest` is what follows `--`. */
-export function subjectOf(file: string | undefined, rest: string[]): Subject {
+export function subjectOf(file: string | undefined, rest: string[], pid?: number): Subject {
   const [first, ...args] = file === undefined ? rest : [file, ...rest];
-  if (first === undefined) throw new UsageError('name a module or a Node script, or a command after --');
+  if (pid !== undefined && first !== undefined) throw new UsageError('--pid takes no file and no command');
+  if (pid !== undefined) return { pid };
+  if (first === undefined)
+    throw new UsageError('name a module or a Node script, a command after --, or a process with --pid');
   if (!SCRIPT.test(first) || isModule(first)) {
     return file !== undefined || isModule(first) ? { module: first, args } : { command: [first], args };
   }

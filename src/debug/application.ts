@@ -1,7 +1,10 @@
 // `redwarf debug` on a command of the user's own: a Node application, or a native host.
 import { join } from 'node:path';
+import type { Launch } from '../engines/engine.js';
 import { type Arrival, preloadOption, type SessionSettings } from '../engines/shared/session-link.js';
+import { shippedScript } from '../engines/shared/tools.js';
 import { isTraced } from '../jit/native.js';
+import { reattach } from './artifacts.js';
 import { executableOf } from './command-line.js';
 import { Lobby } from './lobby.js';
 import { LINKER_GAP } from './null-size.js';
@@ -24,21 +27,37 @@ function warnIfUnseen({ pid }: Arrival): void {
   );
 }
 
+/** A program that we did not build, on any engine. */
+export function hostLaunch(program: string, entries: string[] = []): Launch {
+  const gdb = ['with language c -- set $_redwarf_foreign_host = 1', `source ${shippedScript('wasmtime_gdb.py')}`];
+  // The GDB script stops there, to tell the relay where memory is.
+  gdb.push(`with language c -- set $_redwarf_entries = "${entries.join(' ')} "`);
+  return { program, args: [], commands: { gdb } };
+}
+
 /** Starts a debugger on the command, waits for it and gives its exit code. */
 export function runApplication(application: Application): Promise<number> {
-  const { command, args, env, options, search, showHost } = application;
+  const { command, env, options, search, showHost } = application;
   const { program, args: first } = executableOf(command[0]);
-  return withDebugger(application, undefined, async ({ addresses, scratch, start }) => {
+  return withDebugger(application, undefined, async ({ kind, addresses, scratch, start }) => {
+    const translation = { options: { ...options, addresses }, search };
+    const { args, entries } = await reattach(application.args, translation, join(scratch, 'artifacts'));
     const lobby = new Lobby(join(scratch, 'lobby'));
     lobby.onArrival = warnIfUnseen;
-    const preload = preloadOption({ options: { ...options, addresses }, search, lobby: lobby.folder });
+    const settings = { ...translation, lobby: lobby.folder };
+    // GDB's script does that for any command. No script hears of an exit in LLDB.
+    const preload = preloadOption({ ...settings, reportsIdleness: kind === 'lldb' });
     const NODE_OPTIONS = `${preload} ${env.NODE_OPTIONS ?? process.env.NODE_OPTIONS ?? ''}`.trim();
     try {
       return await start({
-        launch: { program, args: [...first, ...command.slice(1)], env: { ...env, NODE_OPTIONS } },
+        launch: {
+          ...hostLaunch(program, entries),
+          args: [...first, ...command.slice(1)],
+          env: { ...env, NODE_OPTIONS },
+        },
         args,
         lobby,
-        guestSpace: { nullSize: LINKER_GAP, wraps: !showHost, hasSeveralMemories: true },
+        guestSpace: { nullSize: LINKER_GAP, wraps: !showHost, hasSeveralMemories: true, findsBases: !showHost },
       });
     } finally {
       lobby.close();

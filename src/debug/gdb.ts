@@ -92,6 +92,7 @@ export async function gdbInvocation(plan: Plan): Promise<Invocation> {
       ...(frontEnd ? [`--interpreter=${frontEnd.interpreter}`] : []),
       ...['-q', '-x', setup, '-x', shippedScript('redwarf_gdb.py')],
       ...['-ex', `set args ${plan.args.map(gdbWord).join(' ')}`],
+      ...(plan.attachTo ? ['-ex', 'set exec-file-mismatch off', '-ex', `attach ${plan.attachTo}`] : []),
       ...batchArguments(plan),
     ],
     // The relay answers only after this, and GDB waits for the relay before it reads the program.

@@ -57,6 +57,7 @@ export function lldbInvocation(plan: Plan): Invocation {
     ...(existsSync(script) ? [`command script import ${lldbWord(script)}`] : []),
     ...(launch.commands?.lldb ?? []),
     ...(plan.sourceCommands?.lldb ?? []),
+    ...(plan.attachTo ? [`process attach --pid ${plan.attachTo}`] : []),
   ];
   const streams = plan.batch === undefined ? undefined : batchStreams(plan.scratch);
   const setup = scratchFile(plan, 'setup.lldb', [...commands, ...(streams?.commands ?? [])]);

@@ -2,6 +2,7 @@
 // of each host file: enough to unwind and to name frames, under names that no guest has. It also loads much faster.
 import { closeSync, existsSync, fstatSync, mkdirSync, openSync, readSync, symlinkSync, writeSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { NAMES } from '../../transform/pointers/protocol.js';
 import { ByteWriter } from '../../writer/bytes.js';
 import { addString, SYMBOL_TABLE, stringTable, writeSectionHeader } from '../../writer/elf.js';
 import { artifactCursor, ElfFile, type ElfSection } from '../native/elf.js';
@@ -11,6 +12,7 @@ import { unlessDamaged } from '../read/errors.js';
 import { startsWith, writeHostName } from './host-names.js';
 
 const KEPT_SECTIONS = ['.interp', '.dynamic', '.eh_frame'];
+const READ_SECTIONS = [...KEPT_SECTIONS, '.debug_str', '.gnu_debuglink'];
 const KEPT_SYMBOLS = ['__jit_debug_descriptor', '__jit_debug_register_code', '_dl_debug_state', '_r_debug'].map(
   (name) => new TextEncoder().encode(`${name}\0`),
 );
@@ -33,7 +35,7 @@ function readNeededParts(file: number): ElfFile | undefined {
     if (section) load(section.offset, section.size);
   }
   const elf = new ElfFile(bytes);
-  for (const { name, offset, size } of elf.sections) if (KEPT_SECTIONS.includes(name)) load(offset, size);
+  for (const { name, offset, size } of elf.sections) if (READ_SECTIONS.includes(name)) load(offset, size);
   return elf;
 }
 
@@ -66,6 +68,18 @@ function renamedSymbols(elf: ElfFile, strings: ByteWriter): Uint8Array {
     else writeHostName(strings, names, start);
   }
   return table.subarray(0, length);
+}
+
+/** Whether `attach` has put a guest's DWARF into this file, or into a debug file beside it. */
+function holdsGuest(elf: ElfFile, path: string): boolean {
+  const contents = (name: string): Buffer => {
+    const { buffer, byteOffset, length } = elf.section(name)?.data ?? new Uint8Array();
+    return Buffer.from(buffer, byteOffset, length);
+  };
+  const [link] = contents('.gnu_debuglink').toString().split('\0');
+  return (
+    contents('.debug_str').includes(`${NAMES.memory}\0`) || (link !== '' && existsSync(resolve(dirname(path), link)))
+  );
 }
 
 /** A sparse file. Sections keep their numbers and places, so symbols and program headers stay true. */
@@ -119,14 +133,14 @@ export class Outlines {
     mkdirSync(root);
   }
 
-  /** A file that cannot be outlined stands for itself. */
+  /** A file that holds a guest, or cannot be outlined, stands for itself. */
   add(path: string): void {
     // Not `join`: GDB keeps the `..` parts too.
     const outline = this.root + path;
     if (!resolve(outline).startsWith(`${this.root}/`) || existsSync(outline) || !existsSync(path)) return;
     mkdirSync(dirname(outline), { recursive: true });
     const elf = withFile(path, 'r', (file) => unlessDamaged(() => readNeededParts(file)));
-    if (!elf) symlinkSync(path, outline);
+    if (!elf || holdsGuest(elf, path)) symlinkSync(path, outline);
     else {
       withFile(outline, 'wx', (file) => {
         for (const [offset, bytes] of outlinePieces(elf)) writeSync(file, bytes, 0, bytes.length, offset);

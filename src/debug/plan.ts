@@ -30,6 +30,8 @@ export interface Plan {
   guestSpace: GuestSpace;
   /** Where the processes of an application announce themselves. */
   lobby?: Lobby;
+  /** A running process of `launch.program`, to begin with. */
+  attachTo?: number;
   showHost: boolean;
   scratch: string;
 }

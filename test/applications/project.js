@@ -1,7 +1,7 @@
 // Small Node projects around fixtures/applications/shelf.c, and sessions on them.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { compileWasm, fixture, tempFolder } from '../support/index.js';
+import { commandFile, compileWasm, fixture, redwarf, tempFolder, tool } from '../support/index.js';
 
 const SOURCE = fixture('applications/shelf.c');
 
@@ -9,11 +9,10 @@ const SOURCE = fixture('applications/shelf.c');
 export const SHELVED = `shelf.c:${readFileSync(SOURCE, 'utf8').split('// shelved')[0].split('\n').length}`;
 
 /** A build whose globals are `NAME_total` and `NAME_label`. */
-export function shelf(name, { flags = [], linkFlags = [], ...options } = {}) {
-  return compileWasm(SOURCE, {
+export function shelf(name, { flags = [], linkFlags = [], more = [] } = {}) {
+  return compileWasm([SOURCE, ...more], {
     flags: [`-DSHELF=${name}`, ...flags],
     linkFlags: ['-nostdlib', '-Wl,--no-entry', ...linkFlags],
-    ...options,
   });
 }
 
@@ -31,3 +30,18 @@ export function project(files) {
   }
   return folder;
 }
+
+/** All that `redwarf debug` prints, when it is started in `cwd`. */
+export function debug(cwd, subject, commands, binary = 'gdb') {
+  const { stdout, stderr } = redwarf(
+    ['debug', '--debugger', tool(binary), '--batch', commandFile(commands), ...subject],
+    { cwd, env: { NO_COLOR: '1' } },
+  );
+  return stdout + stderr;
+}
+
+/** CommonJS that has the functions of `shelf.cjs`. */
+export const script = (code) => `const { compile, load } = require('./shelf.cjs');\n${code}`;
+
+/** What GDB's watchpoints reported, in order. */
+export const newValues = (text) => Array.from(text.matchAll(/^New value = (?:\(.*\) )?(.*)$/gm), ([, value]) => value);

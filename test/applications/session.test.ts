@@ -4,20 +4,9 @@ import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { onTerminal } from '../debug/support.js';
 import { printed } from '../engines/node/support.js';
-import { cliPath, commandFile, output, redwarf, root, tool } from '../support/index.js';
-import { project, SHELVED, shelf } from './project.js';
+import { cliPath, output, redwarf, root } from '../support/index.js';
+import { debug, newValues, project, SHELVED, script, shelf } from './project.js';
 
-/** All that `redwarf debug` prints, when it is started in `cwd`. */
-function debug(cwd, subject, commands, binary = 'gdb') {
-  const { stdout, stderr } = redwarf(
-    ['debug', '--debugger', tool(binary), '--batch', commandFile(commands), ...subject],
-    { cwd, env: { NO_COLOR: '1' } },
-  );
-  return stdout + stderr;
-}
-
-const script = (code) => `const { compile, load } = require('./shelf.cjs');\n${code}`;
-const newValues = (text) => Array.from(text.matchAll(/^New value = (?:\(.*\) )?(.*)$/gm), ([, value]) => value);
 const isAlive = (pid) => existsSync(`/proc/${pid}`) && !/State:\sZ/.test(readFileSync(`/proc/${pid}/status`, 'utf8'));
 
 async function eventually(holds) {
@@ -86,6 +75,12 @@ describe('several memories', () => {
       expect.stringContaining('"right"'),
     ]);
     expect(newValues(text)).toEqual(['3']);
+  });
+
+  test('LLDB follows a pointer in the memory of its frame', () => {
+    const commands = [`b ${SHELVED}`, 'run', 'c', 'c', 'p book->next->pages', 'c', 'p book->next->pages'];
+    expect(debug(folder, ['modules.js'], commands, 'lldb').match(/^\(int\) \d+/gm)).toEqual(['(int) 20', '(int) 1']);
+    expect(debug(folder, ['instances.js'], commands, 'lldb').match(/^\(int\) \d+/gm)).toEqual(['(int) 20', '(int) 1']);
   });
 
   test('so has each instance', () => {

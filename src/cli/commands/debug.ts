@@ -19,6 +19,11 @@ function variable(value: string): [string, string] {
   return [name, text];
 }
 
+function processId(value: string | string[]): number {
+  if (!/^[1-9]\d*$/.test(last(value))) throw new UsageError(`--pid takes a process id, not "${value}"`);
+  return Number(last(value));
+}
+
 /** Node has replaced any such bytes by now. */
 function requireUtf8(): void {
   if (process.platform !== 'linux' || isUtf8(readFileSync('/proc/self/cmdline'))) return;
@@ -52,6 +57,12 @@ export const flags = {
     describe: "mi: serve a front end that speaks GDB's machine interface. dap is only for redwarf dap",
   },
   tty: { ...pathFlag("With --interpreter: the terminal for the program's streams"), implies: 'interpreter' },
+  pid: {
+    type: 'string',
+    requiresArg: true,
+    coerce: processId,
+    describe: 'Attach to a process that has registered its code',
+  },
   dir: {
     type: 'string',
     array: true,
@@ -109,6 +120,13 @@ async function debugCommand(
   return runApplication({ ...choice, command, args, env: argv.env ?? {}, options, search: fileSearch('-', argv) });
 }
 
+async function debugProcess(pid: number, argv: Arguments, choice: DebuggerChoice): Promise<number> {
+  const tooLate = [...MODULE_ONLY, ...Object.keys(moduleFlags), 'env'].find((name) => name in argv);
+  if (tooLate) throw new UsageError(`--${tooLate} cannot apply to a process that is running`);
+  const { attachToProcess } = await import('../../debug/running-process.js');
+  return attachToProcess(pid, choice);
+}
+
 export const debug: CommandModule<object, Arguments> = {
   command: 'debug [file]',
   describe: 'Run a module, a Node script or any command under GDB or LLDB',
@@ -121,13 +139,14 @@ export const debug: CommandModule<object, Arguments> = {
       .example('$0 debug app.wasm', 'Debug in GDB, on Node')
       .example('$0 debug app.js', 'Debug the modules that a Node program loads')
       .example('$0 debug -- npm test', 'The same for a command')
+      .example('$0 debug --pid 1234', 'Attach to a running process')
       .example('$0 debug app.wasm --dir . -- input.txt', 'Give the program a folder and an argument')
       .example('$0 debug app.wasm --debugger lldb --batch commands.txt', 'Run a script in LLDB'),
   async handler(argv) {
     requireUtf8();
     const { readInput } = await import('../files.js');
     const { subjectOf } = await import('../debug-subject.js');
-    const subject = subjectOf(argv.file, argv['--'] ?? []);
+    const subject = subjectOf(argv.file, argv['--'] ?? [], argv.pid);
     const choice: DebuggerChoice = {
       debugger: argv.debugger,
       batch: argv.batch === undefined ? undefined : new TextDecoder().decode(await readInput(argv.batch)),
@@ -135,8 +154,8 @@ export const debug: CommandModule<object, Arguments> = {
       relay: argv.relay,
       showHost: argv['show-host'] ?? false,
     };
-    process.exitCode = await ('module' in subject
-      ? debugModule(subject.module, subject.args, argv, choice)
-      : debugCommand(subject.command, subject.args, argv, choice));
+    if ('module' in subject) process.exitCode = await debugModule(subject.module, subject.args, argv, choice);
+    else if ('pid' in subject) process.exitCode = await debugProcess(subject.pid, argv, choice);
+    else process.exitCode = await debugCommand(subject.command, subject.args, argv, choice);
   },
 };

@@ -1,8 +1,8 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { EnvironmentError } from '../../system/errors.js';
 import type { ShellCommand } from '../relay/run-settings.js';
 import { Registers } from './registers.js';
-import { spawnTraced } from './system.js';
+import { seize, spawnTraced } from './system.js';
 import { Tracee } from './tracee.js';
 
 const SYSCALL = [0x0f, 0x05];
@@ -47,6 +47,19 @@ export async function startTracee(command: ShellCommand, withChildren: boolean):
   // The thread is still inside execve; this step only leaves it.
   tracee.stepOnce(tracee.pid);
   blockLowHeap(tracee);
+  return tracee;
+}
+
+/** Stops a running process. */
+export function attachTracee(pid: number): Tracee {
+  if (!seize(pid)) throw new EnvironmentError(`process ${pid} cannot be traced`);
+  const tracee = new Tracee(pid);
+  // A thread may start another before it is seized itself.
+  for (let isComplete = false; !isComplete; ) {
+    const seized = readdirSync(`/proc/${pid}/task`).map(Number).filter(seize);
+    tracee.stopWith(seized);
+    isComplete = seized.length === 0;
+  }
   return tracee;
 }
 

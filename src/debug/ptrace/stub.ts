@@ -8,8 +8,9 @@ import { type JitMirror, MESSENGER } from './jit-mirror.js';
 import { auxiliaryVector, Loader, programOf } from './libraries.js';
 import { procFiles } from './proc-files.js';
 import { Registers } from './registers.js';
+import { heapOf, startsLinearMemory } from './reservations.js';
 import { toLinuxSignal, toProtocolSignal } from './signals.js';
-import { startTracee } from './start.js';
+import { attachTracee, startTracee } from './start.js';
 import { signalInfo } from './system.js';
 import type { Action, Stop, Tracee } from './tracee.js';
 
@@ -48,6 +49,10 @@ export class PtraceStub implements Stub {
   private tracee?: Tracee;
   private loader?: Loader;
   private children?: Children;
+  private wasAttached = false;
+  /** At this stop. */
+  private heap?: ReturnType<typeof heapOf>;
+  private hasGuestForm = false;
   private inLoader = false;
   private lastStop = NO_PROCESS;
   private selected = 0;
@@ -67,14 +72,22 @@ export class PtraceStub implements Stub {
   }
 
   close(): void {
-    this.tracee?.kill();
+    if (this.wasAttached) this.tracee?.detach();
+    else this.tracee?.kill();
     this.forget();
   }
 
   isDebuggerData(address: bigint): boolean {
     const at = Number(address);
     const isInList = at === this.jitDescriptor || this.loader?.isInProgram(at);
+    // A process that we did not start may have its heap, and the engine's objects, among the guest's addresses.
+    if (this.wasAttached && this.tracee) this.heap ??= heapOf(this.tracee.pid);
+    if (this.heap?.some(({ start, end }) => start <= at && at < end)) return true;
     return this.inLoader || isInList || Math.abs(at - this.pc) < CODE_WINDOW;
+  }
+
+  isMemoryBase(address: number): boolean {
+    return this.tracee !== undefined && !this.hasGuestForm && startsLinearMemory(this.tracee.pid, address);
   }
 
   memoriesOf(record: number): ModuleMemories {
@@ -91,6 +104,7 @@ export class PtraceStub implements Stub {
   /** Shows GDB a child that is about to register code. */
   admit(arrival: Arrival): void {
     const { tracee, view } = this;
+    this.hasGuestForm = true;
     if (!tracee || !view.mirrorPath || arrival.pid === tracee.pid) return;
     this.children ??= new Children(tracee, view.mirrorPath, view.prepare);
     this.children.admit(arrival);
@@ -120,7 +134,7 @@ export class PtraceStub implements Stub {
         if (rest[0] === 'g' && tidOf(rest.slice(1)) > 0) this.select(tidOf(rest.slice(1)));
         return OK;
       case 'qAttached':
-        return '0';
+        return this.wasAttached ? '1' : '0';
       case 'qfThreadInfo':
       case 'qsThreadInfo':
         return 'l';
@@ -139,7 +153,10 @@ export class PtraceStub implements Stub {
         return 'vCont;c;C;s;S;r';
       case 'vRun':
         return this.run(name + rest);
+      case 'vAttach':
+        return this.attach(number(rest.slice(1)));
       case 'vKill':
+        this.tracee?.kill();
         this.close();
         return OK;
     }
@@ -243,6 +260,21 @@ export class PtraceStub implements Stub {
     return this.report({ kind: 'step', tid: tracee.pid }, tracee);
   }
 
+  private attach(pid: number): string {
+    this.close();
+    const tracee = attachTracee(pid);
+    this.tracee = tracee;
+    this.wasAttached = true;
+    tracee.isShown = this.isShown;
+    this.enterProgram(tracee);
+    this.prepareLibraries();
+    return this.stopReply(pid, new Registers(pid).get('rip'), '00', tracee);
+  }
+
+  private prepareLibraries(): void {
+    for (const { path } of this.loader?.libraries().slice(1) ?? []) this.view.prepare(path);
+  }
+
   private enterProgram({ pid, memory }: Tracee): void {
     this.loader = new Loader(pid, memory);
     this.view.prepare(programOf(pid));
@@ -284,8 +316,9 @@ export class PtraceStub implements Stub {
 
   private stopReply(tid: number, pc: number, reason: string, { members, pid }: Tracee): string {
     this.pc = pc;
+    this.heap = undefined;
     this.inLoader = pc === this.loader?.hook || reason.includes('library');
-    if (this.inLoader) for (const { path } of this.loader?.libraries().slice(1) ?? []) this.view.prepare(path);
+    if (this.inLoader) this.prepareLibraries();
     this.select(tid);
     // The loader's list is that of the process that was started.
     if (this.inLoader) members.currentPid = pid;
@@ -306,6 +339,7 @@ export class PtraceStub implements Stub {
 
   private forget(): void {
     this.tracee = this.children = undefined;
+    this.wasAttached = this.hasGuestForm = false;
     this.lastStop = NO_PROCESS;
     this.shown.clear();
   }

@@ -118,6 +118,11 @@ function spawnShell({ script, env, randomize }: ShellCommand, fd3: number): numb
   return pid[0];
 }
 
+const FOLLOWING = OPTIONS.markSyscalls | OPTIONS.traceClone | OPTIONS.traceExec;
+
+/** Traces a thread of someone else's process, which outlives us. */
+export const seize = (tid: number): boolean => ptrace(PTRACE.seize, tid, 0, FOLLOWING);
+
 /** Starts a shell and traces it before it runs the command. Gives its process id. */
 export function spawnTraced(command: ShellCommand, withChildren: boolean = false): number {
   const ends = new Int32Array(2);
@@ -132,8 +137,7 @@ export function spawnTraced(command: ShellCommand, withChildren: boolean = false
       closeSync(theirs);
     }
     readSync(ours, Buffer.alloc(1));
-    const options = OPTIONS.markSyscalls | OPTIONS.traceClone | OPTIONS.traceExec | OPTIONS.exitKill;
-    if (!ptrace(PTRACE.seize, pid, 0, options | (withChildren ? OPTIONS.traceForks : 0))) {
+    if (!ptrace(PTRACE.seize, pid, 0, FOLLOWING | OPTIONS.exitKill | (withChildren ? OPTIONS.traceForks : 0))) {
       throw new EnvironmentError(
         `this system forbids ptrace (${getSystemErrorName(-koffi.errno())}), which debuggers need: in a container add ` +
           '--cap-add=SYS_PTRACE; elsewhere check that "sysctl kernel.yama.ptrace_scope" is 0 or 1',

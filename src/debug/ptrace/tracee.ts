@@ -152,6 +152,12 @@ export class Tracee {
     }
   }
 
+  /** Stops all threads, with these that have just been seized. */
+  stopWith(tids: number[]): void {
+    for (const tid of tids) this.thread(tid);
+    this.stopAll();
+  }
+
   interrupt(): void {
     this.interrupted = true;
     this.wake();

@@ -6,12 +6,18 @@ const HOST_SPACE = 1n << 47n;
 /** Every address below this belongs to the guest. */
 const GUEST_SPACE = 1n << 32n;
 
+const HOST_FORM_LIMITS =
+  'this code has DWARF for a plain debugger. Cast pointers to long to compare them, use "watch -l" on globals, and do ' +
+  "not compare a Rust slice's elements, which are arrays of one. To lift that, start Node with REDWARF_ATTACH=gdb, or " +
+  "name the host's NAME.cwasm in the command, with NAME.wasm beside it";
+const ZERO_WORD = '00'.repeat(8);
+
 const ACCESS = /^([mM]|[zZ][234],)([\da-f]+)(,.*)$/s;
 /** The GDB script's question, before it prints a pointer. */
 const IS_WIDENED = 'qredwarf.IsWidened:';
 /** Its question at a fault, whose address is the host's. */
 const MEMORY_BASE = 'qredwarf.MemoryBase';
-const RESUME = /^(vCont;|vRun;|[cCsS])/;
+const RESUME = /^(vCont;|vRun;|vAttach;|[cCsS])/;
 const WATCH_HIT = /(?<=^T.*watch:)[\da-f]+/;
 
 const addressIn = (packet: string): bigint => BigInt(`0x${(ACCESS.exec(packet) as string[])[2]}`);
@@ -28,6 +34,11 @@ export interface GuestSpace {
   wraps: boolean;
   /** Whether another base means another memory, rather than that the only one has moved. */
   hasSeveralMemories?: boolean;
+  /**
+   * For DWARF in the host form, which announces nothing but adds the memory's base to each address. Reading that base
+   * then counts as an announcement, and gives 0.
+   */
+  findsBases?: boolean;
 }
 
 /**
@@ -47,6 +58,9 @@ export class GuestMemory implements Stub {
   private readonly lastMemories = new Map<number, bigint>();
   /** The last location was in another memory than the one being served, so its pointers must not be followed. */
   private isAbroad = false;
+  /** The last packet read a memory's base. */
+  private gaveZero = false;
+  private hasExplained = false;
 
   constructor(
     private readonly host: Stub,
@@ -62,6 +76,11 @@ export class GuestMemory implements Stub {
   }
 
   request(packet: string): string | Promise<string> {
+    const gaveZero = this.gaveZero;
+    this.gaveZero = false;
+    // The guest form goes on to announce what it has read.
+    if (gaveZero && packet === `m${ANNOUNCEMENT.toString(16)},1`) return '00';
+    if (gaveZero && !this.hasExplained) this.explainHostForm();
     if (RESUME.test(packet)) return this.resume(packet);
     if (packet === MEMORY_BASE) return this.base?.toString(16) ?? FAILED;
     if (packet.startsWith(IS_WIDENED)) {
@@ -79,6 +98,11 @@ export class GuestMemory implements Stub {
     if (verb[0] === 'Z') return this.watch(packet.slice(1));
     if (verb[0] === 'z') return this.unwatch(packet.slice(1));
     return this.isGuest(address) ? this.access(packet, address) : this.accessHost(packet, address);
+  }
+
+  private explainHostForm(): void {
+    this.hasExplained = true;
+    console.error(`redwarf: ${HOST_FORM_LIMITS}`);
   }
 
   private isGuest(address: bigint): boolean {
@@ -99,6 +123,13 @@ export class GuestMemory implements Stub {
 
   private async accessHost(packet: string, address: bigint): Promise<string> {
     const reply = await this.host.request(packet);
+    const word =
+      this.space.findsBases && reply.length === ZERO_WORD.length ? Buffer.from(reply, 'hex').readBigUInt64LE() : 0n;
+    if (word < HOST_SPACE && word > 0n && this.host.isMemoryBase?.(Number(word))) {
+      await this.announce(word);
+      this.gaveZero = true;
+      return ZERO_WORD;
+    }
     if (!reply.startsWith('E') || !this.announcedAtThisStop || !(await this.isWidened(address))) return reply;
     return this.access(withAddress(packet, address % GUEST_SPACE), address % GUEST_SPACE);
   }
@@ -179,7 +210,7 @@ export class GuestMemory implements Stub {
     this.announcedAtThisStop = this.isAbroad = false;
     for (const named of this.watchedMemories.keys())
       if (!this.watchpoints.has(named)) this.watchedMemories.delete(named);
-    if (packet.startsWith('vRun')) this.forget();
+    if (/^v(Run|Attach)/.test(packet)) this.forget();
     const reply = await this.host.request(packet);
     if (/^([WX]|T05exec:)/.test(reply)) this.forget();
     return reply.replace(WATCH_HIT, (digits) => this.watchedAddress(BigInt(`0x${digits}`)).toString(16));

@@ -1,6 +1,7 @@
 // Decides whether a module that an application compiles is debugged, and with which files.
 import { writeSync } from 'node:fs';
 import { describeModule } from '../../../transform/describe.js';
+import type { TransformOptions } from '../../../transform/options.js';
 import { isTraced } from '../../jit/native.js';
 import { WasmModule } from '../../read/wasm/module.js';
 import { fileResolver } from '../../system/file-resolver.js';
@@ -17,6 +18,12 @@ const OWN_FOLDER = new URL('.', import.meta.url).href;
 /** Code that tests for a feature compiles a module of a few bytes. */
 const PROBE_SIZE = 128;
 const DEPENDENCY = /\/node_modules\//;
+
+/** By the debugger with which `redwarf debug --pid` is going to attach. */
+const FORMS = new Map<unknown, TransformOptions['addresses']>([
+  ['gdb', 'guest'],
+  ['lldb', 'assignable'],
+]);
 
 export const say = (message: string): unknown => writeSync(2, `redwarf: ${message}\n`);
 
@@ -49,7 +56,11 @@ export function compileForApplication(
   if (scripts[0]?.startsWith('node:internal/deps/')) return undefined;
   const module = new WasmModule(bytes);
   const modulePath = findModuleFile(bytes, [...new Set(scripts.filter((file) => !file.startsWith('node:')))]);
-  const options = { ...session?.options, resolve: fileResolver({ ...session?.search, modulePath }) };
+  const options = {
+    addresses: FORMS.get(process.env.REDWARF_ATTACH),
+    ...session?.options,
+    resolve: fileResolver({ ...session?.search, modulePath }),
+  };
   const debugInfo = describeModule(module, options);
   const isBare = debugInfo.units.length === 0;
   // Test runners and bundlers bring modules of their own.

@@ -10,7 +10,7 @@ const settings = settingsOf(import.meta.url);
 installHooks(settings);
 
 // In the process that the debugger started.
-if (isMainThread && isTraced() && !isTraced(process.ppid)) {
+if (settings.reportsIdleness && isMainThread && isTraced() && !isTraced(process.ppid)) {
   const loaded = join(settings.lobby, LOADED);
   rmSync(loaded, { force: true });
   process.on('exit', () => {

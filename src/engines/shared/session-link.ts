@@ -11,6 +11,8 @@ export interface SessionSettings {
   search: FileSearch;
   /** A thread that is about to compile its first module creates a file here, and waits until that is removed. */
   lobby: string;
+  /** Whether the first process is to say so, if it ends and no process has had a module. */
+  reportsIdleness: boolean;
 }
 
 /** A process that is about to register code. */
