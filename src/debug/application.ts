@@ -23,7 +23,7 @@ function warnIfUnseen({ pid }: Arrival): void {
   if (isTraced(pid)) return;
   console.error(
     `redwarf: child process ${pid} loads WebAssembly, and will not stop. Use GDB with the relay, which follows ` +
-      'children, or name the program that the child runs',
+      'children, or run it in one process: a test file by itself, vitest --pool=threads, jest --runInBand',
   );
 }
 
