@@ -5,6 +5,7 @@ import { judge } from './judge.js';
 import { moduleAnswers } from './module-answers.js';
 import { planFor, wasmBuild } from './programs.js';
 import { subjectFor } from './subjects.js';
+import { toolchainBuild } from './toolchains.js';
 
 export const DEFAULTS = { subject: 'redwarf', engine: 'node', debugger: 'gdb', opt: 'O0', debugArgs: [] };
 
@@ -25,7 +26,7 @@ export async function compare(path, settings = {}) {
   const optimized = options.opt !== 'O0' || Boolean(everyLine);
   const plan = planFor(path, { kind, optimized, everyLine });
   const natives = nativeAnswers(path, plan, choice);
-  const modulePath = options.module ?? wasmBuild(path, options.opt);
+  const modulePath = options.module ?? toolchainBuild(path, options) ?? wasmBuild(path, options.opt);
   const job = guidedJob(plan, natives);
   const { answers, log } = askDebugger(job, kind, await subjectFor(modulePath, { ...options, debugger: choice }));
   const own = optimized ? moduleAnswers(modulePath, job, answers) : undefined;

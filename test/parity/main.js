@@ -9,6 +9,7 @@ import { columns } from './report.js';
 import { RUN_DEFAULTS } from './runs/compare.js';
 import { SUBJECT_NAMES } from './subjects.js';
 import { THIRD_PARTY_NAMES, thirdParty } from './third-party.js';
+import { canBuild, TOOLCHAINS } from './toolchains.js';
 
 const own = new Map(programPaths().map((path) => [programName(path), ownProgram(path)]));
 const GROUPS = { own: [...own.keys()], others: THIRD_PARTY_NAMES, quick: QUICK_PROGRAMS };
@@ -23,6 +24,7 @@ const argv = yargs(process.argv.slice(2))
   .options({
     judge: { array: true, nargs: 1, default: Object.keys(JUDGES), choices: Object.keys(JUDGES) },
     engine: { default: DEFAULTS.engine, describe: 'node, wasmtime, wasm2c or wavm' },
+    toolchain: { choices: Object.keys(TOOLCHAINS), describe: 'Builds those of our programs that it can, at -O0' },
     debugger: { default: DEFAULTS.debugger, describe: 'gdb, gdb18, gdb-multiarch, lldb, lldb21 or a path' },
     opt: { default: DEFAULTS.opt, choices: ['O0', 'O1', 'O2', 'Os'], describe: 'Of the Wasm build' },
     arch: { type: 'string', describe: 'Passed to redwarf debug' },
@@ -43,20 +45,24 @@ const argv = yargs(process.argv.slice(2))
     json: { type: 'string', describe: 'Write every result to this file' },
   })
   .example('npm run parity -- --debugger lldb --opt O2 --judge hits sqlite', '')
+  .check(({ toolchain, opt, everyLine }) => !toolchain || (opt === 'O0' && !everyLine) || '--toolchain needs plain -O0')
   .strict()
   .parseSync();
 
 const FAULTS = ['missing', 'wrong'];
 const LISTED = { counts: [], faults: FAULTS }[argv.show] ?? [...FAULTS, 'module wrong', 'withheld'];
 const programNamed = (name) => own.get(name) ?? (existsSync(name) ? ownProgram(resolve(name)) : thirdParty(name));
-const programs = argv.programs.flatMap((name) => GROUPS[name] ?? name).map(programNamed);
+const programs = argv.programs
+  .flatMap((name) => GROUPS[name] ?? name)
+  .map(programNamed)
+  .filter((program) => !argv.toolchain || canBuild(argv.toolchain, program));
 const everything = [];
 for (const name of argv.judge) {
   const judge = JUDGES[name];
   const row = (label, results) => columns(label, Object.values(judge.tally(results)));
   const all = [];
   console.log(columns(name.toUpperCase(), Object.keys(judge.tally([]))));
-  for (const program of judge.rows?.(argv) ?? programs) {
+  for (const program of (argv.toolchain && judge.rows ? [] : judge.rows?.(argv)) ?? programs) {
     const { results, log, modulePath } = await judge.ask(program, argv);
     if (results.length > 0) console.log(row(program.name, results));
     const listed = results.filter(({ verdict }) => LISTED.includes(verdict));

@@ -53,16 +53,16 @@ export function planFor(path, options) {
 
 const FLAGS = { '.cpp': ['-fstandalone-debug'], '.rs': ['-Ccodegen-units=1', '-Adead_code'] };
 
-const directive = (path, name) =>
+export const directive = (path, name) =>
   new RegExp(`^//@${name} (.*)`, 'm').exec(readFileSync(path, 'utf8'))?.[1].split(' ') ?? [];
 
 export const programName = (path) => parse(path).name;
 
 export const nativeBuild = (path) => compileNative(path, { flags: FLAGS[extname(path)] ?? [] });
 
-export function wasmBuild(path, opt) {
+export function wasmBuild(path, opt, linkFlags = []) {
   const flags = [...(FLAGS[extname(path)] ?? []), ...directive(path, 'wasm-flags')];
-  return compileWasm(path, { opt, flags, linkFlags: directive(path, 'wasm-link') });
+  return compileWasm(path, { opt, flags, linkFlags: [...directive(path, 'wasm-link'), ...linkFlags] });
 }
 
 /** One of these, in the form that the judges of whole runs take. */

@@ -9,9 +9,17 @@ const timeout = 900_000;
 
 const SUBJECTS = {
   /** What users run. */
-  redwarf(modulePath, { engine, arch, debugger: { binary }, debugArgs }) {
-    const flags = ['--engine', engine, '--debugger', binary, ...(arch ? ['--arch', arch] : []), ...debugArgs];
-    const path = engine === 'wasmtime' && { PATH: dirname(tool('wasmtime')) + delimiter + process.env.PATH };
+  redwarf(modulePath, { engine, toolchain, arch, debugger: { binary }, debugArgs }) {
+    const flags = [
+      ...(toolchain ? [] : ['--engine', engine]),
+      '--debugger',
+      binary,
+      ...(arch ? ['--arch', arch] : []),
+      ...debugArgs,
+    ];
+    const path = (engine === 'wasmtime' || toolchain === 'component') && {
+      PATH: dirname(tool('wasmtime')) + delimiter + process.env.PATH,
+    };
     return (commands, env) =>
       redwarf(['debug', modulePath, ...flags, '--batch', commandFile(commands)], {
         env: { ...path, ...env },

@@ -5,6 +5,7 @@ import { cached, seededRandom } from '../../support/index.js';
 import { answersTo, probeFolder, stockDebugger } from '../ask.js';
 import { DEFAULTS, debuggerNamed } from '../compare.js';
 import { subjectFor } from '../subjects.js';
+import { toolchainBuild } from '../toolchains.js';
 import { judgeHits, judgeSteps, judgeWatches } from './judge.js';
 import { referenceFor } from './reference.js';
 
@@ -75,8 +76,9 @@ export const RUN_TASKS = Object.keys(TASKS);
 export async function compareRuns(program, task, settings = {}) {
   const options = { ...DEFAULTS, ...RUN_DEFAULTS, ...settings };
   const choice = debuggerNamed(options.debugger);
-  const modulePath = program.wasm(options.opt);
-  const reference = referenceFor(modulePath, program);
+  // Another toolchain's build is held to the rows of the lone program.
+  const reference = referenceFor(program.wasm(options.opt), program);
+  const modulePath = toolchainBuild(program.path, options) ?? program.wasm(options.opt);
   const start = await subjectFor(modulePath, { ...options, debugger: choice });
   let log = '';
   const ask = (details, rows) => {
