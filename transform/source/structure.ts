@@ -4,17 +4,18 @@ import type { CodeOffset } from '../../src/read/offsets.js';
 import { OP } from '../../src/read/wasm/instructions.js';
 import type { Body } from '../../src/read/wasm/module.js';
 
-const [BARE, TYPED] = [1, 2];
-/** By opcode: whether it is structure, and whether a block type follows it. */
+const [BARE, TYPED, INDEXED] = [1, 2, 3];
+/** By opcode: whether it is structure, and whether a block type or an index follows it. */
 const STRUCTURE = new Uint8Array(256);
-STRUCTURE[OP.nop] = STRUCTURE[OP.end] = BARE;
+STRUCTURE[OP.nop] = STRUCTURE[OP.end] = STRUCTURE[OP.catchAll] = BARE;
+STRUCTURE[OP.catch] = STRUCTURE[OP.delegate] = INDEXED;
 STRUCTURE[OP.block] = STRUCTURE[OP.loop] = STRUCTURE[OP.try] = TYPED;
 /** `(ref null HEAP_TYPE)` and `(ref HEAP_TYPE)` */
 const LONG_TYPES = [0x63, 0x64];
 
 /** Finds the stretches of one body that hold nothing but structure. */
 export class Structure {
-  /** What the last `skip` passed over. Branches arrive after a `loop` and after an `end`. */
+  /** What the last `skip` passed over. Branches arrive after a `loop`, and after an `end` or a `catch`. */
   passedLoop = false;
   private loopHead: CodeOffset = 0;
   passedEnd = false;
@@ -37,9 +38,9 @@ export class Structure {
     while (this.isAt(offset)) {
       const opcode = code[offset++];
       this.passedLoop ||= opcode === OP.loop;
-      this.passedEnd ||= opcode === OP.end;
+      this.passedEnd ||= opcode === OP.end || opcode === OP.catchAll || STRUCTURE[opcode] === INDEXED;
       if (STRUCTURE[opcode] === BARE) continue;
-      if (LONG_TYPES.includes(code[offset])) offset++;
+      if (STRUCTURE[opcode] === TYPED && LONG_TYPES.includes(code[offset])) offset++;
       while (code[offset++] & 0x80);
       if (opcode === OP.loop) this.loopHead = offset;
     }
