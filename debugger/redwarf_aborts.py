@@ -8,7 +8,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 FRAMES_TO_SEARCH = 64
-ORIGIN = re.compile(r"core::panicking::|std::panicking::begin_panic\b|std::process::abort|(abort|__redwarf_aborted)$")
+ORIGIN = re.compile(
+    r"core::panicking::|std::panicking::begin_panic\b|std::process::abort|(abort|__assert_fail|__redwarf_aborted)$"
+)
 # Those of C, the C++ ABI and Rust, by their functions' names or their sources' folders.
 RUNTIME_NAME = re.compile(
     r"(abort|__assert_fail|abort_message|__abort_message|std::terminate)\b|__cxa_|std::__|__clang_"

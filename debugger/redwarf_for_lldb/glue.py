@@ -35,25 +35,21 @@ def is_stepping_in(thread: lldb.SBThread) -> bool:
 
 
 class RunTo:
-    """A thread plan that runs to an address. A step that returns then goes on to the caller's next line."""
+    """A thread plan that runs to an address. Its description is the reason that LLDB shows for the stop."""
 
     def __init__(self, plan: lldb.SBThreadPlan, arguments: lldb.SBStructuredData, _: Any = None) -> None:
-        self.plan, self.thread = plan, plan.GetThread()
+        self.plan = plan
         self.description = arguments.GetValueForKey("description").GetStringValue(100)
-        self.ends_line = arguments.GetValueForKey("ends_line").GetBooleanValue()
-        address = (
-            self.thread.GetProcess()
-            .GetTarget()
-            .ResolveLoadAddress(arguments.GetValueForKey("address").GetUnsignedIntegerValue())
-        )
+        target = plan.GetThread().GetProcess().GetTarget()
+        address = target.ResolveLoadAddress(arguments.GetValueForKey("address").GetUnsignedIntegerValue())
         plan.SetStopOthers(False)
         self.part = plan.QueueThreadPlanForRunToAddress(address)
         self.part.SetStopOthers(False)
 
     @staticmethod
-    def queue(thread: lldb.SBThread, address: int, description: str, ends_line: bool = False) -> None:
+    def queue(thread: lldb.SBThread, address: int, description: str) -> None:
         arguments = lldb.SBStructuredData()
-        arguments.SetFromJSON(json.dumps({"address": address, "description": description, "ends_line": ends_line}))
+        arguments.SetFromJSON(json.dumps({"address": address, "description": description}))
         thread.StepUsingScriptedThreadPlan("redwarf_lldb.glue.RunTo", arguments, False)
 
     def explains_stop(self, _event: lldb.SBEvent) -> bool:
@@ -67,14 +63,6 @@ class RunTo:
 
     def should_stop(self, _event: lldb.SBEvent) -> bool:
         if not self.part.IsPlanComplete():
-            return False
-        frame, target = self.thread.GetFrameAtIndex(0), self.thread.GetProcess().GetTarget()
-        row = frame.GetLineEntry()
-        if self.ends_line and row.GetStartAddress() != frame.GetPCAddress():
-            self.ends_line = False
-            is_in = self.description == "step in"
-            queue = self.plan.QueueThreadPlanForStepInRange if is_in else self.plan.QueueThreadPlanForStepOverRange
-            self.part = queue(frame.GetPCAddress(), row.GetEndAddress().GetLoadAddress(target) - frame.GetPC())
             return False
         self.plan.SetPlanComplete(True)
         return True
@@ -117,7 +105,7 @@ class Stepping:
             return False
         if thread.GetStopReturnValue().IsValid():
             stream.Print(f"Return value: {thread.GetStopReturnValue()}\n")
-        RunTo.queue(thread, outside, description, ends_line=description != "step out")
+        RunTo.queue(thread, outside, description)
         return True
 
     def await_callee(self, frame: lldb.SBFrame) -> None:

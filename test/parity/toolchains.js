@@ -12,12 +12,12 @@ function emscripten(path, opt) {
   return compileEmscripten(path, ['-g', `-${opt}`, '-fsigned-char', ...language, ...flags]);
 }
 
-/** A crate around the program, which exports its `main` to JavaScript. */
+/** A crate around the program, which exports its entry point to JavaScript. */
 function bindgen(path) {
   const name = programName(path);
   const files = {
     'Cargo.toml': readFileSync(fixture('toolchains/scales/Cargo.toml'), 'utf8').replace('scales', name),
-    'src/lib.rs': `include!(${JSON.stringify(path)});\n#[wasm_bindgen::prelude::wasm_bindgen]\npub fn run() { main() }\n`,
+    'src/lib.rs': `include!(${JSON.stringify(path)});\n#[wasm_bindgen::prelude::wasm_bindgen]\npub fn run() { _start() }\n`,
     'run.cjs': `require('./${name}.js').run();\n`,
   };
   const project = cached(name, [files], (folder) => {

@@ -10,23 +10,20 @@ const CATCH = { gdb: ['catch throw', 'catch catch'], lldb: ['breakpoint set -E c
 
 export function testExceptionMode(mode, debuggers) {
   test.each(debuggers)('%s steps into calls in a try block, and back out', (binary) => {
+    // As natively, LLDB stops as soon as a step has returned.
+    const returned = binary === 'lldb' ? [['next', at('call book')]] : [];
     const route = [
-      ...[
-        ['step', at('book')],
-        ['next', at('call take')],
-        ['step', at('take')],
-        ['finish', at('call take')],
-      ],
-      ...[
-        ['next', at('call take', 1)],
-        ['next', at('call take', 2)],
-        ['next', at('call price')],
-      ],
-      ...[
-        ['step', at('price')],
-        ['finish', at('call price')],
-        ['next', at('overbook')],
-      ],
+      ['step', at('book')],
+      ['next', at('call take')],
+      ['step', at('take')],
+      ['finish', at('call take')],
+      ['next', at('call take', 1)],
+      ['next', at('call take', 2)],
+      ...returned,
+      ['next', at('call price')],
+      ['step', at('price')],
+      ['finish', at('call price')],
+      ['next', at('overbook')],
     ];
     const { places, log } = walk(
       binary,
