@@ -160,7 +160,9 @@ class EveryCopy:
     def __callback__(self, context):
         on_line = self.rows_by_line(context.GetModule()).get(self.line, [])
         for row in on_line:
-            if row.GetColumn() == on_line[0].GetColumn() and row.GetEndAddress().IsValid():
+            # As in GDB, a function's first address is no stop: nothing is set up there.
+            is_entry = row.GetStartAddress().GetFunction().GetStartAddress() == row.GetStartAddress()
+            if row.GetColumn() == on_line[0].GetColumn() and row.GetEndAddress().IsValid() and not is_entry:
                 self.point.AddLocation(row.GetStartAddress())
 
 
