@@ -32,10 +32,14 @@ function meeting(shown, expected) {
   return [shown.length, expected.length];
 }
 
-/** The sequence is held to the module's rows. A step that is right is `native` if the native build takes it too. */
+/** Once it parts from the native build's, the sequence is held to the module's rows. A step that is right is `native` if the native build takes it too. */
 export function judgeSteps({ subject, native, rows }, limit) {
-  const natively = new Set(moves(native));
+  const nativeMoves = moves(native);
+  const natively = new Set(nativeMoves);
   const [shown, expected] = [moves(subject), moves(rows)];
+  const parting = shown.findIndex((move, at) => move !== nativeMoves[at]);
+  /** How many steps are left once the subject has parted from the native build. */
+  const leftAtParting = parting < 0 ? 0 : shown.length - parting;
   const results = [];
   // After a difference, two sequences that were both cut short end at different places.
   const fewestLeft = subject.length === limit && rows.length === limit ? Math.min : Math.max;
@@ -43,9 +47,10 @@ export function judgeSteps({ subject, native, rows }, limit) {
     const isRight = shown[0] === expected[0];
     const text = `step ${results.length}: ${shown[0]} (rows: ${expected[0]})`;
     const [ours, theirs] = isRight ? [1, 1] : meeting(shown, expected);
-    const verdict = !isRight ? 'wrong' : natively.has(shown[0]) ? 'native' : 'rows';
+    const isAsNative = shown.length > leftAtParting && shown.length - ours >= leftAtParting;
+    const verdict = isAsNative ? 'native' : !isRight ? 'wrong' : natively.has(shown[0]) ? 'native' : 'rows';
     // Where the rows have ended, there is nothing to hold the rest to.
-    const count = expected.length === 0 ? 1 : Math.max(ours, theirs);
+    const count = isAsNative ? ours : expected.length === 0 ? 1 : Math.max(ours, theirs);
     for (let i = 0; i < count; i++) results.push({ verdict, text: i === 0 ? text : undefined });
     shown.splice(0, ours);
     expected.splice(0, theirs);
