@@ -148,6 +148,7 @@ export class BodyMatcher {
     if (opcode === OP.block) this.open(opcode, 0);
     else if (opcode === OP.loop) {
       statements.takeIf(BEFORE_LOOP);
+      statements.takeLabels();
       this.open(opcode, 0).target = statements.line;
     } else if (opcode === OP.if) {
       statements.expect('if (');
@@ -176,6 +177,7 @@ export class BodyMatcher {
     if (opcode === OP.if) statements.expect('}');
     statements.closeTo(this.instruction.opcode === OP.delegate ? innerDepth - TRY_BRACES : outerDepth);
     if (!label || opcode === OP.tryTable) return;
+    if (opcode !== OP.loop) statements.takeLabels();
     const marked = statements.labels.get(label);
     if (marked !== (target ?? statements.line)) statements.fail(marked);
   }

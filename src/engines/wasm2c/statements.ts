@@ -37,7 +37,7 @@ export class Statements {
     throw new Mismatch(`${this.source.path}:${line} has "${this.source.text(line).slice(0, 60)}"`);
   }
 
-  /** Labels go to the statement after them, since that is what runs. Preprocessor blocks go to the one before. */
+  /** Preprocessor blocks go to the statement before them. */
   take(): string {
     const { source, text, definition } = this;
     if (this.line >= definition.lastLine) this.fail();
@@ -92,6 +92,11 @@ export class Statements {
     this.text = this.text.slice('} else '.length);
     this.depth--;
     if (LABEL.test(this.text)) this.skipLabels();
+  }
+
+  /** Gives the labels before the next statement to `owner`. GCC puts code on a label's line that a jump to it skips. */
+  takeLabels(): void {
+    this.own(this.line);
   }
 
   /** Gives the rest of the function to `owner`. */
