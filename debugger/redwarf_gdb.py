@@ -18,6 +18,7 @@ from redwarf_for_gdb import (
     late_conditions,
     methods,
     no_guest,
+    orphaned_watchpoints,
     pointers,
     printers,
     relay,
@@ -46,3 +47,4 @@ if printers.find_printer not in gdb.pretty_printers:
     glue.Stepping()
     interrupts.install()
     no_guest.install()
+    orphaned_watchpoints.OrphanedWatchpoints()

@@ -4,7 +4,7 @@ import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { onTerminal } from '../debug/support.js';
 import { printed } from '../engines/node/support.js';
-import { cliPath, output, redwarf, root } from '../support/index.js';
+import { cliPath, output, redwarf, root, run } from '../support/index.js';
 import { debug, newValues, project, SHELVED, script, shelf } from './project.js';
 
 const isAlive = (pid) => existsSync(`/proc/${pid}`) && !/State:\sZ/.test(readFileSync(`/proc/${pid}/status`, 'utf8'));
@@ -144,6 +144,13 @@ describe('child processes', () => {
     expect(text).toContain(success);
   });
 
+  test('take the watchpoints on their globals with them', () => {
+    const commands = ['break parse', 'run', 'watch left_total', 'run', 'print pages'];
+    const text = debug(folder, ['parent.js', '--', 'rerun'], commands);
+    expect(text).toContain('Watchpoint 2 deleted because its module is gone');
+    expect(printed(text)).toEqual(['1']);
+  });
+
   test('end with the debugger', async () => {
     const text = debug(folder, ['parent.js', '--', 'killed'], ['break parse', 'run']);
     const pids = /child (\d+) of (\d+)/.exec(text).slice(1);
@@ -197,6 +204,18 @@ describe('says what to do about', () => {
     expect(debug(folder, ['bare.js'], ['run']).match(/redwarf: .*/g)).toEqual([
       expect.stringMatching(/dist\/left.wasm has no debug information: give clang -g/),
     ]);
+  });
+
+  test('a missing koffi', () => {
+    const sabotage = `const M = require('module'), load = M._load;
+      M._load = (name, ...rest) => load(name === 'koffi' ? 'no-such-package' : name, ...rest);`;
+    const cwd = project({ 'sabotage.cjs': sabotage });
+    const { stderr } = run(
+      process.execPath,
+      ['-r', './sabotage.cjs', cliPath, 'debug', '--batch', '/dev/null', '--', 'true'],
+      { cwd },
+    );
+    expect(stderr).toMatch(/the relay needs .* "npm install koffi"/);
   });
 
   test.each([

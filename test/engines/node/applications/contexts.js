@@ -12,4 +12,14 @@ try {
 } catch (error) {
   console.log(error.message, error instanceof WebAssembly.RuntimeError);
 }
+
+// Promises and results belong to the context, and one that may not compile still may not.
+const ownKinds = `const promise = WebAssembly.instantiate(small);
+  promise.then((result) => [promise instanceof Promise, result instanceof Object, result.module instanceof WebAssembly.Module].join())`;
+console.log(await runInNewContext(ownKinds, { small }));
+try {
+  runInNewContext('new WebAssembly.Module(small)', { small }, { contextCodeGeneration: { wasm: false } });
+} catch (error) {
+  console.log(error.message);
+}
 console.log(new WebAssembly.Instance(alone).exports.last());
