@@ -1,6 +1,8 @@
-import { mkdirSync, readdirSync, rmSync, watch } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync, watch } from 'node:fs';
 import { join } from 'node:path';
 import { type Arrival, parseArrival } from '../engines/shared/session-link.js';
+
+const isAlive = (pid: number): boolean => existsSync(`/proc/${pid}/exe`);
 
 /** The folder in which an application's Node processes wait, each before it compiles its first module. */
 export class Lobby {
@@ -18,7 +20,13 @@ export class Lobby {
     for (const name of readdirSync(this.folder)) {
       const arrival = parseArrival(name);
       if (!arrival) continue;
-      this.onArrival(arrival);
+      try {
+        this.onArrival(arrival);
+      } catch (error) {
+        // A test runner may end a worker at any time.
+        if (isAlive(arrival.pid))
+          console.error(`redwarf: process ${arrival.pid} will not stop: ${(error as Error).message}`);
+      }
       rmSync(join(this.folder, name));
     }
   }

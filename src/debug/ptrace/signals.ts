@@ -20,3 +20,7 @@ const PAIRS: [protocol: number, linux: number | undefined][] = [
 
 export const toProtocolSignal = (signal: number): number => PAIRS.find((pair) => pair[1] === signal)?.[0] ?? UNKNOWN;
 export const toLinuxSignal = (signal: number): number => PAIRS.find((pair) => pair[0] === signal)?.[1] ?? 0;
+
+const { SIGINT, SIGQUIT, SIGTSTP } = constants.signals;
+/** The terminal sends these to us, the debugger and the program alike. The debugger decides what they mean. */
+export const KEYBOARD_SIGNALS = [SIGINT, SIGQUIT, SIGTSTP];

@@ -67,6 +67,9 @@ export function signalInfo(tid: number): Buffer {
   return info;
 }
 
+/** The code of a signal from the terminal, or from `int3`. */
+export const SI_KERNEL = 0x80;
+
 export const signalCode = (tid: number): number => signalInfo(tid).readInt32LE(SIGINFO.code);
 
 /** Whether the kernel has raised a signal in a stopped thread, which the thread has yet to take. */

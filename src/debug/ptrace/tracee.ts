@@ -1,17 +1,16 @@
 import { constants } from 'node:os';
+import { Bystanders } from './bystanders.js';
 import type { Trigger } from './debug-registers.js';
 import { afterSystemCallStop, type Idling } from './idling.js';
-import { ProcessMemory } from './memory.js';
+import type { ProcessMemory } from './memory.js';
 import { Member, Members, statusField } from './processes.js';
 import { Registers } from './registers.js';
-import { hasRaised, nextStatus, PTRACE, ptrace, signalCode } from './system.js';
+import { KEYBOARD_SIGNALS } from './signals.js';
+import { hasRaised, nextStatus, PTRACE, ptrace, SI_KERNEL, signalCode } from './system.js';
 
-const { SIGABRT, SIGCONT, SIGINT, SIGQUIT, SIGTRAP, SIGTSTP } = constants.signals;
+const { SIGABRT, SIGCONT, SIGINT, SIGTRAP } = constants.signals;
 const EVENT = { fork: 1, vfork: 2, clone: 3, exec: 4, stop: 128 };
 const SYSCALL_STOP = SIGTRAP | 0x80;
-const SI_KERNEL = 0x80;
-/** The terminal sends these to us, the debugger and the program alike. The debugger decides what they mean. */
-const KEYBOARD_SIGNALS = [SIGINT, SIGQUIT, SIGTSTP];
 const SYSCALL = Buffer.of(0x0f, 0x05);
 /** A line may wait for another thread. So after this many steps of one alone, the others run during the next few. */
 const QUICK_STEPS = 2000;
@@ -71,8 +70,7 @@ export class Tracee {
   /** Whether the debugger knows of a thread, and so may ask for its registers. */
   isShown = (_tid: number): boolean => true;
   private readonly threads = new Map<number, Thread>();
-  /** By process, the breakpoints that a child got with its copy of a member's memory. */
-  private readonly inherited = new Map<number, ReadonlyMap<number, number>>();
+  private readonly bystanders = new Bystanders();
   private hasNews = false;
   private isKilling = false;
   /** Signals that the debugger asked for, and that we had to send as any process would. */
@@ -186,7 +184,7 @@ export class Tracee {
   /** Lets whatever is still alive run on as if it had never been traced. */
   private releaseThreads(): void {
     for (const { pid, memory, triggers } of this.members.all) {
-      this.inherited.set(pid, new Map(memory.replaced));
+      this.bystanders.inherit(pid, memory);
       for (const address of [...memory.replaced.keys()]) memory.removeBreakpoint(address);
       triggers.clear();
     }
@@ -277,7 +275,7 @@ export class Tracee {
       const pid = Number(statusField(tid, 'Tgid'));
       this.threads.set(tid, { tid, pid, running: true, stepping: false, signal: 0 });
       const parent = tid === pid && this.members.get(Number(statusField(tid, 'PPid')));
-      if (parent) this.inherited.set(pid, new Map(parent.memory.replaced));
+      if (parent) this.bystanders.inherit(pid, parent.memory);
       if (this.isKilling) killProcess(pid);
     }
     return this.threads.get(tid) as Thread;
@@ -356,7 +354,7 @@ export class Tracee {
 
   /** A process has ended, or runs another program now. */
   private dismiss(pid: number): Stop | undefined {
-    this.inherited.delete(pid);
+    this.bystanders.forget(pid);
     if (!this.members.get(pid)) return undefined;
     this.members.remove(pid);
     return this.news(pid);
@@ -370,18 +368,9 @@ export class Tracee {
 
   /** For a process that the debugger does not see. */
   private passOn(thread: Thread, signal: number): void {
-    const isFromKernel = signalCode(thread.tid) === SI_KERNEL;
-    const registers = new Registers(thread.tid);
-    const address = registers.get('rip') - 1;
-    const original = signal === SIGTRAP && isFromKernel ? this.inherited.get(thread.pid)?.get(address) : undefined;
-    if (original !== undefined) {
-      const memory = new ProcessMemory(thread.tid);
-      memory.write(address, Buffer.of(original));
-      memory.close();
-      registers.set({ rip: address }).store();
-    } else if (!(isFromKernel && KEYBOARD_SIGNALS.includes(signal)) && !(signal === SIGTRAP && this.ending)) {
-      thread.signal = signal;
-    }
+    // A thread that we let go may just have set off a watchpoint, or finished a step.
+    const isLeftover = signal === SIGTRAP && this.ending !== undefined;
+    if (this.bystanders.isDue(thread.tid, thread.pid, signal) && !isLeftover) thread.signal = signal;
   }
 
   private addClone(parent: number): void {
