@@ -13,6 +13,7 @@ import gdb.xmethod
 wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
 sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
 from redwarf_for_gdb import (
+    backtraces,
     glue,
     interrupts,
     late_conditions,
@@ -20,6 +21,7 @@ from redwarf_for_gdb import (
     no_guest,
     orphaned_watchpoints,
     pointers,
+    preview,
     printers,
     relay,
     reruns,
@@ -41,6 +43,8 @@ if printers.find_printer not in gdb.pretty_printers:
     gdb.events.new_objfile.connect(relay.EntryPoint.add_all)
     gdb.events.exited.connect(relay.EntryPoint.remove_all)
     pointers.Dynamic("dynamic")
+    backtraces.install()
+    preview.install()
     late_conditions.LateConditions()
     reruns.HeldBreakpoints()
     returns.Return()

@@ -4,6 +4,7 @@ import { topLevelCommands } from './gdb-batch.js';
 import { overMi } from './mi.js';
 import type { Outlines } from './outline.js';
 import { hostFiles, type Invocation, type Plan, scratchFile } from './plan.js';
+import { servePreview } from './preview.js';
 import { startRelay } from './relay/start.js';
 import { shellWord } from './shell.js';
 
@@ -72,33 +73,58 @@ function batchArguments(plan: Plan): string[] {
   return ['-batch', '-ex', 'set confirm off', ...commands, '-ex', 'echo'];
 }
 
+/** A variable that the script reads. `value` is C. */
+const forScript = (name: string, value: string | number): string =>
+  `with language c -- set $_redwarf_${name} = ${value}`;
+
+async function previewTarget({ launch, preview, frontEnd, batch, scratch }: Plan): Promise<Target> {
+  // An editor has the source itself, and runs the program at once.
+  if (!preview || launch.containsGuest || frontEnd?.interpreter === 'dap') return { commands: [] };
+  const { socket, close } = await servePreview(preview, scratch);
+  const commands = [
+    forScript('preview', `"${socket}"`),
+    forScript('is_small', Number(preview.isSmall)),
+    forScript('has_prompt', Number(batch === undefined)),
+  ];
+  return { commands, close };
+}
+
 export async function gdbInvocation(plan: Plan): Promise<Invocation> {
   const { launch, frontEnd } = plan;
   const { program, writeProgram, outlines } = hostFiles(plan);
   if (!plan.relay) writeProgram();
   const target = plan.relay ? await relayTarget(plan, outlines) : nativeTarget(plan);
+  const preview = await previewTarget(plan);
   // In a script, these commands say nothing.
   const setup = scratchFile(plan, 'setup.gdb', [
     ...(plan.showHost ? [] : SKIP_HOST_DEBUG_FILES),
     ...SETTINGS,
     ...target.commands,
+    ...preview.commands,
+    forScript('folds_frames', Number(!plan.showHost)),
     // Before `file`, which decides on the main function.
     ...(plan.sourceCommands?.gdb ?? []),
     `file ${gdbWord(program)}`,
     ...(launch.commands?.gdb ?? []),
   ]);
+  const attach = plan.attachTo ? ['set exec-file-mismatch off', `attach ${plan.attachTo}`] : [];
+  const isAdapter = frontEnd?.interpreter === 'dap';
   const invocation = {
     args: [
       ...(frontEnd ? [`--interpreter=${frontEnd.interpreter}`] : []),
       ...['-q', '-x', setup, '-x', shippedScript('redwarf_gdb.py')],
       ...['-ex', `set args ${plan.args.map(gdbWord).join(' ')}`],
-      ...(plan.attachTo ? ['-ex', 'set exec-file-mismatch off', '-ex', `attach ${plan.attachTo}`] : []),
+      ...(isAdapter ? [] : attach.flatMap((command) => ['-ex', command])),
       ...batchArguments(plan),
     ],
     // The relay answers only after this, and GDB waits for the relay before it reads the program.
     meanwhile: plan.relay ? writeProgram : undefined,
-    close: target.close,
+    close() {
+      preview.close?.();
+      return target.close?.();
+    },
   };
-  if (!frontEnd) return invocation;
-  return frontEnd.interpreter === 'dap' ? overChannel(invocation) : overMi(invocation, plan);
+  // The adapter has its own way to attach.
+  if (isAdapter) return overChannel(invocation, attach);
+  return frontEnd ? overMi(invocation, plan) : invocation;
 }

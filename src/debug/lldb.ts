@@ -10,6 +10,9 @@ const SKIP_HOST_DEBUG_FILES = [
   'settings set target.preload-symbols false',
 ];
 
+const RUNS = /^\s*(?:r|run|pr\w* +la\w*)\b/m;
+const INSPECTS = /^\s*(?:l|list|rbreak|source +(?:list|info)|(?:type|image|target +modules) +lookup)\b/m;
+
 /** One word of a command that LLDB splits itself. */
 export function lldbWord(text: string): string {
   if (/[\r\n]/.test(text)) throw new EnvironmentError('LLDB cannot pass on an argument with a line break: use GDB');
@@ -26,7 +29,7 @@ function batchArguments(plan: Plan): string[] {
 }
 
 /** LLDB's `run` has a shell expand the arguments, and `run ARGS` would replace the engine's own too. */
-function runCommand(engineArgs: string[]): string[] {
+function runCommand(engineArgs: string[], launch: string): string[] {
   // A substitution has no way to escape its separator or `%1`.
   const words = engineArgs.map(lldbWord).join(' ').replaceAll('%', "%''");
   const separator = [...'|/#\x01'].find((char) => !words.includes(char));
@@ -34,10 +37,20 @@ function runCommand(engineArgs: string[]): string[] {
     'command unalias run',
     'command unalias r',
     'command regex run --help "Start the program, with these arguments if any are given."',
-    's|^$|process launch|',
-    ['s', '(.+)', `process launch -- ${words} %1`, ''].join(separator),
+    `s|^$|${launch}|`,
+    ['s', '(.+)', `${launch} -- ${words} %1`, ''].join(separator),
     '',
     'command alias r run',
+  ];
+}
+
+/** LLDB has no hook before a command, so the preview is made at once or not at all. */
+function previewCommands({ preview, launch, batch, frontEnd }: Plan): string[] {
+  if (!preview || launch.containsGuest || frontEnd) return [];
+  if (!(batch === undefined ? preview.isSmall : INSPECTS.test(batch.split(RUNS)[0]))) return [];
+  return [
+    `command script import ${lldbWord(shippedScript('redwarf_lldb_preview.py'))}`,
+    ...preview.images().map((path) => `target modules add ${lldbWord(path)}`),
   ];
 }
 
@@ -49,12 +62,15 @@ export function lldbInvocation(plan: Plan): Invocation {
   const { program, writeProgram } = hostFiles(plan);
   writeProgram();
   const args = [...launch.args, ...plan.args].map(settingWord);
+  const preview = previewCommands(plan);
   const commands = [
     ...(plan.showHost ? [] : SKIP_HOST_DEBUG_FILES),
     `target create ${lldbWord(program)}${program === launch.program ? '' : ` --remote-file ${lldbWord(launch.program)}`}`,
     ...(args.length > 0 ? [`settings set -- target.run-args ${args.join(' ')}`] : []),
-    ...runCommand(launch.args),
+    ...preview,
+    ...runCommand(launch.args, preview.length > 0 ? '_redwarf-launch' : 'process launch'),
     ...(existsSync(script) ? [`command script import ${lldbWord(script)}`] : []),
+    ...(plan.showHost ? [] : [`command script import ${lldbWord(shippedScript('redwarf_lldb_frames.py'))}`]),
     ...(launch.commands?.lldb ?? []),
     ...(plan.sourceCommands?.lldb ?? []),
     ...(plan.attachTo ? [`process attach --pid ${plan.attachTo}`] : []),

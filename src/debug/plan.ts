@@ -5,6 +5,7 @@ import type { Launch } from '../engines/engine.js';
 import { EnvironmentError } from '../system/errors.js';
 import type { Lobby } from './lobby.js';
 import { Outlines } from './outline.js';
+import type { Preview } from './preview.js';
 import type { GuestSpace } from './relay/guest-memory.js';
 
 /** A program that gives the commands, in place of a person. */
@@ -22,6 +23,7 @@ export interface Plan {
   args: string[];
   /** See `Sources`. */
   sourceCommands?: { gdb: string[]; lldb: string[] };
+  preview?: Preview;
   /** The commands of a batch session. */
   batch?: string;
   frontEnd?: FrontEnd;

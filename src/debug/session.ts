@@ -149,7 +149,7 @@ export async function runSession(session: Session): Promise<number> {
   return withDebugger(session, arch, async ({ addresses, scratch, start }) => {
     const { launch: engine } = await ENGINES[session.engine].launcher();
     const request = launchRequest(session, scratch);
-    const { listing, commands } = await prepareSources(
+    const { listing, commands, preview } = await prepareSources(
       session.bytes,
       request,
       session.listing,
@@ -167,6 +167,7 @@ export async function runSession(session: Session): Promise<number> {
     return start({
       launch: await engine({ ...request, arch, options }),
       sourceCommands: commands,
+      preview,
       args: session.guest.args,
       guestSpace: {
         nullSize: Math.max(0, ...modules.map(nullSize)),

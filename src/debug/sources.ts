@@ -14,10 +14,12 @@ import { fileResolver } from '../system/file-resolver.js';
 import { chooseListing } from '../wasm/choose-listing.js';
 import { chosenModules } from '../wasm/listing.js';
 import { findMainFunction, mainFunctionFile, renamedEntries } from './main-function.js';
+import { Preview } from './preview.js';
 
 /** The source text that exists only for this session, and what tells each debugger of it. */
 export interface Sources {
   listing?: Listing;
+  preview: Preview;
   commands: { gdb: string[]; lldb: string[] };
 }
 
@@ -100,5 +102,7 @@ export async function prepareSources(
   if (note) console.error(`redwarf: ${note}`);
   if (listing) writeFileSync(path, listing.text);
   const { gdb, lldb } = listing && incidental ? stepOver(listing, modules) : { gdb: [], lldb: [] };
-  return { listing: listing ?? options.listing, commands: { gdb: [...directory, ...main, entries, ...gdb], lldb } };
+  const shown = listing ?? options.listing;
+  const preview = new Preview(modules, { ...options, listing: shown }, arch, request.scratch);
+  return { listing: shown, preview, commands: { gdb: [...directory, ...main, entries, ...gdb], lldb } };
 }

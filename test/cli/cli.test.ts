@@ -27,7 +27,7 @@ test('every command has an example in its help, and a row in the manual', () => 
   expect(names).toContain('debug');
   for (const name of names) {
     expect(help(name)).toMatch(RegExp(`^Examples:\\n {2}redwarf ${name} `, 'm'));
-    expect(page('docs/cli.md')).toContain(`\n| \`${name} `);
+    expect(page('docs/cli.md')).toMatch(RegExp(`^\\| \`${name}[ \`]`, 'm'));
   }
 });
 
@@ -157,7 +157,8 @@ describe('redwarf debug says what to do', () => {
 });
 
 describe('`--` ends the options', () => {
-  test.each(commandNames())('of %s', (name) => {
+  // `dap` takes no file.
+  test.each(commandNames().filter((name) => name !== 'dap'))('of %s', (name) => {
     const flags = { transform: '--map m -o o', check: '--map m', attach: '-o o', pin: '-o o', 'wavm-compile': '-o o' };
     const operands = ['-absent', ...(['attach', 'map'].includes(name) ? ['-other'] : [])];
     const { status, stderr } = redwarf([name, ...(flags[name]?.split(' ') ?? []), '--', ...operands], { input: '' });

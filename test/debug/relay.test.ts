@@ -144,8 +144,8 @@ test.each([
 });
 
 test("a backtrace names the host's functions", () => {
-  const { said } = debugNative({ launch: { program: program(), args: [] } }, ['run abort', 'backtrace']);
-  expect(said('backtrace')).toMatch(/in host::abort \(\).*in host::main \(\)/s);
+  const { said } = debugNative({ launch: { program: program(), args: [] } }, ['run abort', 'info stack']);
+  expect(said('info stack')).toMatch(/in host::abort \(\).*in host::main \(\)/s);
 });
 
 test.each(['aarch64', 'riscv64'])('guest addresses work in front of qemu-%s', (arch) => {

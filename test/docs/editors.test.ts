@@ -1,14 +1,17 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { copyFileSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { lineOf } from '../debug/programs.js';
 import { codeBlocks } from '../support/docs.js';
-import { cliPath, compileWasm, redwarf, root, tempFolder, tool } from '../support/index.js';
+import { cliPath, compileWasm, fixture, redwarf, root, tempFolder, tool } from '../support/index.js';
 import { Editor } from './debug-adapter.js';
 
 const FIXTURE = 'editors/orchard.c';
 const source = { path: join(root, 'fixtures', FIXTURE) };
 const line = (mark) => lineOf(FIXTURE, mark);
+const library = () => compileWasm('editors/callback.c', { linkFlags: ['-nostdlib', '-Wl,--no-entry'] });
 const ADAPTER = [process.execPath, cliPath, 'dap'];
 
 /** The manual's configuration, in a project that has installed redwarf. */
@@ -120,6 +123,31 @@ describe.each(['gdb18', 'lldb'])('an editor with %s', (binary) => {
     expect(await editor.until('exited', 'continue')).toEqual({ exitCode: 7 });
     await editor.ask('disconnect');
     expect(await editor.exited).toEqual([0, null]);
+  });
+
+  test('debugs a Node script', async () => {
+    const other = await begun();
+    await other.ask('launch', { program: fixture('editors/callback.mjs'), args: [library()], debugger: tool(binary) });
+    await other.ask('setFunctionBreakpoints', { breakpoints: [{ name: 'inner' }] });
+    const { frames } = await other.stopAfter('configurationDone');
+    expect(frames.map(({ name }) => name).join()).toMatch(
+      /^inner,\d+ frames of the engine,outer,\d+ frames of the engine$/,
+    );
+  });
+
+  test('attaches to a process, which outlives the session', async () => {
+    const args = ['--import', join(root, 'dist/src/register.js'), fixture('editors/echo.mjs'), library()];
+    const child = spawn(process.execPath, args, { stdio: ['pipe', 'pipe', 'inherit'] });
+    onTestFinished(() => void child.kill('SIGKILL'));
+    await once(child.stdout, 'data');
+    const other = await begun();
+    await other.ask('attach', { pid: child.pid, debugger: tool(binary) });
+    await other.ask('setFunctionBreakpoints', { breakpoints: [{ name: 'inner' }] });
+    child.stdin.write('41');
+    expect((await other.stopAfter('configurationDone')).at).toMatch(/^inner:/);
+    expect(await other.evaluate('depth')).toBe('41');
+    const [[answer]] = await Promise.all([once(child.stdout, 'data'), other.ask('disconnect')]);
+    expect(String(answer)).toBe('42\n');
   });
 
   test('stops on entry, and at a function', async () => {

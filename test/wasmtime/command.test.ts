@@ -68,7 +68,7 @@ test('a main with no _start gets its arguments and sets the exit code', () => {
 
 test("a backtrace passes from a shared library's main into the host", () => {
   const { said } = debug(shim(51), PROGRAMS['shared library'].wasm(), ['break negated', 'run', 'backtrace']);
-  expect(said('backtrace')).toMatch(/#0 .*negated \(n=3\).* main \(\) at .*array_to_wasm_trampoline/s);
+  expect(said('backtrace')).toMatch(/#0 .*negated \(n=3\).* main \(\) at .*\d+ frames of the engine/s);
 });
 
 test.each([

@@ -18,10 +18,10 @@ test.each([
   ['winch', []],
   ['debug-info', []],
 ])('GDB, by %s %j', (route, flags) => {
-  const commands = [`tbreak ${marked('cost')}`, 'run', 'print *order', 'print shipped', 'backtrace', 'continue'];
+  const commands = [`tbreak ${marked('cost')}`, 'run', 'print *order', 'print shipped', 'info stack', 'continue'];
   const { said, stdout } = debug(orders(), commands, { flags, env: { REDWARF_WASMTIME_ROUTE: route } });
   expect(printed(stdout)).toEqual(['{quantity = 4, price = 2.5}', '40']);
-  expect(said('backtrace')).toMatch(/#2 .* main \(\) at .*array_to_wasm_trampoline.*host::wasmtime::main /s);
+  expect(said('info stack')).toMatch(/#2 .* main \(\) at .*array_to_wasm_trampoline.*host::wasmtime::main /s);
   expect(stdout).toContain(ORDERS_OUTPUT);
 });
 

@@ -72,7 +72,7 @@ class Adapter {
         return CAPABILITIES;
       case 'launch':
       case 'attach':
-        return this.start(args, command === 'attach');
+        return this.start(args);
       case 'configurationDone':
         if (!this.isConfigured) await session?.dialect.run(session.backend.peer, session);
         this.isConfigured = true;
@@ -85,14 +85,14 @@ class Adapter {
     }
     if (!session && command === 'threads') return { threads: [] };
     if (!session) throw new Error(`"${command}" needs a program: send "launch" first`);
-    if (command === 'restart') return this.start(args.arguments ?? session.configuration, session.attaches);
+    if (command === 'restart') return this.start(args.arguments ?? session.configuration);
     const { peer } = session.backend;
     if (command === 'stackTrace' && !session.configuration.showHost) return foldedStack(peer, args);
     return peer.request(command, command === 'evaluate' ? await session.dialect.evaluation(peer, args) : args);
   }
 
   /** A restart is a new session, so it runs the module as it was last built. */
-  private async start(given: Fields, attaches: boolean): Promise<Fields> {
+  private async start(given: Fields): Promise<Fields> {
     const configuration = { ...this.defaults, ...given };
     const { cwd } = configuration;
     if (cwd && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
@@ -101,6 +101,7 @@ class Adapter {
     const args = this.commandLine({ ...configuration, debugger: path });
     await this.end();
     const backend = new Backend(args, cwd, (category, output) => this.editor.announce('output', { category, output }));
+    const attaches = configuration.pid !== undefined;
     const stopOnEntry = configuration.stopOnEntry === true;
     const session: Session = { backend, dialect: DIALECTS[kind], configuration, attaches, stopOnEntry };
     this.session = session;

@@ -9,7 +9,7 @@ export const CHANNEL = 3;
 /** The event that comes before any of the debugger's. */
 export const READY = 'redwarf/ready';
 
-/** `commands` are for an adapter that takes none on its command line. */
+/** `commands` are those that the adapter cannot take on its command line. */
 export function overChannel(invocation: Invocation, commands: string[] = []): Invocation {
   if (!fstatSync(CHANNEL).isSocket()) {
     invocation.close?.();

@@ -25,9 +25,14 @@ export interface Dialect {
 const ABOUT_PENDING =
   /^\W*(No source file named |No symbol table is loaded|Function ".*" not defined|Breakpoint \d+ .* pending\.$)/m;
 
+/** A remote `attach` resumes a thread before it selects one, and the adapter's report of that would abort GDB 18. */
+const NO_CONTINUED_EVENT = 'python import gdb.dap.events; gdb.dap.events._suppress_cont = True';
+
 const gdb: Dialect = {
-  // Its command line has set the session up.
-  prepare: async () => {},
+  async prepare(peer, { attaches }, commands) {
+    for (const expression of attaches ? [NO_CONTINUED_EVENT, ...commands] : commands)
+      await peer.request('evaluate', { context: 'repl', expression });
+  },
   // Versions disagree on whether `launch` or `configurationDone` runs the program, and `launch` resets its arguments.
   run: (peer, { attaches, stopOnEntry }) =>
     peer.request('evaluate', {

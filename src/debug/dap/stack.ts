@@ -1,7 +1,8 @@
 import type { Fields, Peer } from './protocol.js';
 
 /** What the engine's frames are called, by us or by a debugger that has no name for them. */
-const ENGINE_NAME = /^(host::|JavaScript|wasm-to-js|\?\?|___lldb_unnamed|_*libc_start|0x)|trampoline/;
+const ENGINE_NAME =
+  /^(host::|JavaScript|wasm-to-js|\?\?|___lldb_unnamed|_*libc_start|0x|v8::|node::|uv_|Builtins_)|trampoline/;
 const PAGE = 64;
 
 const isEngine = ({ name, line }: Fields): boolean => !line && ENGINE_NAME.test(name);

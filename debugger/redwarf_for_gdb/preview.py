@@ -1,0 +1,111 @@
+"""Gives GDB the program's symbols while it does not run. `src/debug/preview.ts` makes them on demand."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+import threading
+from collections.abc import Iterator
+
+import gdb
+
+INSPECTING = ("list", "ptype", "whatis", "rbreak", "complete", "forward-search")
+INSPECTING_INFO = ("functions", "types", "variables", "line", "scope", "source", "sources", "address", "macro")
+# How long a prompt waits before it prepares a large program's symbols for completion.
+IDLE_SECONDS = 0.5
+# The last word of `file.c:12`, `-source file.c -line 12`, `file.c:function` or `scope::function`, without the line.
+PLACE = re.compile(r"(?:.*[/: ])?([A-Za-z_][\w.+-]*)(?::\d+| -line \d+)?")
+
+
+class Preview(gdb.Command):
+    """Used by redwarf, before commands that need the program's symbols."""
+
+    def __init__(self, path: str, is_small: bool, has_prompt: bool) -> None:
+        super().__init__("maintenance redwarf-preview", gdb.COMMAND_MAINTENANCE)
+        self.path = path
+        self.is_loaded = self.has_run = False
+        self.paths: list[str] = []
+        self.names: set[str] | None = None
+        for hook in [f"hook-{name}" for name in INSPECTING] + [f"info hook-{name}" for name in INSPECTING_INFO]:
+            gdb.execute(f"define {hook}\nmaintenance redwarf-preview\nend")
+        gdb.events.new_thread.connect(self.unload)
+        gdb.events.breakpoint_created.connect(self.check_spelling)
+        if has_prompt:
+            gdb.events.exited.connect(self.on_exit)
+        if has_prompt and is_small:
+            self.load()
+        elif has_prompt:
+            timer = threading.Timer(IDLE_SECONDS, self.prepare)
+            timer.daemon = True
+            # GDB's own thread must get the signals.
+            with blocked_signals():
+                timer.start()
+
+    def ask(self, question: str) -> str:
+        import socket
+
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(self.path)
+            connection.sendall(question.encode())
+            return connection.makefile(encoding="utf8").read()
+
+    def prepare(self) -> None:
+        with contextlib.suppress(OSError):
+            if not self.has_run and self.ask("image"):
+                gdb.post_event(self.load)
+
+    def on_exit(self, _event: object) -> None:
+        if self.paths:
+            gdb.post_event(self.load)
+
+    def invoke(self, _arguments: str, _from_tty: bool) -> None:
+        self.load()
+
+    def load(self) -> None:
+        if self.is_loaded or gdb.selected_inferior().pid:
+            return
+        self.paths = json.loads(self.ask("image"))
+        self.is_loaded = True
+        for path in self.paths:
+            gdb.execute(f"add-symbol-file {quoted(path)}", to_string=True)
+
+    def unload(self, _event: object) -> None:
+        """Its addresses are made up, so it has to go before any breakpoint is inserted."""
+        self.has_run = True
+        if not self.is_loaded:
+            return
+        self.is_loaded = False
+        for path in self.paths:
+            gdb.execute(f"remove-symbol-file {quoted(path)}", to_string=True)
+
+    def check_spelling(self, point: gdb.Breakpoint) -> None:
+        """Without the symbols, GDB says of every place that it does not know it."""
+        place = PLACE.fullmatch(point.location or "")
+        if self.is_loaded or gdb.selected_inferior().pid or not (point.visible and point.pending and place):
+            return
+        self.names = self.names or set(json.loads(self.ask("names")))
+        if place[1] not in self.names:
+            gdb.write(f'redwarf: the program has no function or file "{place[1]}"\n', gdb.STDERR)
+
+
+def quoted(path: str) -> str:
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", path) + '"'
+
+
+@contextlib.contextmanager
+def blocked_signals() -> Iterator[None]:
+    import signal
+
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def install() -> None:
+    path = gdb.convenience_variable("_redwarf_preview")
+    if path is not None:
+        is_small, has_prompt = (bool(gdb.convenience_variable(f"_redwarf_{it}")) for it in ("is_small", "has_prompt"))
+        Preview(path.string(), is_small, has_prompt)

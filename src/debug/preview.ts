@@ -1,0 +1,105 @@
+// An engine loads the guest only when it runs. Until then the debugger gets a preview: the same functions, lines and
+// types, at made-up addresses. It costs a translation, so it is made when a command first needs it.
+import { once } from 'node:events';
+import { closeSync, openSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { basename, join } from 'node:path';
+import { describeModule } from '../../transform/describe.js';
+import type { TransformOptions } from '../../transform/options.js';
+import { translateImage } from '../../transform/transform.js';
+import { Translator } from '../../transform/translator.js';
+import { packColumns } from '../map/packed.js';
+import { parseMap } from '../map/parse.js';
+import type { Architecture, MapFunction } from '../map/types.js';
+import { DW_TAG } from '../read/dwarf/constants.js';
+import type { Unit } from '../read/dwarf/unit.js';
+import { unlessDamaged } from '../read/errors.js';
+import { InstructionReader } from '../read/wasm/instructions.js';
+import type { Body, WasmModule } from '../read/wasm/module.js';
+
+/** No process has memory there. */
+const FIRST_ADDRESS = 2 ** 48;
+/** Below this many bytes of code, the preview is quick enough to be made before the first prompt. */
+const SMALL_CODE = 100_000;
+
+/** Each instruction stands for itself. */
+function identity(module: WasmModule, body: Body): MapFunction {
+  const wasm: number[] = [body.start];
+  for (const reader = new InstructionReader(module, body); reader.next(); ) wasm.push(reader.offset);
+  const native = wasm.map((offset) => offset - body.start);
+  const address = FIRST_ADDRESS + module.codeStart + body.start;
+  return { index: body.index, address, size: body.end - body.start, offsets: packColumns(native, wasm) };
+}
+
+function namesIn(unit: Unit): string[] {
+  const names = (unit.skeleton ?? unit).lineHeader?.files.map((file) => basename(file?.name ?? '')) ?? [];
+  const { count, tags } = unit.entries;
+  for (let index = 0; index < count; index++) {
+    // A template's name is given without its arguments.
+    if (tags[index] === DW_TAG.subprogram) names.push(unit.entry(index).name?.split('<')[0] ?? '');
+  }
+  return names;
+}
+
+export class Preview {
+  private written?: string[];
+
+  constructor(
+    private readonly modules: WasmModule[],
+    private readonly options: TransformOptions,
+    private readonly arch: Architecture,
+    private readonly folder: string,
+  ) {}
+
+  get isSmall(): boolean {
+    return this.modules.reduce((sum, { code }) => sum + code.length, 0) < SMALL_CODE;
+  }
+
+  /** The paths of an ELF file for each module. */
+  images(): string[] {
+    this.written ??= this.write();
+    return this.written;
+  }
+
+  /** Of the functions and the source files. */
+  names(): string[] {
+    return this.modules.flatMap((module) => [
+      ...module.bodies.map(({ index }) => module.functionName(index)),
+      ...describeModule(module, this.options).units.flatMap((unit) => unlessDamaged(() => namesIn(unit)) ?? []),
+    ]);
+  }
+
+  private write(): string[] {
+    // With neighbours, a global needs a frame. Otherwise it would be read from whatever the host has at its address.
+    const options = { ...this.options, strict: false, addresses: 'guest', hasNeighbours: true } as const;
+    return this.modules.flatMap((module, index) => {
+      // The engine meets the same damage, and reports it.
+      const image = unlessDamaged(() => {
+        const functions = module.bodies.map((body) => identity(module, body));
+        return translateImage(new Translator(module, options), parseMap({ version: 1, arch: this.arch, functions }));
+      });
+      const path = join(this.folder, `preview-${index}.debug`);
+      if (image) writeFileSync(path, image.elf);
+      return image ? [path] : [];
+    });
+  }
+}
+
+/** Answers `debugger/redwarf_for_gdb/preview.py` on a Unix socket in a private folder. */
+export async function servePreview(preview: Preview, folder: string): Promise<{ socket: string; close: () => void }> {
+  // A socket's path has at most 107 bytes.
+  const descriptor = openSync(folder, 'r');
+  const socket = `/proc/${process.pid}/fd/${descriptor}/preview`;
+  const server = createServer((client) => {
+    client.on('error', () => {});
+    client.once('data', (question) => {
+      client.end(JSON.stringify(String(question) === 'names' ? preview.names() : preview.images()));
+    });
+  });
+  await once(server.listen(socket), 'listening');
+  const close = (): void => {
+    server.close();
+    closeSync(descriptor);
+  };
+  return { socket, close };
+}
