@@ -26,6 +26,7 @@ from redwarf_for_gdb import (
     relay,
     reruns,
     returns,
+    rust_conditions,
     traps,
 )
 
@@ -51,4 +52,5 @@ if printers.find_printer not in gdb.pretty_printers:
     glue.Stepping()
     interrupts.install()
     no_guest.install()
+    rust_conditions.install()
     orphaned_watchpoints.OrphanedWatchpoints()

@@ -4,7 +4,7 @@ import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { onTerminal } from '../debug/support.js';
 import { printed } from '../engines/node/support.js';
-import { cliPath, output, redwarf, root, run } from '../support/index.js';
+import { cliPath, compileWasm, output, redwarf, root, run } from '../support/index.js';
 import { debug, newValues, project, SHELVED, script, shelf } from './project.js';
 
 const isAlive = (pid) => existsSync(`/proc/${pid}`) && !/State:\sZ/.test(readFileSync(`/proc/${pid}/status`, 'utf8'));
@@ -43,6 +43,16 @@ describe('a Node script', () => {
     expect(text).toMatch(/stop reason = breakpoint 1.1\n.*parse\(pages=5\)/);
     expect(text).toMatch(/p books\[1\].pages\n\(int\) 9/);
   });
+});
+
+test.each(['gdb', 'gdb18'])('%s reads conditions on Rust code as Rust, though they are set before run', (binary) => {
+  const folder = project({
+    'dist/marks.wasm': readFileSync(compileWasm('applications/marks.rs')),
+    'app.js': script('load("marks").grade();'),
+  });
+  const breaks = ['break marks.rs:2 if marks[1] == 40', 'break marks.rs:2 if marks[2] as u8 == 5u8'];
+  const commands = [...breaks, 'run', 'print name', 'continue', 'print name', 'print marks[1] == 40'];
+  expect(printed(debug(folder, ['app.js'], commands, binary))).toEqual(['"first"', '"second"', 'true']);
 });
 
 describe('several memories', () => {
