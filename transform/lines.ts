@@ -121,6 +121,9 @@ export class InstanceLines {
       } else if (isNew && leadsOn[stretch] && flags === 0 && statements?.hasLine(row)) {
         this.passage(start, statements, inlinedStarts.has(start) ? row : statements.otherLineBefore(row));
         row = NO_ROW;
+      } else if (offset === NO_INSTRUCTION && flags === 0 && start > prologueEnd && this.precedesStatement(stretch)) {
+        const next = this.statementsOf(last + 1) as Statements;
+        this.passage(start, next, next.otherLineBefore(rows[stretch + 1]));
       } else if (isNew) this.row(start, statements, row, flags);
       if (start < prologueEnd && prologueEnd < ends[last]) {
         this.row(prologueEnd, statements, row, LINE_FLAG.statement | LINE_FLAG.prologueEnd);
@@ -130,6 +133,14 @@ export class InstanceLines {
       if (offset !== NO_INSTRUCTION) lastOffset = wasm[last];
     }
     lines.endSequence(ends[wasm.length - 1] - this.sequenceStart);
+  }
+
+  /** A branch to a statement may arrive in the moves that the native compiler put before it. */
+  private precedesStatement(stretch: number): boolean {
+    const { starts, ends, wasm } = this.layout;
+    const [next, row] = [this.firsts[stretch + 1], this.rows[stretch + 1]];
+    if (stretch + 1 === this.stretchCount || row === NO_ROW || starts[next] !== ends[next - 1]) return false;
+    return this.statementsOf(next)?.startsAt(row, wasm[next]) === true;
   }
 
   private statementsOf(piece: number): Statements | undefined {
