@@ -58,6 +58,9 @@ test.each([...builds, ...corpus])('%s: positions and inlined calls agree with ll
   const wrong = results.flatMap(({ address, frames }, i) => {
     // LLVM gives up where a unit's own ranges leave the function out.
     if (!expected[i][0].position && STALE_UNIT_RANGES.includes(name)) return [];
+    // It shows wasi-libc's weak function, which is shorter than the body, in the place of the one that overrode it.
+    if (!frames[0].file && frames[0].function === 'cabi_realloc' && expected[i][0].position.includes('wasip2.c'))
+      return [];
     if (name.startsWith('tinygo')) {
       // LLVM takes the backward ranges that wasm-opt leaves for 4 GB long ones, and so finds calls that are not there.
       const { file, line, column } = frames[0];
