@@ -157,8 +157,8 @@ describe('redwarf debug says what to do', () => {
 });
 
 describe('`--` ends the options', () => {
-  // `dap` takes no file.
-  test.each(commandNames().filter((name) => name !== 'dap'))('of %s', (name) => {
+  // `dap` takes no file, and for `debug` what follows may be a command.
+  test.each(commandNames().filter((name) => !['dap', 'debug'].includes(name)))('of %s', (name) => {
     const flags = { transform: '--map m -o o', check: '--map m', attach: '-o o', pin: '-o o', 'wavm-compile': '-o o' };
     const operands = ['-absent', ...(['attach', 'map'].includes(name) ? ['-other'] : [])];
     const { status, stderr } = redwarf([name, ...(flags[name]?.split(' ') ?? []), '--', ...operands], { input: '' });
