@@ -24,6 +24,7 @@ const stops = (task) => ({
     'as native': countOf(results, 'native'),
     'as its rows': countOf(results, 'rows'),
     wrong: countOf(results, 'wrong'),
+    unjudged: countOf(results, 'unjudged'),
   }),
   describe: ({ text }) => text && `  wrong: ${text}`,
 });

@@ -19,7 +19,7 @@ describe.each([
 ])('loops on %s, in %s, at -%s', (engine, name, opt) => {
   test.each(['hits', 'steps'])('%s', async (task) => {
     const { results } = await compareRuns(loops, task, { engine, debugger: name, opt });
-    expect(having(results, 'wrong', ...(task === 'hits' && opt === 'O0' ? ['rows'] : []))).toEqual([]);
+    expect(having(results, 'wrong', 'unjudged', ...(task === 'hits' && opt === 'O0' ? ['rows'] : []))).toEqual([]);
     expect(having(results, 'native').length).toBeGreaterThan(25);
   });
 });

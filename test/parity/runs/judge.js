@@ -48,9 +48,10 @@ export function judgeSteps({ subject, native, rows }, limit) {
     const text = `step ${results.length}: ${shown[0]} (rows: ${expected[0]})`;
     const [ours, theirs] = isRight ? [1, 1] : meeting(shown, expected);
     const isAsNative = shown.length > leftAtParting && shown.length - ours >= leftAtParting;
-    const verdict = isAsNative ? 'native' : !isRight ? 'wrong' : natively.has(shown[0]) ? 'native' : 'rows';
-    // Where the rows have ended, there is nothing to hold the rest to.
-    const count = isAsNative ? ours : expected.length === 0 ? 1 : Math.max(ours, theirs);
+    const byRows = !isRight ? 'wrong' : natively.has(shown[0]) ? 'native' : 'rows';
+    // A stock debugger sometimes runs the replay to its end in one step. There is then nothing to hold the rest to.
+    const verdict = isAsNative ? 'native' : expected.length === 0 ? 'unjudged' : byRows;
+    const count = isAsNative ? ours : Math.max(ours, theirs);
     for (let i = 0; i < count; i++) results.push({ verdict, text: i === 0 ? text : undefined });
     shown.splice(0, ours);
     expected.splice(0, theirs);
