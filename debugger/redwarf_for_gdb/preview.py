@@ -1,4 +1,4 @@
-"""Gives GDB the program's symbols while it does not run. `src/debug/preview.ts` makes them on demand."""
+"""Gives GDB the program's symbols before it first runs. `src/debug/preview.ts` makes them on demand."""
 
 from __future__ import annotations
 
@@ -31,8 +31,6 @@ class Preview(gdb.Command):
             gdb.execute(f"define {hook}\nmaintenance redwarf-preview\nend")
         gdb.events.new_thread.connect(self.unload)
         gdb.events.breakpoint_created.connect(self.check_spelling)
-        if has_prompt:
-            gdb.events.exited.connect(self.on_exit)
         if has_prompt and is_small:
             self.load()
         elif has_prompt:
@@ -52,18 +50,15 @@ class Preview(gdb.Command):
 
     def prepare(self) -> None:
         with contextlib.suppress(OSError):
-            if not self.has_run and self.ask("image"):
+            if not self.has_run and self.ask("image") and not self.has_run:
                 gdb.post_event(self.load)
-
-    def on_exit(self, _event: object) -> None:
-        if self.paths:
-            gdb.post_event(self.load)
 
     def invoke(self, _arguments: str, _from_tty: bool) -> None:
         self.load()
 
     def load(self) -> None:
-        if self.is_loaded or gdb.selected_inferior().pid:
+        # Between runs, a breakpoint that was set on the preview has been seen to miss its stop.
+        if self.is_loaded or self.has_run:
             return
         self.paths = json.loads(self.ask("image"))
         self.is_loaded = True

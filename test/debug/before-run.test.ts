@@ -13,7 +13,7 @@ describe.each(['gdb', 'gdb18'])('before run in %s', (binary) => {
     const commands = [
       ...['break plnt', 'break main', 'delete', 'list doubled', 'ptype struct tree', 'info functions ^harv'],
       ...['complete break doub', 'print waiting', 'break harvst', 'delete', 'rbreak ^harv', conditional],
-      ...['run', 'continue', 'print sum', 'info breakpoints', 'continue', 'whatis waiting', 'run', 'continue'],
+      ...['run', 'continue', 'print sum', 'info breakpoints', 'continue', 'run', 'continue'],
     ];
     ({ said } = debugWasm(ORCHARD, commands, { binary }));
   });
@@ -43,7 +43,6 @@ describe.each(['gdb', 'gdb18'])('before run in %s', (binary) => {
     }
     expect(said('print sum')).toMatch(/= 16$/);
     expect(said('info breakpoints')).not.toMatch(/MULTIPLE|PENDING|0x0001/);
-    expect(said('whatis waiting')).toBe('type = volatile int');
   });
 
   test("Rust's types and conditions work, and start stops in its main", () => {

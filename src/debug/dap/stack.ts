@@ -5,7 +5,9 @@ const ENGINE_NAME =
   /^(host::|JavaScript|wasm-to-js|\?\?|___lldb_unnamed|_*libc_start|0x|v8::|node::|uv_|Builtins_)|trampoline/;
 const PAGE = 64;
 
-const isEngine = ({ name, line }: Fields): boolean => !line && ENGINE_NAME.test(name);
+/** lldb-dap 21 gives a frame without source a line of its disassembly. */
+const isEngine = ({ name, line, source }: Fields): boolean =>
+  (!line || source?.sourceReference > 0) && ENGINE_NAME.test(name);
 
 /** The innermost frame stays, because it says where the thread is. */
 function folded(frames: Fields[]): Fields[] {
