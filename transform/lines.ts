@@ -21,6 +21,9 @@ export class InstanceLines {
   private readonly leadsOn: Int32Array;
   private stretchCount = 0;
   private sequenceStart = 0;
+  /** The last row that was written with a line. */
+  private shownStatements: Statements | undefined = undefined;
+  private shownRow = NO_ROW;
 
   /** `frames` starts with the outermost. */
   constructor(
@@ -119,11 +122,12 @@ export class InstanceLines {
         statements = this.outermost;
         row = this.opening(start, flags);
       } else if (isNew && leadsOn[stretch] && flags === 0 && statements?.hasLine(row)) {
-        this.passage(start, statements, inlinedStarts.has(start) ? row : statements.otherLineBefore(row));
+        // A step into an inlined call stops here, and shows the row.
+        if (inlinedStarts.has(start)) [this.shownStatements, this.shownRow] = [statements, row];
+        this.passage(start);
         row = NO_ROW;
       } else if (offset === NO_INSTRUCTION && flags === 0 && start > prologueEnd && this.precedesStatement(stretch)) {
-        const next = this.statementsOf(last + 1) as Statements;
-        this.passage(start, next, next.otherLineBefore(rows[stretch + 1]));
+        this.passage(start);
       } else if (isNew) this.row(start, statements, row, flags);
       if (start < prologueEnd && prologueEnd < ends[last]) {
         this.row(prologueEnd, statements, row, LINE_FLAG.statement | LINE_FLAG.prologueEnd);
@@ -157,6 +161,10 @@ export class InstanceLines {
       return;
     }
     const { table } = statements;
+    if (table.lines[row] > 0) {
+      this.shownStatements = statements;
+      this.shownRow = row;
+    }
     lines.position(file, table.columns[row], table.discriminators[row]);
     if (table.flags[row] & ROW.epilogueBegin) flags |= LINE_FLAG.epilogueBegin;
     lines.row(at - this.sequenceStart, table.lines[row], flags);
@@ -178,12 +186,12 @@ export class InstanceLines {
 
   /**
    * Code that a step must cross without forgetting the line that it came from. GDB does that at the start of a row that
-   * is no statement, and ignores line 0. LLDB does it on line 0, and takes the last row at an address. Where a branch
-   * arrives in the middle, GDB takes that row's line for the one it came from, so it had better not be the next
-   * statement's. But a step into an inlined call stops here, and shows it.
+   * is no statement, and ignores line 0. LLDB does it on line 0, and takes the last row at an address. The first row
+   * repeats the one before: `finish` may show it, and the next statement's line would cost a stop where a branch
+   * arrives in the middle.
    */
-  private passage(at: NativeOffset, statements: Statements, row: number): void {
-    this.row(at, statements, row, 0);
+  private passage(at: NativeOffset): void {
+    if (this.shownStatements) this.row(at, this.shownStatements, this.shownRow, 0);
     this.row(at, undefined, NO_ROW, 0);
   }
 

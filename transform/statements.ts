@@ -9,8 +9,6 @@ import type { SourceFunction } from './source/function.js';
 import type { Structure } from './source/structure.js';
 
 export const NO_ROW = -1;
-/** Keeps a function that lies on one line from taking quadratic time. */
-const MOST_ROWS_BACK = 64;
 
 /** Finds one activation's rows, and the instruction at which each of its statements starts in the native code. */
 export class Statements {
@@ -100,15 +98,6 @@ export class Statements {
     if (statement === this.statementOf[next - this.first] && this.firstMapped[statement] < offset) return undefined;
     const isSameLine = table.lines[own] === table.lines[next] && table.files[own] === table.files[next];
     return isSameLine && !structure.passedLoop && !structure.passedEnd ? undefined : next;
-  }
-
-  /** The nearest row before this one that has another line, or else itself. */
-  otherLineBefore(row: number): number {
-    const { lines } = this.table;
-    for (let other = row - 1; other >= Math.max(this.first, row - MOST_ROWS_BACK); other--) {
-      if (this.hasLine(other) && lines[other] !== lines[row]) return other;
-    }
-    return row;
   }
 
   /** Whether a row is part of a statement that has no code so far. */

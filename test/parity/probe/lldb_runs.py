@@ -69,12 +69,18 @@ class LldbRun(Run):
         return point.GetHitCount()
 
     def watch(self, expression):
-        self.value = self.target.FindFirstGlobalVariable(re.match(r"\w+", expression)[0])
-        self.move(f"watchpoint set variable {expression}")
+        try:
+            self.move(f"watchpoint set variable {expression}")
+        except RuntimeError:
+            # LLDB looks a C++ global up without a frame, where most engines give it no address.
+            self.move(f"watchpoint set expression --size 4 -- &({expression})")
 
     def number(self, expression):
-        path = re.sub(r"^\w+", "", expression)
-        return (self.value.GetValueForExpressionPath(path) if path else self.value).GetValueAsUnsigned()
+        frame = self.thread.GetSelectedFrame()
+        name, path = re.fullmatch(r"(\w+)(.*)", expression).groups()
+        own = frame.GetModule().FindFirstGlobalVariable(self.target, name)
+        value = own.GetValueForExpressionPath(path) if path else own
+        return (value if value.GetError().Success() else frame.EvaluateExpression(expression)).GetValueAsUnsigned()
 
 
 def __lldb_init_module(debugger, _):
