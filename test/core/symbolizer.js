@@ -16,5 +16,5 @@ export function symbolize(file, addresses) {
     );
 }
 
-/** `nop`, `block`, `loop`, `try` and `end`. Their code is on no line, since branches pass over it. */
-export const isStructure = (code, offset) => [0x01, 0x02, 0x03, 0x06, 0x0b].includes(code[offset]);
+/** `nop`, `block`, `loop`, `try`, `end` and the catches. Their code is on no line, since branches pass over it. */
+export const isStructure = (code, offset) => [0x01, 0x02, 0x03, 0x06, 0x07, 0x0b, 0x18, 0x19].includes(code[offset]);

@@ -68,6 +68,8 @@ test.each([
   await terminal.until(/Breakpoint 1\b.*orchard\.c/);
   terminal.type('run\n');
   await terminal.until(/row\S*=/);
+  // Before the prompt is back, LLDB gives what is typed to the program.
+  await terminal.until(prompt);
   terminal.type('bt\n');
   await terminal.until(/\d+ frames of the engine/);
 });
