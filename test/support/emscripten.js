@@ -1,5 +1,5 @@
 // Builds fixtures with the real `emcc`, into `.cache/`.
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, join, parse } from 'node:path';
 import { cached } from './cache.js';
 import { fixture } from './files.js';
@@ -17,7 +17,9 @@ export function compileEmscripten(sources, flags = ['-g'], env = {}) {
     ...env,
   };
   const key = [paths, flags, env, ...paths.map((path) => readFileSync(path))];
-  return cached(`${parse(paths[0]).name}.js`, key, (target, cwd) =>
-    output(driver, [...flags, ...paths, '-o', target], { cwd, env: environment, timeout: 1_200_000 }),
-  );
+  return cached(`${parse(paths[0]).name}.js`, key, (target, cwd) => {
+    // The cache lies inside our package, where a `.js` file would be an ES module.
+    writeFileSync(join(cwd, 'package.json'), '{ "type": "commonjs" }');
+    output(driver, [...flags, ...paths, '-o', target], { cwd, env: environment, timeout: 1_200_000 });
+  });
 }
