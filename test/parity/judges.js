@@ -4,11 +4,9 @@ import { judgeRegister } from '../engines/node/judge.js';
 import { NODES } from '../engines/node/support.js';
 import { compare } from './compare.js';
 import { UNREACHED } from './judge.js';
-import { describe, summary, tally } from './report.js';
+import { countOf, describe, summary, tally } from './report.js';
 import { compareRuns, RUN_TASKS } from './runs/compare.js';
 import { compareSampled } from './sampled-values.js';
-
-const countOf = (results, wanted) => results.filter(({ verdict }) => verdict === wanted).length;
 
 const values = {
   ask: (program, settings) => (program.path ? compare(program.path, settings) : compareSampled(program, settings)),

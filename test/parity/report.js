@@ -2,7 +2,7 @@ import { EXCLUSIONS } from './judge.js';
 
 const VERDICTS = ['right', 'missing', 'wrong', 'module wrong', 'withheld', 'unlocated'];
 
-const countOf = (results, wanted) => results.filter(({ verdict }) => verdict === wanted).length;
+export const countOf = (results, wanted) => results.filter(({ verdict }) => verdict === wanted).length;
 
 export function tally(results) {
   const counts = Object.fromEntries(VERDICTS.map((verdict) => [verdict, countOf(results, verdict)]));
