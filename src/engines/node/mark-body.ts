@@ -6,10 +6,10 @@ import { OP } from '../../read/wasm/instructions.js';
 import type { Body, WasmModule } from '../../read/wasm/module.js';
 import { OperandStack } from '../../read/wasm/operand-stack.js';
 import type { ValueType } from '../../read/wasm/types.js';
-import type { Demand } from './demand.js';
+import type { Demand } from '../shared/demand.js';
+import { type NumberType, Shadows } from '../shared/shadows.js';
 import { LocalStores } from './local-stores.js';
 import { needsNarrowTable } from './narrow-table.js';
-import { type NumberType, Shadows } from './shadows.js';
 
 const TYPE_CODE: Record<NumberType, number> = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c, v128: 0x7b };
 const I32_WRAP_I64 = 0xa7;

@@ -1,7 +1,7 @@
 import { ByteWriter } from '../../../writer/bytes.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { writeSized } from '../../wasm/edit-module.js';
-import type { Demand } from './demand.js';
+import type { Demand } from '../shared/demand.js';
 import { MarkedBody } from './mark-body.js';
 import { FIRST_TAG } from './processor.js';
 
