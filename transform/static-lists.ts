@@ -28,17 +28,51 @@ export function environmentsOf({ instance: { base, ranges }, context, memory }: 
   return environments;
 }
 
+type Translate = (out: SectionWriter, environment: Environment) => void;
+
+/** The context moves at every few instructions, but among few places. A result is valid until the next call. */
+function remembering(translate: Translate): (environment: Environment) => SectionWriter {
+  const byContext = new Map<Place | undefined, { memory: Place | undefined; expression: SectionWriter }>();
+  return (environment) => {
+    const { context, memory } = environment;
+    let known = byContext.get(context);
+    if (!known || known.memory !== memory) {
+      known = { memory, expression: known?.expression.truncate() ?? new SectionWriter(64) };
+      translate(known.expression, environment);
+      byContext.set(context, known);
+    }
+    return known.expression;
+  };
+}
+
 /**
- * Writes a list over the whole address space: an expression for each of the `listed` environments, which ascend, and
- * `elsewhere`, unless it is empty, around them. Entries do not overlap, as GDB takes the first match and LLDB the lowest.
+ * Only the linker knows what lies between functions, so one entry for `elsewhere` covers them too. GDB takes the first
+ * match. LLDB searches down from the nearest entry while they match, so a byte where no code is stops it short of that one.
  */
-export function writeStaticList(
+function writeLinkableList(
   section: SectionWriter,
   listed: Environment[],
-  translate: (out: SectionWriter, environment: Environment) => void,
+  translate: Translate,
   elsewhere: SectionWriter,
-): number {
-  const offset = section.length;
+): void {
+  const expressionIn = remembering(translate);
+  for (const environment of listed) {
+    const expression = expressionIn(environment);
+    if (expression.length + elsewhere.length > 0)
+      writeCountedExpression(writeLocationRange(section, environment.from, environment.to), expression);
+  }
+  if (elsewhere.length === 0) return;
+  if (listed.length > 0) writeCountedExpression(section.u8(DW_LLE.start_end).u64(1).u64(2), elsewhere);
+  writeCountedExpression(section.u8(DW_LLE.start_end).u64(0).u64(HIGHEST_ADDRESS), elsewhere);
+}
+
+/** Entries do not overlap, as GDB takes the first match and LLDB the lowest. */
+function writeFixedList(
+  section: SectionWriter,
+  listed: Environment[],
+  translate: Translate,
+  elsewhere: SectionWriter,
+): void {
   const base = listed[0]?.from;
   const highest = section.origin > HIGHEST_ADDRESS ? 2n ** 64n - 1n : HIGHEST_ADDRESS;
   const add = (from: HostAddress, to: HostAddress, expression: SectionWriter): void => {
@@ -50,24 +84,30 @@ export function writeStaticList(
     writeCountedExpression(base === undefined ? section.u64(highest) : section.address(base), elsewhere);
   }
   if (base !== undefined) section.u8(DW_LLE.base_address).address(base);
-  // The context moves at every few instructions, but among few places.
-  const byContext = new Map<Place | undefined, { memory: Place | undefined; expression: SectionWriter }>();
+  const expressionIn = remembering(translate);
   let previous: Environment | undefined;
   for (const environment of listed) {
     if (previous) add(previous.to, environment.from, elsewhere);
-    const { context, memory } = environment;
-    let known = byContext.get(context);
-    if (!known || known.memory !== memory) {
-      known = { memory, expression: known?.expression.truncate() ?? new SectionWriter(64) };
-      translate(known.expression, environment);
-      byContext.set(context, known);
-    }
-    add(environment.from, environment.to, known.expression);
+    add(environment.from, environment.to, expressionIn(environment));
     previous = environment;
   }
   if (previous && elsewhere.length > 0) {
     writeCountedExpression(section.u8(DW_LLE.start_end).address(previous.to).u64(highest), elsewhere);
   }
+}
+
+/**
+ * Writes a list over the whole address space: an expression for each of the `listed` environments, which ascend, and
+ * `elsewhere`, unless it is empty, around them.
+ */
+export function writeStaticList(
+  section: SectionWriter,
+  listed: Environment[],
+  translate: Translate,
+  elsewhere: SectionWriter,
+): number {
+  const offset = section.length;
+  (section.isLinkable ? writeLinkableList : writeFixedList)(section, listed, translate, elsewhere);
   section.u8(DW_LLE.end_of_list);
   return offset;
 }

@@ -28,7 +28,11 @@ export class DebugOutput {
   private origin = 0n;
 
   /** New data follows the `existing` sections of the same name, which stay valid. */
-  constructor(private readonly existing: ReadonlyMap<string, Uint8Array> = new Map()) {
+  constructor(
+    private readonly existing: ReadonlyMap<string, Uint8Array> = new Map(),
+    /** See `SectionWriter.isLinkable`. */
+    readonly isLinkable: boolean = false,
+  ) {
     this.info = this.section('.debug_info');
     this.abbreviations = new AbbreviationWriter(this.section('.debug_abbrev'));
     this.str = this.section('.debug_str');
@@ -40,6 +44,7 @@ export class DebugOutput {
     if (!writer) {
       writer = new SectionWriter().bytes(this.existing.get(name) ?? []);
       writer.origin = this.origin;
+      writer.isLinkable = this.isLinkable;
       this.writers.set(name, writer);
     }
     return writer;

@@ -73,15 +73,27 @@ function writeUnsaved(out: ByteWriter, register: number, { clobbered }: UnwoundC
   else out.u8(convention.scratch.includes(register) ? DW_CFA.undefined : DW_CFA.same_value).uleb(register);
 }
 
+/** Writes the instruction that leads from one row's offset to the next's. */
+export type Advance = (out: ByteWriter, from: number, to: number) => void;
+
+function shortestAdvance(out: ByteWriter, from: number, to: number): void {
+  const step = to - from;
+  if (step > 0xffff) out.u8(DW_CFA.advance_loc4).u32(step);
+  else if (step > MAX_INLINE_OPERAND) out.u8(DW_CFA.advance_loc2).u16(step);
+  else out.u8(DW_CFA.advance_loc | step);
+}
+
 /** An FDE's instructions: each row as its differences from the one before. */
-export function writeRows(out: ByteWriter, code: UnwoundCode, convention: CallConvention): void {
+export function writeRows(
+  out: ByteWriter,
+  code: UnwoundCode,
+  convention: CallConvention,
+  advance: Advance = shortestAdvance,
+): void {
   let before: UnwindRow = { from: 0, cfaRegister: convention.stackPointer, cfaOffset: convention.pushed, saved: [] };
   for (const register of code.clobbered) out.u8(DW_CFA.undefined).uleb(register);
   for (const row of code.rows) {
-    const step = row.from - before.from;
-    if (step > 0xffff) out.u8(DW_CFA.advance_loc4).u32(step);
-    else if (step > MAX_INLINE_OPERAND) out.u8(DW_CFA.advance_loc2).u16(step);
-    else if (step > 0) out.u8(DW_CFA.advance_loc | step);
+    if (row.from > before.from) advance(out, before.from, row.from);
     if (row.cfaRegister !== before.cfaRegister || row.cfaOffset !== before.cfaOffset) {
       writeCfa(out, row.cfaRegister, row.cfaOffset);
     }
@@ -106,6 +118,14 @@ export function endRecord(out: ByteWriter, start: number): void {
   out.endLength(start);
 }
 
+export function writeDebugCie(section: SectionWriter, convention: CallConvention): void {
+  const cie = section.beginLength();
+  section.u32(0xffffffff).u8(1).cString('');
+  writeCieFactors(section, convention);
+  writeInitialInstructions(section, convention);
+  endRecord(section, cie);
+}
+
 /** Appends one CIE, and an FDE for each piece of code, to `.debug_frame`. */
 export function writeDebugFrame(
   section: SectionWriter,
@@ -113,11 +133,7 @@ export function writeDebugFrame(
   code: readonly UnwoundCode[],
 ): void {
   const cieOffset = section.length;
-  const cie = section.beginLength();
-  section.u32(0xffffffff).u8(1).cString('');
-  writeCieFactors(section, convention);
-  writeInitialInstructions(section, convention);
-  endRecord(section, cie);
+  writeDebugCie(section, convention);
   for (const piece of code) {
     const fde = section.beginLength();
     section.u32(cieOffset).address(piece.address).u64(piece.size);

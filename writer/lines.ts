@@ -21,6 +21,7 @@ export class LineWriter {
   private readonly program = new SectionWriter();
   private readonly files: SourceFile[] = [];
   private readonly fileIndices = new Map<string, number>();
+  private sequenceStart = 0;
   private offset = 0;
   private file = 1;
   private line = 1;
@@ -49,6 +50,14 @@ export class LineWriter {
   }
 
   beginSequence(address: number): void {
+    this.sequenceStart = address;
+    this.moveTo(0);
+  }
+
+  /** Gives the next row an address of its own, where others are steps from the row before. */
+  private moveTo(offset: number): void {
+    const address = this.sequenceStart + offset;
+    this.offset = offset;
     this.program.u8(0).u8(9).u8(DW_LNE.set_address).address(address);
   }
 
@@ -84,6 +93,7 @@ export class LineWriter {
       program.u8(DW_LNS.advance_line).sleb(lineStep);
       lineStep = 0;
     }
+    if (this.section.isLinkable && offset !== this.offset) this.moveTo(offset);
     const special = lineStep - LINE_BASE + OPCODE_BASE;
     const step = offset - this.offset;
     if (special + step * LINE_RANGE <= 255) program.u8(special + step * LINE_RANGE);
@@ -93,7 +103,8 @@ export class LineWriter {
   }
 
   endSequence(offset: number): void {
-    this.program.u8(DW_LNS.advance_pc).uleb(offset - this.offset);
+    if (this.section.isLinkable) this.moveTo(offset);
+    else this.program.u8(DW_LNS.advance_pc).uleb(offset - this.offset);
     this.program.u8(0).u8(1).u8(DW_LNE.end_sequence);
     this.offset = this.column = 0;
     this.file = this.line = 1;

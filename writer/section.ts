@@ -4,6 +4,11 @@ import { ByteWriter } from './bytes.js';
 export class SectionWriter extends ByteWriter {
   /** The offsets of the 8-byte addresses that move with the image. */
   readonly addressSites: number[] = [];
+  /**
+   * A linker will move, shorten or discard the code, so no address may be written as a distance from another. Both
+   * ends of a range in discarded code then become 0, and the range is empty.
+   */
+  isLinkable = false;
   private originBits = 0n;
   private originLow = 0;
   private originHigh = 0;

@@ -6,6 +6,7 @@ import { tolerate } from '../read/errors.js';
 import type { JsonNode } from './json-node.js';
 import { Place, type RawLocation } from './place.js';
 import { REGISTERS } from './registers.js';
+import { type Symbols, symbolReference } from './symbols.js';
 import type { Architecture } from './types.js';
 
 export const NATIVE_ENCODING = { version: 5, addressSize: 8, offsetSize: 4 };
@@ -17,6 +18,7 @@ const KEYS = {
   add: ['add', 'offset'],
   constant: ['constant'],
   address: ['address'],
+  symbol: ['symbol', 'offset'],
   dwarf: ['dwarf'],
 } as const;
 const FORMS = Object.keys(KEYS) as (keyof typeof KEYS)[];
@@ -29,7 +31,10 @@ export class PlaceParser {
   private readonly cfa = new Place('cfa');
   private readonly context = new Place('context');
 
-  constructor(private readonly arch: Architecture) {}
+  constructor(
+    private readonly arch: Architecture,
+    private readonly symbols: Symbols,
+  ) {}
 
   /** The image addresses that the places name. */
   get addresses(): bigint[] {
@@ -65,10 +70,28 @@ export class PlaceParser {
       const register = this.register(operand);
       return this.leaf(register, () => new Place(form, register));
     }
-    if (form === 'dwarf')
-      return this.leaf(`=${operand.string()}`, () => new Place(form, 0, undefined, 0, 0n, parseRaw(operand)));
-    const bits = form === 'address' ? operand.address() : operand.bits();
-    return this.leaf(`${form} ${bits}`, () => new Place(form, 0, undefined, 0, bits));
+    if (form === 'dwarf') return this.leaf(`=${operand.string()}`, () => this.raw(operand));
+    if (form === 'symbol') return this.symbol(node);
+    return this.fixed(form, form === 'address' ? this.symbols.address(operand) : operand.bits());
+  }
+
+  private raw(node: JsonNode): Place {
+    const raw = parseRaw(node);
+    if (this.symbols.isUnlinked && raw.operations.some(({ code }) => code === DW_OP.addr))
+      node.fail('DW_OP_addr means nothing in an object: use a symbol');
+    return new Place('dwarf', 0, undefined, 0, 0n, raw);
+  }
+
+  private symbol(node: JsonNode): Place {
+    const reference = symbolReference(node);
+    const { offset = 0 } = reference;
+    const { address, isIndirect } = this.symbols.value(reference);
+    if (isIndirect) return this.fixed('address', address).derive('load', 0).derive('add', offset);
+    return this.fixed('address', BigInt.asUintN(64, address + BigInt(offset)));
+  }
+
+  private fixed(kind: 'address' | 'constant', bits: bigint): Place {
+    return this.leaf(`${kind} ${bits}`, () => new Place(kind, 0, undefined, 0, bits));
   }
 
   /** Maps hold this form by the hundred thousand, so it is recognized without making a node for each of its parts. */

@@ -17,16 +17,29 @@ import {
 } from './parsed.js';
 import type { Place } from './place.js';
 import { REGISTERS } from './registers.js';
+import { NO_SYMBOLS, type Symbols, symbolReference } from './symbols.js';
 import type { Architecture } from './types.js';
 
 const KEYS = {
   document: ['version', 'arch', 'module', 'context', 'memories', 'globals', 'abiResults', 'functions', 'stubs'],
-  function: ['index', 'address', 'size', 'offsets', 'partOf', 'values', 'frame', 'clobbered', 'inlines'],
+  function: [
+    'index',
+    'address',
+    'symbol',
+    'offset',
+    'size',
+    'offsets',
+    'partOf',
+    'values',
+    'frame',
+    'clobbered',
+    'inlines',
+  ],
   value: ['local', 'stack', 'context', 'from', 'to', 'at', 'type', 'inline'],
   row: ['from', 'cfa', 'saved'],
   cfa: ['register', 'offset'],
   inline: ['function', 'call', 'ranges', 'parent'],
-  stub: ['name', 'address', 'size', 'frame', 'clobbered', 'forwards'],
+  stub: ['name', 'address', 'symbol', 'offset', 'size', 'frame', 'clobbered', 'forwards'],
 } as const;
 const RESULT_TYPES = ['i32', 'i64', 'f32', 'f64'] as const;
 const SLOT_TYPES = [...RESULT_TYPES, 'v128'] as const;
@@ -113,8 +126,11 @@ class MapParser {
   /** A map that was made in memory has one object for the saved registers of all of a function's exits. */
   private lastSaved: { given?: unknown; parsed: FrameRow['saved'] } = { parsed: [] };
 
-  constructor(arch: Architecture) {
-    this.places = new PlaceParser(arch);
+  constructor(
+    arch: Architecture,
+    private readonly symbols: Symbols,
+  ) {
+    this.places = new PlaceParser(arch, symbols);
   }
 
   context(node: JsonNode): Place {
@@ -134,7 +150,7 @@ class MapParser {
       clobbered,
       inlines,
       index: node.at('index').natural(),
-      partOf: node.optional('partOf')?.address(),
+      partOf: this.entry(node.optional('partOf')),
       offsets: parseOffsets(node.at('offsets'), size),
       values,
       contexts: values.filter(({ kind }) => kind === 'context'),
@@ -144,12 +160,28 @@ class MapParser {
   stub(node: JsonNode): ParsedStub {
     // Not a spread: with more keys after one, Node 20 gives each object a shape of its own.
     const { path, address, size, frame, clobbered } = this.code(node.object(KEYS.stub));
-    const name = node.at('name').string();
+    const name = (node.optional('name') ?? node.optional('symbol') ?? node.at('name')).string();
     return { path, address, size, frame, clobbered, name, forwards: node.optional('forwards')?.boolean() ?? false };
   }
 
+  private entry(node: JsonNode | undefined): bigint | undefined {
+    if (!node) return undefined;
+    if (typeof node.value !== 'object') return this.symbols.address(node);
+    return this.symbols.code(symbolReference(node.object(['symbol', 'offset'])));
+  }
+
+  private start(node: JsonNode): bigint {
+    if (!node.optional('symbol')) {
+      node.optional('offset')?.fail('an offset counts from a symbol, and none is given');
+      return this.symbols.address(node.at('address'), node.at('size'));
+    }
+    node.optional('address')?.fail('expected an address or a symbol, not both');
+    node.optional('offset')?.natural();
+    return this.symbols.code(symbolReference(node), node.at('size').natural());
+  }
+
   private code(node: JsonNode): NativeCode {
-    const address = node.at('address').address();
+    const address = this.start(node);
     const size = node.at('size').natural();
     if ((address + BigInt(size)) >> 64n) node.at('size').fail('the code runs past the end of the address space');
     const frame = node.optional('frame')?.list((item, i) => this.sharedRow(item, i)) ?? [];
@@ -223,14 +255,15 @@ function parseHash(node: JsonNode): string {
  * Checks a map's shape, whatever module it is for. An `InputError` names the JSON path of the first mistake.
  * `functions` stands in for the map's own list.
  */
-export function parseMap(map: unknown, functions?: Iterable<unknown>): ParsedMap {
+export function parseMap(map: unknown, functions?: Iterable<unknown>, symbols: Symbols = NO_SYMBOLS): ParsedMap {
   const root = new JsonNode(map).object();
   if (root.at('version').value !== 1) root.at('version').expected('1, the only version that this release reads');
   const arch = root
     .object(KEYS.document)
     .at('arch')
     .oneOf(Object.keys(REGISTERS) as Architecture[]);
-  const parser = new MapParser(arch);
+  symbols.expect?.(root.at('arch'));
+  const parser = new MapParser(arch, symbols);
   const { places } = parser;
   const module = root.optional('module')?.object(['codeSha256', 'index']);
   const hash = module?.optional('codeSha256');

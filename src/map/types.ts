@@ -7,11 +7,18 @@ export type ResultType = 'i32' | 'i64' | 'f32' | 'f64';
 /** An integer up to 2^53 - 1, or a `0x` string. */
 export type MapInteger = number | string;
 
+/** The address of a symbol of the artifact, plus `offset`. */
+export interface MapSymbol {
+  symbol: string;
+  offset?: number;
+}
+
 /** Where a value is, or how to compute it. */
 export type MapValue =
   | { register: string }
   | { constant: MapInteger }
   | { address: MapInteger }
+  | MapSymbol
   | { load: MapValue; offset?: number; size?: number }
   | { add: MapValue; offset?: number }
   | { dwarf: string }
@@ -88,4 +95,19 @@ export interface OffsetMap {
   abiResults?: ResultType[];
   functions: MapFunction[];
   stubs?: MapStub[];
+}
+
+/** Where code is in an artifact. Without an `offset`, it is the whole of its symbol. */
+export type ArtifactCode = { address: MapInteger } | MapSymbol;
+
+export type ArtifactFunction = Omit<MapFunction, 'address' | 'partOf'> &
+  ArtifactCode & { partOf?: MapInteger | MapSymbol };
+
+/** A stub that has a symbol needs no other name. */
+export type ArtifactStub = MapStub | (Omit<MapStub, 'address' | 'name'> & MapSymbol & { name?: string });
+
+/** A map that comes with an object, executable or shared library, and so may name its code by symbol. */
+export interface ArtifactMap extends Omit<OffsetMap, 'functions' | 'stubs'> {
+  functions: ArtifactFunction[];
+  stubs?: ArtifactStub[];
 }

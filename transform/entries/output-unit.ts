@@ -37,7 +37,7 @@ export class OutputUnit {
   ) {
     const { output, options } = job;
     this.output = output;
-    this.base = ranges[0] ?? 0;
+    this.base = output.isLinkable ? 0 : (ranges[0] ?? 0);
     this.directory = compilationDirectory(source, options);
     this.name = source ? unitName(source, options) : RUNTIME_UNIT;
     // The line table's own entry for the unit's file may hold a checksum and the text.
@@ -65,9 +65,18 @@ export class OutputUnit {
   /** The attributes that give an entry's native code. `ranges` and `entry` count from `base`. */
   code(base: number, ranges: Ranges, entry?: NativeOffset): Attribute[] {
     const [from, to] = ranges;
-    if (ranges.length === 2)
-      return [attribute.address(DW_AT.low_pc, base + from), attribute.number(DW_AT.high_pc, to - from)];
-    return [this.rangeList(entryRangeFirst(ranges, entry), base)];
+    if (ranges.length !== 2) return [this.rangeList(entryRangeFirst(ranges, entry), base)];
+    const end = this.output.isLinkable
+      ? attribute.address(DW_AT.high_pc, base + to)
+      : attribute.number(DW_AT.high_pc, to - from);
+    return [attribute.address(DW_AT.low_pc, base + from), end];
+  }
+
+  /** The root's `DW_AT_low_pc`. Linkable lists need no base, but LLDB reads none without one. */
+  baseAttribute(): Attribute {
+    const { info, isLinkable } = this.output;
+    const base = attribute.address(DW_AT.low_pc, this.base);
+    return isLinkable ? { ...base, value: () => info.u64(0) } : base;
   }
 
   rangeList(ranges: Ranges, base: number): Attribute {
@@ -80,6 +89,7 @@ export class OutputUnit {
     output.info.u8(0);
     output.endUnit(start);
     this.lines.finish();
-    if (ranges.length > 0) output.addressRanges(start, ranges);
+    // That index has lengths, which would outlive discarded code.
+    if (ranges.length > 0 && !output.isLinkable) output.addressRanges(start, ranges);
   }
 }

@@ -76,7 +76,7 @@ export class UnitWriter {
       attribute.string(DW_AT.comp_dir, unit.directory),
       attribute.sectionOffset(DW_AT.stmt_list, output.line.length),
     ];
-    if (ranges.length > 0) attributes.push(attribute.address(DW_AT.low_pc, unit.base), unit.rangeList(ranges, 0));
+    if (ranges.length > 0) attributes.push(unit.baseAttribute(), unit.rangeList(ranges, 0));
     if (macros !== undefined) attributes.push(attribute.sectionOffset(DW_AT.macros, macros));
     if (source) this.types.copier.writeAgain(unit.view(source), source.firstEntry, true, attributes);
     else

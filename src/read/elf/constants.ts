@@ -9,15 +9,30 @@ export const SHT = {
   rela: 4,
   hash: 5,
   dynamic: 6,
+  note: 7,
   nobits: 8,
+  rel: 9,
   dynsym: 11,
   group: 17,
+  symtabIndices: 18,
+  llvmAddrsig: 0x6fff4c03,
+  crel: 0x40000014,
 } as const;
-export const SHF = { write: 1, alloc: 2, execinstr: 4, infoLink: 0x40, compressed: 0x800 } as const;
-export const SHN = { undef: 0, loreserve: 0xff00, abs: 0xfff1 } as const;
+export const SHF = {
+  write: 1,
+  alloc: 2,
+  execinstr: 4,
+  merge: 0x10,
+  strings: 0x20,
+  infoLink: 0x40,
+  linkOrder: 0x80,
+  group: 0x200,
+  compressed: 0x800,
+} as const;
+export const SHN = { undef: 0, loreserve: 0xff00, abs: 0xfff1, xindex: 0xffff } as const;
 /** A symbol's `info` is one of these plus one of `STT`. */
 export const STB = { local: 0, global: 0x10 } as const;
-export const STT = { notype: 0, object: 1, func: 2, section: 3, file: 4 } as const;
+export const STT = { notype: 0, object: 1, func: 2, section: 3, file: 4, tls: 6 } as const;
 export const STT_MASK = 0xf;
 export const PT = { load: 1, dynamic: 2, gnuStack: 0x6474e551 } as const;
 export const PF = { execute: 1, write: 2, read: 4 } as const;

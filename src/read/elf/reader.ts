@@ -2,6 +2,7 @@ import { Cursor } from '../cursor.js';
 import { hex, InputError, type InputKind } from '../errors.js';
 import { FILE_HEADER, type FileHeader, IDENTIFICATION, SECTION_HEADER, type SectionHeader, SYMBOL } from './codec.js';
 import { ET, PROCESSORS, type Processor, SHF, SHT, STT_MASK } from './constants.js';
+import { FORMULAS } from './relocations.js';
 
 export interface ElfSection extends SectionHeader {
   index: number;
@@ -85,6 +86,12 @@ export class ElfReader {
     return this.cachedSymbols;
   }
 
+  /** The entries of `.dynsym`, which stripping leaves. */
+  readDynamicSymbols(): ElfSymbol[] {
+    const table = this.sections.find(({ type }) => type === SHT.dynsym);
+    return table ? this.readSymbols(table) : [];
+  }
+
   addressOf({ section, value }: ElfSymbol): number {
     return this.fileHeader.type === ET.rel ? value + (this.sections[section]?.addr ?? 0) : value;
   }
@@ -93,32 +100,37 @@ export class ElfReader {
   *relocations(target: ElfSection): Generator<ElfRelocation> {
     for (const table of this.sections) {
       if (table.type !== SHT.rela || table.info !== target.index || table.link !== this.symbolTable?.index) continue;
-      for (const cursor = this.open(this.whole(table), table.name); !cursor.done; ) {
-        const offset = cursor.u64();
-        const type = cursor.u32();
-        const symbol = this.symbols[cursor.u32()] ?? cursor.fail('a relocation names a symbol that does not exist');
-        yield { offset, type, symbol, addend: cursor.i64() };
-      }
+      yield* this.readRelocations(table, this.symbols);
     }
   }
 
-  /** A section's bytes, inflated, and with its absolute relocations applied. */
-  contents(section: ElfSection, inflate?: Inflate): Uint8Array {
+  *readRelocations(table: ElfSection, symbols: ElfSymbol[]): Generator<ElfRelocation> {
+    for (const cursor = this.open(this.whole(table), table.name); !cursor.done; ) {
+      const offset = cursor.u64();
+      const type = cursor.u32();
+      const symbol = symbols[cursor.u32()] ?? cursor.fail('a relocation names a symbol that does not exist');
+      yield { offset, type, symbol, addend: cursor.i64() };
+    }
+  }
+
+  /** A section's bytes, inflated, and with its relocations applied. */
+  contents(
+    section: ElfSection,
+    inflate?: Inflate,
+    addressOf = (symbol: ElfSymbol): number => this.addressOf(symbol),
+  ): Uint8Array {
     const { name, flags } = section;
     const plain = flags & SHF.compressed ? inflate?.(name, this.whole(section)) : this.whole(section);
     if (!plain) this.fail(`${name} is compressed: run objcopy --decompress-debug-sections on the file`);
     // A linked file may keep its relocations, but they are already applied.
     if (this.fileHeader.type !== ET.rel) return plain;
     const bytes = new Uint8Array(plain);
-    const view = new DataView(bytes.buffer);
-    const { absolute32, absolute64 } = PROCESSORS[this.arch];
+    const formulas = FORMULAS[this.arch];
     for (const { offset, type, symbol, addend } of this.relocations(section)) {
-      const size = type === absolute32 ? 4 : type === absolute64 ? 8 : 0;
-      if (size === 0) this.fail(`${name} at ${hex(offset)}: relocation type ${type} is not supported`);
-      if (offset + size > bytes.length) this.fail(`${name} at ${hex(offset)}: a relocation is out of range`);
-      const value = this.addressOf(symbol) + addend;
-      view.setUint32(offset, value, true);
-      if (size === 8) view.setUint32(offset + 4, Math.floor(value / 2 ** 32), true);
+      const formula = formulas[type];
+      if (!formula) this.fail(`${name} at ${hex(offset)}: relocation type ${type} is not supported`);
+      if (offset + formula.size > bytes.length) this.fail(`${name} at ${hex(offset)}: a relocation is out of range`);
+      formula.apply(bytes, offset, addressOf(symbol) + addend);
     }
     return bytes;
   }
