@@ -7,7 +7,7 @@ import { cacheFolder, root } from '../test/support/files.js';
 import { chart } from './chart.js';
 import { table } from './table.js';
 
-const PARTS = ['wasmtime', 'transform', 'session', 'node-engine', 'growth'];
+const PARTS = ['waiting', 'wasmtime', 'transform', 'session', 'node-engine', 'growth'];
 const TABLE = /(?<=<!-- results -->\n).*(?=<!-- end of results -->)/s;
 
 const resultsFolder = join(cacheFolder, 'bench');
@@ -30,6 +30,8 @@ if (unknown) {
   process.exit(2);
 }
 mkdirSync(resultsFolder, { recursive: true });
+// A part that wants a cache names its own.
+process.env.REDWARF_CACHE = 'off';
 for (const part of positionals.length > 0 ? positionals : PARTS) {
   const rows = await (await import(`./${part}.js`)).measure();
   writeFileSync(resultsOf(part), JSON.stringify(rows));

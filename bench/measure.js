@@ -5,7 +5,8 @@ import { corpusFolder, tempFolder } from '../test/support/files.js';
 import { output, run } from '../test/support/run.js';
 import { tool, toolsFolder } from '../test/support/tools.js';
 
-export const ROUNDS = 5;
+/** `REDWARF_ROUNDS=1` gives a quick look. */
+export const ROUNDS = Number(process.env.REDWARF_ROUNDS ?? 5);
 
 const CORPUS_MODULES = { Rust: 'wzprof/rust-debug-simple.wasm', 'C++': 'sightglass/gcc-loops.wasm' };
 

@@ -3,8 +3,9 @@ import { readFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { launch } from '../dist/src/engines/node/launch.js';
 import { createListing } from '../dist/src/wasm/listing.js';
-import { cliPath, commandFile, compileWasm, output, root, tempFolder, tool } from '../test/support/index.js';
-import { medians, ROUNDS, timed } from './measure.js';
+import { compileWasm, output, root, tempFolder } from '../test/support/index.js';
+import { sessions } from './launches.js';
+import { medians, ROUNDS } from './measure.js';
 
 const LIFTOFF = [
   '--no-warnings',
@@ -74,20 +75,10 @@ async function runningRows() {
   return rows;
 }
 
-/** Each side's whole GDB session. Wasmtime compiles the module anew, as ours does, with its best setting for values. */
 function launchRow() {
   const module = compileWasm('node/ledger.c');
-  const commands = commandFile(['set breakpoint pending on', 'break ledger.c:18', 'run']);
-  const stopping = (program, args) => () => {
-    const result = timed(program, args);
-    if (!/Breakpoint 1, post .*ledger\.c:18/.test(result.stdout)) throw new Error(`no stop:\n${result.stdout}`);
-    return result;
-  };
-  const wasmtime = [tool('wasmtime'), 'run', '-D', 'debug-info', '-O', 'opt-level=0', '-C', 'cache=n', module];
-  const { ours, peer } = medians({
-    ours: stopping(process.execPath, [cliPath, 'debug', module, '--batch', commands]),
-    peer: stopping('gdb', ['-batch', '-iex', 'set debuginfod enabled off', '-x', commands, '--args', ...wasmtime]),
-  });
+  const session = sessions(['break ledger.c:18', 'run'], /Breakpoint 1, post .*ledger\.c:18/);
+  const { ours, peer } = medians({ ours: () => session.ours(module), peer: () => session.wasmtime(module) });
   return {
     work: '`redwarf debug`, launch to first breakpoint',
     module: 'small C program',

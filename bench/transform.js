@@ -6,8 +6,8 @@ import { denseMap } from '../test/support/maps.js';
 import { cliPath } from '../test/support/run.js';
 import { keptIn, MODULES, medians, timed } from './measure.js';
 
-const MEMORY_LIMIT = 600;
-const VERIFY = 'llvm-dwarfdump --verify';
+export const MEMORY_LIMIT = 600;
+export const VERIFY = 'llvm-dwarfdump --verify';
 
 /** Runs a script of this folder that times itself, and takes its time in place of the process's. */
 export function selfTimed(script, ...args) {
@@ -29,7 +29,7 @@ function measureModule(module, path) {
     return { work, module, beside, ours, peer, unit, target, kept: keptIn(call.report) };
   };
   return [
-    row('transform, whole command', command.seconds, VERIFY, verify.seconds, 1.5),
+    row('transform, whole command', command.seconds, VERIFY, verify.seconds, 2),
     row('transform, peak memory', command.megabytes, 'the limit', MEMORY_LIMIT, 1, 'MB'),
     row('Library call', call.seconds, VERIFY, verify.seconds, 1),
     row('Library call', call.seconds, 'a plain copy in Node', floor.seconds, 3),

@@ -6,5 +6,6 @@ import { join } from 'node:path';
 export default function setup() {
   const scratch = mkdtempSync(join(tmpdir(), 'redwarf-test-'));
   process.env.REDWARF_TEST_SCRATCH = scratch;
+  process.env.REDWARF_CACHE = join(scratch, 'cache');
   return () => rmSync(scratch, { recursive: true, force: true });
 }

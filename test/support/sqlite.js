@@ -14,9 +14,10 @@ const EMULATED = ['mman', 'getpid'];
 export const sqliteNative = (more = [], driver = sqliteSources[0]) =>
   compileNative([driver, sqliteSources[1]], { flags: [...flags, ...more] });
 
+export const sqliteWasmFlags = {
+  flags: [...flags, ...EMULATED.map((name) => `-D_WASI_EMULATED_${name.toUpperCase()}`)],
+  linkFlags: EMULATED.map((name) => `-lwasi-emulated-${name}`),
+};
+
 export const sqliteWasm = (opt = 'O0', driver = sqliteSources[0]) =>
-  compileWasm([driver, sqliteSources[1]], {
-    opt,
-    flags: [...flags, ...EMULATED.map((name) => `-D_WASI_EMULATED_${name.toUpperCase()}`)],
-    linkFlags: EMULATED.map((name) => `-lwasi-emulated-${name}`),
-  });
+  compileWasm([driver, sqliteSources[1]], { opt, ...sqliteWasmFlags });
