@@ -24,6 +24,7 @@ from redwarf_for_gdb import (
     preview,
     printers,
     relay,
+    relayed_conditions,
     reruns,
     returns,
     rust_conditions,
@@ -53,4 +54,5 @@ if printers.find_printer not in gdb.pretty_printers:
     interrupts.install()
     no_guest.install()
     rust_conditions.install()
+    relayed_conditions.install()
     orphaned_watchpoints.OrphanedWatchpoints()

@@ -39,8 +39,8 @@ const REGISTERS: Register[] = [
   float(24, 4),
   ...general('orig_rax fs_base gs_base', 8),
 ];
-/** rbp, rsp and rip: with these in a stop reply, GDB can often step on without asking for more. */
-const EXPEDITED = [6, 7, 16];
+/** From rax to rip. With these in a stop reply, neither GDB nor a condition has to ask for more. */
+const EXPEDITED = REGISTERS.slice(0, 17);
 
 /** FXSAVE keeps one bit for each x87 register, "in use"; GDB expects two, with 3 for "empty". */
 function widenTags(bits: number): number {
@@ -86,7 +86,10 @@ export class Registers {
   }
 
   expedited(): string {
-    return EXPEDITED.map((number) => `${number.toString(16)}:${this.hex(REGISTERS[number])};`).join('');
+    const hex = this.general.toString('hex');
+    return EXPEDITED.map(
+      ({ offset }, number) => `${number.toString(16)}:${hex.slice(2 * offset, 2 * offset + 16)};`,
+    ).join('');
   }
 
   /** Sets registers from a packet's hex digits, starting at GDB's register `first`. */

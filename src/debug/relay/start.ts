@@ -3,11 +3,15 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import type { Outlines } from '../outline.js';
 import type { Plan } from '../plan.js';
+import { Conditions } from './conditions.js';
 import { EmulatorStub } from './emulator.js';
 import { GuestMemory } from './guest-memory.js';
 import type { Stub } from './packets.js';
 import { RunSettings } from './run-settings.js';
 import { listen } from './server.js';
+
+/** GDB's number for `rip`. */
+const X64_PC = 16;
 
 /** Whether the relay can trace this machine's own programs. koffi is an optional dependency. */
 export function canTrace(): boolean {
@@ -37,7 +41,8 @@ export async function startRelay(plan: Plan, outlines?: Outlines): Promise<{ soc
   const descriptor = openSync(plan.scratch, 'r');
   const folder = `/proc/${process.pid}/fd/${descriptor}`;
   const socket = `${folder}/relay`;
-  const stop = await listen(socket, new GuestMemory(await backend(plan, folder, outlines), plan.guestSpace));
+  const stub = new GuestMemory(await backend(plan, folder, outlines), plan.guestSpace);
+  const stop = await listen(socket, plan.launch.emulator ? stub : new Conditions(stub, X64_PC));
   const close = (): void => {
     stop();
     closeSync(descriptor);
