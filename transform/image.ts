@@ -46,5 +46,7 @@ export function buildImage(map: ParsedMap, output: DebugOutput): Uint8Array {
     !code.some((region) => address + BigInt(DATA_SIZE) > region.address && address < region.address + region.size);
   const cells = map.dataAddresses.filter(isFree).map((address) => ({ name: '', address, size: DATA_SIZE }));
   const data = cluster(cells).map((group) => regionOver(group, '.bss', false));
-  return writeElf({ arch: map.arch, regions: [...code, ...data], sections: [...output.sections(), SYMBOLIC] });
+  // The imaginary machine has no host.
+  const sections = [...output.sections(), ...(map.arch === 'i386' ? [] : [SYMBOLIC])];
+  return writeElf({ arch: map.arch, regions: [...code, ...data], sections });
 }

@@ -29,7 +29,7 @@ export interface TransformOptions {
    * The pointer form, `host` by default. Only `redwarf debug` can serve the others.
    * @internal
    */
-  addresses?: 'host' | 'guest' | 'assignable';
+  addresses?: 'host' | 'guest' | 'assignable' | 'flat' | 'flatForLldb' | 'flatForLldb32';
   /**
    * With `guest` addresses: other modules have memories of their own, so a global is readable only from its module's code.
    * @internal

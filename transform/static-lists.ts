@@ -80,8 +80,8 @@ function writeFixedList(
       writeCountedExpression(writeLocationRange(section, from - base, to - base), expression);
   };
   if (elsewhere.length > 0) {
-    section.u8(DW_LLE.start_end).u64(0);
-    writeCountedExpression(base === undefined ? section.u64(highest) : section.address(base), elsewhere);
+    section.u8(DW_LLE.start_end).word(0);
+    writeCountedExpression(base === undefined ? section.word(highest) : section.address(base), elsewhere);
   }
   if (base !== undefined) section.u8(DW_LLE.base_address).address(base);
   const expressionIn = remembering(translate);
@@ -92,7 +92,7 @@ function writeFixedList(
     previous = environment;
   }
   if (previous && elsewhere.length > 0) {
-    writeCountedExpression(section.u8(DW_LLE.start_end).address(previous.to).u64(highest), elsewhere);
+    writeCountedExpression(section.u8(DW_LLE.start_end).address(previous.to).word(highest), elsewhere);
   }
 }
 

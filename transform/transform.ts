@@ -16,7 +16,7 @@ export interface TransformResult {
 
 /** @internal */
 export function translateImage(translator: Translator, map: ParsedMap, coverage: Coverage = 'whole'): TransformResult {
-  const output = new DebugOutput();
+  const output = new DebugOutput(undefined, false, translator.form.flat?.addressSize);
   const report = translator.translateParsed(map, output, coverage);
   return { elf: buildImage(map, output), report };
 }

@@ -13,6 +13,7 @@ import { type Translation, UnitWriter } from './entries/unit-writer.js';
 import { Job, Scratch } from './job.js';
 import { type Instance, instancesOf, originOf } from './machine/instance.js';
 import type { TransformOptions } from './options.js';
+import type { PointerForm } from './pointers/form.js';
 import { POINTER_FORMS } from './pointers/forms.js';
 import { type Report, refuseLosses } from './report.js';
 import { Globals } from './source/globals.js';
@@ -46,6 +47,10 @@ export class Translator {
     return this.cachedGlobals;
   }
 
+  get form(): PointerForm {
+    return POINTER_FORMS[this.options.addresses ?? 'host'];
+  }
+
   translate(map: OffsetMap, output: DebugOutput): Report {
     return this.translateParsed(parseMap(map), output, 'whole');
   }
@@ -56,7 +61,7 @@ export class Translator {
     const origin = originOf(map);
     const instances = instancesOf(map, origin);
     output.setOrigin(origin);
-    const form = POINTER_FORMS[this.options.addresses ?? 'host'];
+    const { form } = this;
     const job = new Job(this.program, map, output, this.options, form, this.scratch);
     const translation = { job, form, statics: new Statics(job, instances) };
     job.omitsUnusedMethods = coverage === 'functions';

@@ -11,7 +11,6 @@ export interface DebugSection {
 }
 
 const VERSION = 5;
-const ADDRESS_SIZE = 8;
 
 /** The DWARF 5 sections being written. Offsets between them are final; only addresses may need relocating. */
 export class DebugOutput {
@@ -32,6 +31,7 @@ export class DebugOutput {
     private readonly existing: ReadonlyMap<string, Uint8Array> = new Map(),
     /** See `SectionWriter.isLinkable`. */
     readonly isLinkable: boolean = false,
+    private readonly addressSize: number = 8,
   ) {
     this.info = this.section('.debug_info');
     this.abbreviations = new AbbreviationWriter(this.section('.debug_abbrev'));
@@ -45,6 +45,7 @@ export class DebugOutput {
       writer = new SectionWriter().bytes(this.existing.get(name) ?? []);
       writer.origin = this.origin;
       writer.isLinkable = this.isLinkable;
+      writer.addressSize = this.addressSize;
       this.writers.set(name, writer);
     }
     return writer;
@@ -55,7 +56,7 @@ export class DebugOutput {
     const writer = this.section(name);
     if (!this.listTables.has(writer)) {
       this.listTables.set(writer, writer.beginLength());
-      writer.u16(VERSION).u8(ADDRESS_SIZE).u8(0).u32(0);
+      writer.u16(VERSION).u8(this.addressSize).u8(0).u32(0);
     }
     return writer;
   }
@@ -80,7 +81,7 @@ export class DebugOutput {
   /** Writes a compile unit's header and returns the unit's offset. */
   beginUnit(): number {
     const start = this.info.length;
-    this.info.u32(0).u16(VERSION).u8(DW_UT.compile).u8(ADDRESS_SIZE).u32(this.abbreviations.offset);
+    this.info.u32(0).u16(VERSION).u8(DW_UT.compile).u8(this.addressSize).u32(this.abbreviations.offset);
     return start;
   }
 
@@ -97,9 +98,9 @@ export class DebugOutput {
   addressRanges(unitStart: number, ranges: readonly number[]): void {
     const section = this.section('.debug_aranges');
     const start = section.beginLength();
-    section.u16(2).u32(unitStart).u8(ADDRESS_SIZE).u8(0).u32(0);
-    for (let i = 0; i < ranges.length; i += 2) section.address(ranges[i]).u64(ranges[i + 1] - ranges[i]);
-    section.u64(0).u64(0).endLength(start);
+    section.u16(2).u32(unitStart).u8(this.addressSize).u8(0).u32(0);
+    for (let i = 0; i < ranges.length; i += 2) section.address(ranges[i]).word(ranges[i + 1] - ranges[i]);
+    section.word(0).word(0).endLength(start);
   }
 
   /** Every section that has new data, existing bytes included. */

@@ -9,6 +9,7 @@ import {
 } from '../src/read/elf/codec.js';
 import { ET, PROCESSORS, type Processor, SHF, SHT, STB, STT } from '../src/read/elf/constants.js';
 import { ByteWriter } from './bytes.js';
+import { ELF32 } from './elf32.js';
 
 export interface ElfSymbol {
   name: string;
@@ -28,7 +29,7 @@ export interface ElfRegion {
 }
 
 export interface ElfImage {
-  arch: Processor;
+  arch: Processor | 'i386';
   regions: ElfRegion[];
   sections: { name: string; bytes: Uint8Array }[];
 }
@@ -75,21 +76,42 @@ export function writeSymbol(
   info: number,
   section: number,
 ): void {
-  out.u32(addString(names, symbol.name)).u8(info).u8(0).u16(section).u64(symbol.address).u64(symbol.size);
+  writeSymbolEntry(out, addString(names, symbol.name), symbol.address, symbol.size, info, section);
+}
+
+function writeSymbolEntry(
+  out: ByteWriter,
+  name: number,
+  address: bigint,
+  size: number,
+  info: number,
+  section: number,
+): void {
+  out.u32(name).u8(info).u8(0).u16(section).u64(address).u64(size);
 }
 
 export function writeRelocation(out: ByteWriter, offset: number, type: number, symbol: number, addend: number): void {
   out.u64(offset).u32(type).u32(symbol).u64(addend);
 }
 
-/** An ELF64 file as the GDB JIT interface takes it: final addresses, no relocations, and sections that hold no code. */
+const elf64 = (arch: Processor): typeof ELF32 => ({
+  sizes: { fileHeader: FILE_HEADER.size, sectionHeader: SECTION_HEADER.size, symbol: SYMBOL.size },
+  fileHeader: (out, fields) => writeFileHeader(out, arch, fields),
+  sectionHeader: writeSectionHeader,
+  symbol: writeSymbolEntry,
+});
+
+/** An ELF file as the GDB JIT interface takes it: final addresses, no relocations, and sections that hold no code. */
 export function writeElf({ arch, regions, sections }: ElfImage): Uint8Array {
+  const format = arch === 'i386' ? ELF32 : elf64(arch);
+  const { sizes } = format;
   const [symbols, symbolNames, sectionNames] = [new ByteWriter(), stringTable(), stringTable()];
   const parts: { name: string; type: number; bytes?: Uint8Array; region?: ElfRegion }[] = [];
-  symbols.bytes(new Uint8Array(SYMBOL.size));
+  symbols.bytes(new Uint8Array(sizes.symbol));
   for (const region of regions) {
     const section = parts.push({ name: region.name, type: SHT.nobits, region });
-    for (const symbol of region.symbols) writeSymbol(symbols, symbolNames, symbol, STB.global | STT.func, section);
+    for (const { name, address, size } of region.symbols)
+      format.symbol(symbols, addString(symbolNames, name), address, size, STB.global | STT.func, section);
   }
   for (const { name, bytes } of sections) parts.push({ name, type: SHT.progbits, bytes });
   parts.push({ name: '.symtab', type: SHT.symtab, bytes: symbols.view() });
@@ -98,16 +120,18 @@ export function writeElf({ arch, regions, sections }: ElfImage): Uint8Array {
   const nameOffsets = parts.map(({ name }) => addString(sectionNames, name));
   parts[shstrndx - 1].bytes = sectionNames.view();
 
-  const shoff = parts.reduce((end, { bytes }) => end + Math.ceil((bytes?.length ?? 0) / 8) * 8, FILE_HEADER.size);
-  const file = new ByteWriter(shoff + (parts.length + 1) * SECTION_HEADER.size);
-  writeFileHeader(file, arch, { type: ET.exec, shoff, shnum: parts.length + 1, shstrndx });
+  const padded = (size: number = 0): number => Math.ceil(size / 8) * 8;
+  const shoff = parts.reduce((end, { bytes }) => end + padded(bytes?.length), padded(sizes.fileHeader));
+  const file = new ByteWriter(shoff + (parts.length + 1) * sizes.sectionHeader);
+  format.fileHeader(file, { type: ET.exec, shoff, shnum: parts.length + 1, shstrndx });
+  file.align(8);
   const headers = parts.map(({ type, bytes, region }, i) => {
     const flags = region ? SHF.alloc | (region.isCode ? SHF.execinstr : SHF.write) : 0;
     const [offset, size] = [file.length, region?.size ?? bytes?.length];
     file.bytes(bytes ?? []).align(8);
     const header = { nameOffset: nameOffsets[i], type, flags, addr: region?.address, offset, size, alignment: 1 };
-    return type === SHT.symtab ? Object.assign(header, SYMBOL_TABLE, { link }) : header;
+    return type === SHT.symtab ? Object.assign(header, SYMBOL_TABLE, { link, entrySize: sizes.symbol }) : header;
   });
-  for (const header of [{}, ...headers]) writeSectionHeader(file, header);
+  for (const header of [{}, ...headers]) format.sectionHeader(file, header);
   return file.view();
 }

@@ -12,6 +12,8 @@ export interface UnwindRow {
 
 /** How things stand at a function's first instruction. */
 export interface CallConvention {
+  /** The machine's, which a CIE of version 1 does not state. */
+  addressSize: number;
   stackPointer: number;
   returnAddress: number;
   /** The bytes that a call pushes: the return address, on processors that have no link register. */
@@ -132,11 +134,12 @@ export function writeDebugFrame(
   convention: CallConvention,
   code: readonly UnwoundCode[],
 ): void {
+  section.addressSize = convention.addressSize;
   const cieOffset = section.length;
   writeDebugCie(section, convention);
   for (const piece of code) {
     const fde = section.beginLength();
-    section.u32(cieOffset).address(piece.address).u64(piece.size);
+    section.u32(cieOffset).address(piece.address).word(piece.size);
     writeRows(section, piece, convention);
     endRecord(section, fde);
   }

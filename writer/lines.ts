@@ -34,6 +34,7 @@ export class LineWriter {
     primary: SourceFile,
   ) {
     this.program.origin = section.origin;
+    this.program.addressSize = section.addressSize;
     // DWARF 5 puts the primary file at 0, but older readers count from 1, so it stands at both.
     this.files.push(primary);
     this.fileIndex(primary);
@@ -58,7 +59,11 @@ export class LineWriter {
   private moveTo(offset: number): void {
     const address = this.sequenceStart + offset;
     this.offset = offset;
-    this.program.u8(0).u8(9).u8(DW_LNE.set_address).address(address);
+    this.program
+      .u8(0)
+      .u8(1 + this.section.addressSize)
+      .u8(DW_LNE.set_address)
+      .address(address);
   }
 
   /** Sets the position that the next row has. */
@@ -115,7 +120,7 @@ export class LineWriter {
   finish(): void {
     const { section } = this;
     const table = section.beginLength();
-    const header = section.u16(5).u8(8).u8(0).beginLength();
+    const header = section.u16(5).u8(section.addressSize).u8(0).beginLength();
     section.bytes([1, 1, 1, LINE_BASE & 0xff, LINE_RANGE, OPCODE_BASE, ...OPERAND_COUNTS]);
     this.writeFiles(this.writeDirectories());
     section.endLength(header);

@@ -9,6 +9,8 @@ export class SectionWriter extends ByteWriter {
    * ends of a range in discarded code then become 0, and the range is empty.
    */
   isLinkable = false;
+  /** 4 or 8. */
+  addressSize = 8;
   private originBits = 0n;
   private originLow = 0;
   private originHigh = 0;
@@ -25,10 +27,16 @@ export class SectionWriter extends ByteWriter {
     this.originHigh = Number(origin >> 32n);
   }
 
+  /** A number of an address's size that does not move. */
+  word(value: number | bigint): this {
+    return this.addressSize === 4 ? this.u32(Number(BigInt.asUintN(32, BigInt(value)))) : this.u64(value);
+  }
+
   address(value: number | bigint): this {
     this.addressSites.push(this.length);
-    if (typeof value === 'bigint') return this.u64(value);
+    if (typeof value === 'bigint') return this.word(value);
     const low = this.originLow + value;
+    if (this.addressSize === 4) return this.u32(low);
     return this.u32(low | 0).u32((this.originHigh + Math.floor(low / 2 ** 32)) | 0);
   }
 

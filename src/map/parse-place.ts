@@ -7,7 +7,7 @@ import type { JsonNode } from './json-node.js';
 import { Place, type RawLocation } from './place.js';
 import { REGISTERS } from './registers.js';
 import { type Symbols, symbolReference } from './symbols.js';
-import type { Architecture } from './types.js';
+import type { Target } from './types.js';
 
 export const NATIVE_ENCODING = { version: 5, addressSize: 8, offsetSize: 4 };
 const MAX_NESTING = 32;
@@ -32,7 +32,7 @@ export class PlaceParser {
   private readonly context = new Place('context');
 
   constructor(
-    private readonly arch: Architecture,
+    private readonly arch: Target,
     private readonly symbols: Symbols,
   ) {}
 

@@ -16,9 +16,8 @@ import {
   type ValueRange,
 } from './parsed.js';
 import type { Place } from './place.js';
-import { REGISTERS } from './registers.js';
 import { NO_SYMBOLS, type Symbols, symbolReference } from './symbols.js';
-import type { Architecture } from './types.js';
+import type { Target } from './types.js';
 
 const KEYS = {
   document: ['version', 'arch', 'module', 'context', 'memories', 'globals', 'abiResults', 'functions', 'stubs'],
@@ -127,7 +126,7 @@ class MapParser {
   private lastSaved: { given?: unknown; parsed: FrameRow['saved'] } = { parsed: [] };
 
   constructor(
-    arch: Architecture,
+    arch: Target,
     private readonly symbols: Symbols,
   ) {
     this.places = new PlaceParser(arch, symbols);
@@ -255,13 +254,15 @@ function parseHash(node: JsonNode): string {
  * Checks a map's shape, whatever module it is for. An `InputError` names the JSON path of the first mistake.
  * `functions` stands in for the map's own list.
  */
-export function parseMap(map: unknown, functions?: Iterable<unknown>, symbols: Symbols = NO_SYMBOLS): ParsedMap {
+export function parseMap(
+  map: unknown,
+  functions?: Iterable<unknown>,
+  symbols: Symbols = NO_SYMBOLS,
+  targets: Target[] = ['x86_64', 'aarch64', 'riscv64'],
+): ParsedMap {
   const root = new JsonNode(map).object();
   if (root.at('version').value !== 1) root.at('version').expected('1, the only version that this release reads');
-  const arch = root
-    .object(KEYS.document)
-    .at('arch')
-    .oneOf(Object.keys(REGISTERS) as Architecture[]);
+  const arch = root.object(KEYS.document).at('arch').oneOf(targets);
   symbols.expect?.(root.at('arch'));
   const parser = new MapParser(arch, symbols);
   const { places } = parser;

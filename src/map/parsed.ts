@@ -3,7 +3,7 @@ import type { CodeOffset, NativeOffset } from '../read/offsets.js';
 import type { ValueType } from '../read/wasm/types.js';
 import type { OffsetColumns } from './packed.js';
 import type { Place } from './place.js';
-import type { Architecture, ResultType } from './types.js';
+import type { ResultType, Target } from './types.js';
 
 /** The `inline` or `parent` that stands for the native function's own Wasm function. */
 export const OUTERMOST = -1;
@@ -67,7 +67,7 @@ export interface ParsedStub extends NativeCode {
 }
 
 export interface ParsedMap {
-  arch: Architecture;
+  arch: Target;
   codeSha256: string | undefined;
   moduleIndex: number | undefined;
   context: Place | undefined;

@@ -1,4 +1,4 @@
-import type { Architecture } from './types.js';
+import type { Target } from './types.js';
 
 /** An architecture's registers, by the DWARF numbers of its ELF ABI. */
 export interface RegisterFile {
@@ -48,7 +48,13 @@ function riscvNames(prefix: string): string[] {
   return [`${prefix}s0`, `${prefix}s1`, ...series(`${prefix}a`, 0, 7), ...series(`${prefix}s`, 2, 11)];
 }
 
-export const REGISTERS: Readonly<Record<Architecture, RegisterFile>> = {
+export const REGISTERS: Readonly<Record<Target, RegisterFile>> = {
+  i386: describe({
+    runs: { 0: ['eax', 'ecx', 'edx', 'ebx', 'esp', 'ebp', 'esi', 'edi', 'eip'] },
+    stackPointer: 'esp',
+    returnAddress: 'eip',
+    preserved: ['ebx', 'ebp', 'esi', 'edi'],
+  }),
   x86_64: describe({
     runs: {
       0: ['rax', 'rdx', 'rcx', 'rbx', 'rsi', 'rdi', 'rbp', 'rsp', ...series('r', 8, 15), 'rip'],

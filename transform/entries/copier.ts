@@ -77,8 +77,10 @@ export class Copier {
     const reader = this.reader.read(unit, offset);
     const { tag, specs } = reader.abbreviation;
     const hasResult = tag === DW_TAG.subprogram && typeSlot >= 0;
-    if (hasResult && job.addressing.isForLldb && misreadsResult(this.typeFacts(view, offset), job.map.abiResults)) {
-      type = VARIANT.concealed;
+    if (hasResult && job.addressing.isForLldb) {
+      const facts = this.typeFacts(view, offset);
+      if (!(job.addressing.flat && facts.isPointer) && misreadsResult(facts, job.map.abiResults))
+        type = VARIANT.concealed;
     }
     info.uleb(plan.codeIn(output.abbreviations, hasChildren, added));
     for (let i = 0; i < steps.length; i += 3) {

@@ -108,6 +108,7 @@ export class FunctionWriter {
     const { addressing, map } = this.writers.unit.job;
     const convention = subprogram.holderOf(DW_AT.calling_convention)?.number(DW_AT.calling_convention);
     if (!addressing.forbidsCalls || !signature || convention === DW_CC.nocall) return false;
+    if (addressing.flat?.servesResult(subprogram, signature)) return true;
     const { type } = subprogram;
     const result = factsOf(type).result;
     return !type || (result !== undefined && signature.results.join() === result && map.abiResults.includes(result));

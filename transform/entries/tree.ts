@@ -110,7 +110,7 @@ export class TreeWriter {
     const plan = copier.planOf(view, offset);
     const hasChildren = ends[index] > index + 1;
     if (plan.hasCode && SCOPES.includes(tag)) this.writeCode(view, index);
-    else if ((plan.isVirtual || plan.isClosure) && job.addressing.isForLldb)
+    else if ((plan.isVirtual || plan.isClosure) && job.addressing.isForLldb && !job.addressing.flat)
       this.writeForLldb(view, unit.entry(index), plan.isVirtual);
     else {
       if (isVariableTag(tag)) {

@@ -55,7 +55,7 @@ export function writeBase(out: SectionWriter, { memory, addressing }: Inputs): v
 
 /** Turns the linear-memory address on the stack into one that the debugger can read. */
 export function writeRebase(out: SectionWriter, inputs: Inputs): void {
-  if (!inputs.memory) return;
+  if (!inputs.memory || inputs.addressing.flat) return;
   writeBase(out, inputs);
   out.u8(DW_OP.plus);
 }

@@ -6,6 +6,7 @@ import type { LossReason } from '../report.js';
 import { isPadding } from '../source/padding.js';
 import { BEFORE_BIT_PIECES } from '../workarounds/lldb.js';
 import { Arithmetic, type Inputs, writeBase, writeRebase } from './arithmetic.js';
+import { hasNarrowStack, isLoneConstant, needsWideStack, writeWideConstant } from './narrow.js';
 import type { Piece, WasmExpression } from './parse.js';
 import { isComposite, isReadable, POINTER_SIZE, writeLoad, writeLocation } from './places.js';
 
@@ -90,6 +91,10 @@ function writePiece(out: SectionWriter, piece: Piece, inputs: Inputs, target: Ta
     writeLocation(out, inputs.place(piece.slots[0]) as Place, Math.min(size || slotSize, slotSize));
     return slotSize;
   }
+  if (size > addressSize && hasNarrowStack(inputs) && isLoneConstant(piece)) {
+    writeWideConstant(out, piece);
+    return POINTER_SIZE;
+  }
   const arithmetic = new Arithmetic(out, inputs, addressSize, widthOf(piece, inputs, addressSize, size));
   arithmetic.write(piece);
   if (piece.kind === 'memory' || isHostPointer) arithmetic.narrowToAddress();
@@ -169,7 +174,10 @@ export function writeNativeLocation(
   for (const piece of pieces) {
     const size = pieceSize(piece, target.size);
     const asIs = isLoneSlot(piece) && !isHostPointer;
-    const reason = obstacle(piece, inputs, isHostPointer || piece.kind === 'memory', asIs);
+    const isTooWide = !asIs && hasNarrowStack(inputs) && needsWideStack(piece, inputs, size);
+    const reason =
+      obstacle(piece, inputs, isHostPointer || piece.kind === 'memory', asIs) ??
+      (isTooWide ? 'unsupported-expression' : undefined);
     let given = 0;
     if (reason) missing = reason;
     else if (piece.kind !== 'empty') {

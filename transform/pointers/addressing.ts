@@ -1,3 +1,5 @@
+import type { Entry } from '../../src/read/dwarf/entry.js';
+import type { FunctionType } from '../../src/read/wasm/types.js';
 import type { SectionWriter } from '../../writer/section.js';
 
 /** What a pointer form means for expressions and functions. `form.ts` has its part in types. */
@@ -13,4 +15,11 @@ export interface Addressing {
   readonly forbidsCalls: boolean;
   /** Whether LLDB may read the result, which then needs `workarounds/lldb*.ts`. */
   readonly isForLldb: boolean;
+  /** Where the debugger's machine has the guest's own addresses and pointer size, so that no type needs a stand-in. */
+  readonly flat?: {
+    /** Of the DWARF that is written, and so of the debugger's stack for expressions. */
+    addressSize: number;
+    /** Whether the debugger finds this function's result although it is not among the `abiResults`. */
+    servesResult(subprogram: Entry, actual: FunctionType): boolean;
+  };
 }

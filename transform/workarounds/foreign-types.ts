@@ -12,7 +12,7 @@ export function isForeign(type: Entry, { arch }: ParsedMap): boolean {
   if (type.tag !== DW_TAG.base_type) return type.tag === DW_TAG.ptr_to_member_type;
   const encoding = type.number(DW_AT.encoding);
   const parts = encoding === DW_ATE.float ? 1 : encoding === DW_ATE.complex_float ? 2 : 0;
-  return arch === 'x86_64' && parts > 0 && type.number(DW_AT.byte_size) === parts * QUAD_SIZE;
+  return (arch === 'x86_64' || arch === 'i386') && parts > 0 && type.number(DW_AT.byte_size) === parts * QUAD_SIZE;
 }
 
 /** Wasm's `long double` is binary128, which x86-64 debuggers would read as the x87 format. */

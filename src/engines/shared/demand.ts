@@ -23,6 +23,8 @@ export interface SlotRange {
 /** What one function's locations read. */
 export interface BodyDemand {
   locals: Set<number>;
+  /** Those of them that a variable's location names. The others are only a frame's base. */
+  variables: Set<number>;
   slots: SlotRange[];
 }
 
@@ -30,6 +32,8 @@ export interface BodyDemand {
 export class Demand {
   /** By code offset: 1 where a line, a scope or a location starts or ends. */
   readonly boundaries: Uint8Array;
+  /** By code offset: 1 at the boundaries where a debugger may put a breakpoint, or end a step. */
+  readonly stops: Uint8Array;
   /** The globals that locations read. */
   readonly globals = new Set<number>();
   private readonly bodies = new Map<Body, BodyDemand>();
@@ -39,6 +43,7 @@ export class Demand {
     units: Unit[],
   ) {
     this.boundaries = new Uint8Array(module.code.length);
+    this.stops = new Uint8Array(module.code.length);
 
     for (const unit of units) {
       tolerate(() => this.addLines(unit.skeleton ?? unit), ignore);
@@ -49,7 +54,7 @@ export class Demand {
   of(body: Body): BodyDemand {
     let demand = this.bodies.get(body);
     if (!demand) {
-      demand = { locals: new Set(), slots: [] };
+      demand = { locals: new Set(), variables: new Set(), slots: [] };
       this.bodies.set(body, demand);
     }
     return demand;
@@ -61,7 +66,9 @@ export class Demand {
     const { count, addresses, files, lines, flags } = new LineTable(lineHeader);
     for (let row = 0; row < count; row++) {
       const sameLine = lines[row] === lines[row - 1] && files[row] === files[row - 1];
-      if (flags[row] !== 0 || !sameLine || flags[row - 1] & ROW.endSequence) this.boundaries[addresses[row]] = 1;
+      if (flags[row] === 0 && sameLine && !(flags[row - 1] & ROW.endSequence)) continue;
+      this.boundaries[addresses[row]] = 1;
+      if (lines[row] > 0) this.stops[addresses[row]] = 1;
     }
   }
 
@@ -79,12 +86,19 @@ export class Demand {
       const entry = unit.entry(index);
       if (tag === DW_TAG.subprogram) this.addLocations(entry, DW_AT.frame_base, body);
       else if (VARIABLES.includes(tag)) this.addLocations(entry, DW_AT.location, body);
-      else if (SCOPES.includes(tag)) for (const offset of entry.ranges()) this.boundaries[offset] = 1;
-      else if (tag === DW_TAG.label) this.boundaries[entry.address(DW_AT.low_pc) ?? 0] = 1;
+      else if (SCOPES.includes(tag)) this.addRanges(entry.ranges(), tag === DW_TAG.inlined_subroutine);
+      else if (tag === DW_TAG.label) this.addRanges([entry.address(DW_AT.low_pc) ?? 0], true);
     };
     for (let index = 0; index < count; index++) {
       owners.push(index > 0 ? owners[parents[index]] : undefined);
       if (owners[index] || tags[index] === DW_TAG.subprogram) tolerate(() => add(index), ignore);
+    }
+  }
+
+  private addRanges(ranges: CodeOffset[], stopsAtStarts: boolean): void {
+    for (let i = 0; i < ranges.length; i++) {
+      this.boundaries[ranges[i]] = 1;
+      if (stopsAtStarts && i % 2 === 0) this.stops[ranges[i]] = 1;
     }
   }
 
@@ -96,8 +110,11 @@ export class Demand {
       for (const { code, first: kind, second: index } of operations) {
         if (code !== DW_OP.WASM_location) continue;
         if (kind === WASM_LOCATION.global || kind === WASM_LOCATION.fixedGlobal) this.globals.add(index);
-        else if (kind !== WASM_LOCATION.stack) this.of(body).locals.add(index);
-        else this.addSlot(body, index, to === Infinity ? scopeOf(entry) : [from, to]);
+        else if (kind === WASM_LOCATION.stack) this.addSlot(body, index, to === Infinity ? scopeOf(entry) : [from, to]);
+        else {
+          this.of(body).locals.add(index);
+          if (attribute !== DW_AT.frame_base) this.of(body).variables.add(index);
+        }
       }
     }
   }

@@ -16,8 +16,11 @@ export interface Shadow {
   toMarker: number;
 }
 
+/** Writes `local.get`, `local.set` or `local.tee`, or what stands for it. */
+export type LocalAccess = (opcode: number, local: number) => void;
+
 /**
- * Liftoff keeps operands in registers that it does not reveal. So a value that the debugger needs is copied to an
+ * An engine keeps operands in registers that it does not reveal. So a value that the debugger needs is copied to an
  * added local, and taken from there when it is used, which lets `set var` change it. The stack keeps its shape.
  */
 export class Shadows {
@@ -34,6 +37,7 @@ export class Shadows {
     private readonly stack: OperandStack,
     private readonly out: ByteWriter,
     wanted: SlotRange[],
+    private readonly access: LocalAccess = (opcode, local) => out.u8(opcode).uleb(local),
   ) {
     this.upcoming = wanted.toSorted((a, b) => b.from - a.from);
     this.locals = [...stack.instruction.locals];
@@ -51,7 +55,7 @@ export class Shadows {
     while (lowest < depth && (this.live[lowest] || (wantedUntil[lowest] ?? 0) <= instruction.offset)) lowest++;
     if (lowest === depth) return;
     this.unload(lowest + 1);
-    this.out.u8(OP.localTee).uleb(this.local(lowest));
+    this.access(OP.localTee, this.local(lowest));
     this.reload(lowest + 1);
     for (let slot = lowest; slot < depth; slot++) {
       if (this.live[slot]) continue;
@@ -88,12 +92,12 @@ export class Shadows {
   private unload(lowest: number): void {
     for (let slot = this.stack.depth - 1; slot >= lowest; slot--) {
       if (this.live[slot]) this.out.u8(OP.drop);
-      else this.out.u8(OP.localSet).uleb(this.local(slot));
+      else this.access(OP.localSet, this.local(slot));
     }
   }
 
   private reload(lowest: number): void {
-    for (let slot = lowest; slot < this.stack.depth; slot++) this.out.u8(OP.localGet).uleb(this.local(slot));
+    for (let slot = lowest; slot < this.stack.depth; slot++) this.access(OP.localGet, this.local(slot));
   }
 
   /** The added local for what a slot holds now. */

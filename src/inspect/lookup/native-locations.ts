@@ -2,6 +2,7 @@ import type { LossReason } from '../../../transform/report.js';
 import { Translator } from '../../../transform/translator.js';
 import { DebugOutput } from '../../../writer/debug-output.js';
 import type { ParsedFunction, ParsedMap } from '../../map/parsed.js';
+import type { Architecture } from '../../map/types.js';
 import { Cursor } from '../../read/cursor.js';
 import type { Entry } from '../../read/dwarf/entry.js';
 import type { Unit } from '../../read/dwarf/unit.js';
@@ -49,6 +50,6 @@ export function nativeLocations(
   return (variable) => {
     const decision = decisions.get(keyOf(variable));
     if (!(decision instanceof Uint8Array)) return decision && { reason: decision };
-    return { expression: expressionText(new Cursor(decision, 'native location'), { arch: map.arch }) };
+    return { expression: expressionText(new Cursor(decision, 'native location'), { arch: map.arch as Architecture }) };
   };
 }
