@@ -79,7 +79,7 @@ export class Statics {
     // In another module's code, the name may mean that module's variable, and a served address its memory.
     if (options.hasNeighbours || this.isShared?.(ledger.tolerate(() => variable.name) ?? '')) {
       const elsewhere = this.inputs(undefined, undefined, () => undefined);
-      if (options.hasNeighbours) elsewhere.addressing = { ...addressing, isServed: false };
+      elsewhere.addressing = { ...addressing, isServed: false };
       return this.writeList(expression, target, this.environments, elsewhere);
     }
     if (!isList) return this.scratch;

@@ -9,6 +9,7 @@ import { executableOf } from './command-line.js';
 import { Lobby } from './lobby.js';
 import { LINKER_GAP } from './null-size.js';
 import { type DebuggerChoice, withDebugger } from './session.js';
+import { shellWord } from './shell.js';
 
 export interface Application extends DebuggerChoice {
   /** The program, and the arguments that `run ARGUMENTS` leaves in place. */
@@ -48,12 +49,15 @@ export function runApplication(application: Application): Promise<number> {
     // GDB's script does that for any command. No script hears of an exit in LLDB.
     const preload = preloadOption({ ...settings, reportsIdleness: kind === 'lldb' });
     const NODE_OPTIONS = `${preload} ${env.NODE_OPTIONS ?? process.env.NODE_OPTIONS ?? ''}`.trim();
+    // This switches on a JIT that has `redwarf.h`. Its server finds the settings in NODE_OPTIONS too.
+    const REDWARF_SERVE =
+      process.env.REDWARF_SERVE || [process.execPath, process.argv[1], 'serve'].map(shellWord).join(' ');
     try {
       return await start({
         launch: {
           ...hostLaunch(program, entries),
           args: [...first, ...command.slice(1)],
-          env: { ...env, NODE_OPTIONS },
+          env: { REDWARF_SERVE, ...env, NODE_OPTIONS },
         },
         args,
         lobby,

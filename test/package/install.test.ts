@@ -76,10 +76,12 @@ beforeAll(() => {
 
 test('the tarball passes publint, and holds only what runs', () => {
   expect(output(installed('publint'), ['run', '--strict', packed.tarball])).toContain('All good!');
-  const wanted = /^(dist\/(src|transform|writer)\/.*\.(js|d\.ts)|debugger\/.*\.py|schema\/.*|.*\/host\/.*\.[ch])$/;
+  const wanted =
+    /^(dist\/(src|transform|writer)\/.*\.(js|d\.ts)|debugger\/.*\.py|(schema|include)\/.*|.*\/host\/.*\.[ch])$/;
   const others = packed.files.filter((path) => !wanted.test(path) && path !== 'README.md');
   expect(others.sort()).toEqual(['LICENSE', 'package.json']);
   expect(packed.files).not.toContain('dist/src/cli/main.d.ts');
+  expect(packed.files).toContain('include/redwarf.h');
 });
 
 function expectToDebug(cwd, ...flags) {

@@ -7,6 +7,7 @@ import { dumpCommand } from './dump.js';
 import { lookupCommand } from './lookup.js';
 import { mapCommand } from './map.js';
 import { pinCommand } from './pin.js';
+import { serveCommand } from './serve.js';
 import { transformCommand } from './transform.js';
 import { wavmCompile } from './wavm-compile.js';
 
@@ -18,6 +19,7 @@ export const commands = [
   transformCommand,
   debug,
   dap,
+  serveCommand,
   attachCommand,
   mapCommand,
   dumpCommand,

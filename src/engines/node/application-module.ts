@@ -1,11 +1,10 @@
 // Decides whether a module that an application compiles is debugged, and with which files.
 import { writeSync } from 'node:fs';
 import { describeModule } from '../../../transform/describe.js';
-import type { TransformOptions } from '../../../transform/options.js';
 import { isTraced } from '../../jit/native.js';
 import { WasmModule } from '../../read/wasm/module.js';
 import { fileResolver } from '../../system/file-resolver.js';
-import { arrive, hasArrived, type SessionSettings } from '../shared/session-link.js';
+import { arrive, formForAttaching, hasArrived, type SessionSettings } from '../shared/session-link.js';
 import { type CompileRequest, compileDebuggable } from './compile.js';
 import { debugHint } from './debug-hint.js';
 import { withEagerHints } from './flags.js';
@@ -18,12 +17,6 @@ const OWN_FOLDER = new URL('.', import.meta.url).href;
 /** Code that tests for a feature compiles a module of a few bytes. */
 const PROBE_SIZE = 128;
 const DEPENDENCY = /\/node_modules\//;
-
-/** By the debugger with which `redwarf debug --pid` is going to attach. */
-const FORMS = new Map<unknown, TransformOptions['addresses']>([
-  ['gdb', 'guest'],
-  ['lldb', 'assignable'],
-]);
 
 export const say = (message: string): unknown => writeSync(2, `redwarf: ${message}\n`);
 
@@ -57,7 +50,7 @@ export function compileForApplication(
   const module = new WasmModule(bytes);
   const modulePath = findModuleFile(bytes, [...new Set(scripts.filter((file) => !file.startsWith('node:')))]);
   const options = {
-    addresses: FORMS.get(process.env.REDWARF_ATTACH),
+    addresses: formForAttaching(),
     ...session?.options,
     resolve: fileResolver({ ...session?.search, modulePath }),
   };

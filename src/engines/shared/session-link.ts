@@ -1,4 +1,4 @@
-// What `redwarf debug` and the Node processes of an application tell each other.
+// What `redwarf debug` and the Node processes of an application, or a JIT's server, tell each other.
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { threadId } from 'node:worker_threads';
@@ -34,6 +34,21 @@ export function preloadOption(settings: SessionSettings): string {
 export const settingsOf = (preload: string): SessionSettings =>
   JSON.parse(new URL(preload).searchParams.get('session') as string);
 
+/** The session that this process's environment names, unless it is over. */
+export function inheritedSettings(): SessionSettings | undefined {
+  const preload = /--import=(\S+\/preload\.js\?session=\S+)/.exec(process.env.NODE_OPTIONS ?? '')?.[1];
+  const settings = preload ? settingsOf(preload) : undefined;
+  return settings && existsSync(settings.lobby) ? settings : undefined;
+}
+
+const FORMS = new Map<unknown, TransformOptions['addresses']>([
+  ['gdb', 'guest'],
+  ['lldb', 'assignable'],
+]);
+
+/** The pointer form for the debugger with which `redwarf debug --pid` is going to attach. */
+export const formForAttaching = (): TransformOptions['addresses'] => FORMS.get(process.env.REDWARF_ATTACH);
+
 export function parseArrival(name: string): Arrival | undefined {
   const [pid, notify, descriptor] = name.split('-').map(Number);
   return descriptor ? { pid, notify, descriptor } : undefined;
@@ -42,11 +57,15 @@ export function parseArrival(name: string): Arrival | undefined {
 export let hasArrived = false;
 
 /** Returns once the debugger has had its chance to take this process on. */
-export function arrive({ lobby }: SessionSettings): void {
+export function arrive(settings: SessionSettings): void {
   if (hasArrived) return;
   hasArrived = true;
-  const { notify, descriptor } = withInterface((jit) => jit);
-  const card = join(lobby, [process.pid, notify, descriptor, threadId].join('-'));
+  announce(settings, { ...withInterface((jit) => jit), pid: process.pid });
+}
+
+/** The same on behalf of any process. */
+export function announce({ lobby }: SessionSettings, { pid, notify, descriptor }: Arrival): void {
+  const card = join(lobby, [pid, notify, descriptor, threadId].join('-'));
   try {
     for (const path of [join(lobby, LOADED), card]) writeFileSync(path, '');
   } catch {

@@ -1,6 +1,6 @@
 import type { Code } from '../../../transform/open-module.js';
 import type { NativeCode, ParsedFunction } from '../../map/parsed.js';
-import { allocate } from '../native.js';
+import type { Host } from './host.js';
 
 /** What comes and goes as one: a function with its cold parts, or a stub. */
 export interface Routine extends Code {
@@ -41,9 +41,11 @@ export function joined(routines: Routine[]): Code {
 }
 
 /** The same function in memory that never runs, where a debugger can keep its breakpoints. */
-export function parked({ functions, dataAddresses }: Routine): Routine {
+export function parked({ functions, dataAddresses }: Routine, host: Host): Routine | undefined {
   const size = functions.reduce((sum, part) => sum + part.size, 0);
-  const parking = { address: allocate(size), size };
+  const start = host.reserve(size);
+  if (start === undefined) return undefined;
+  const parking = { address: start, size };
   const entry = BigInt(parking.address);
   let next = entry;
   const entryFirst = functions.toSorted((a, b) => Number(a.partOf !== undefined) - Number(b.partOf !== undefined));

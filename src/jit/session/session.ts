@@ -3,12 +3,20 @@ import { type InstanceMap, ModuleImages, type OpenOptions } from '../../../trans
 import { mergeReports, type Report } from '../../../transform/report.js';
 import type { MapFunction, MapStub } from '../../map/types.js';
 import { announceToPerf } from '../announce-perf.js';
-import { isTraced, release } from '../native.js';
-import { type RegisteredImage, type RegisterOptions, registerImage } from '../register.js';
+import type { RegisterOptions } from '../register.js';
 import { CodeIndex } from './code-index.js';
+import { type Host, thisProcess } from './host.js';
 import { indexOf, joined, parked, partsOf, type Routine, routinesOf } from './routine.js';
 
-export interface JitSessionOptions extends OpenOptions, RegisterOptions {}
+export interface JitSessionOptions extends OpenOptions, RegisterOptions {
+  /**
+   * Another process than this one. All of a thread's sessions have the same.
+   * @internal
+   */
+  host?: Host;
+}
+
+type RegisteredImage = ReturnType<Host['register']>;
 
 interface Image {
   routines: Routine[];
@@ -33,6 +41,7 @@ export class JitSession implements Disposable {
   #module: ModuleImages | undefined;
   #globals: RegisteredImage;
   readonly #options: JitSessionOptions;
+  readonly #host: Host;
   readonly #names: Set<string>;
   /** The names that another of this thread's sessions has too. */
   #sharedNames = new Set<string>();
@@ -42,12 +51,13 @@ export class JitSession implements Disposable {
 
   constructor(module: Uint8Array, instance: InstanceMap, options: JitSessionOptions = {}) {
     this.#options = { ...options, shared: options.shared ?? !isMainThread };
+    this.#host = options.host ?? thisProcess;
     this.#module = new ModuleImages(module, instance, { ...options, sharedNames: () => this.#sharing() });
     this.#names = this.#module.globalNames;
     this.#sharedNames = this.#findSharedNames();
     const { elf, report } = this.#module.transformGlobals();
     this.report = report;
-    this.#globals = registerImage(elf);
+    this.#globals = this.#host.register(elf);
     sessions.add(this);
     JitSession.#reshare();
   }
@@ -72,8 +82,8 @@ export class JitSession implements Disposable {
     if (!sessions.delete(this)) return;
     for (const { registered } of new Set(this.#images.values())) registered.unregister();
     this.#globals.unregister();
-    if (isTraced()) this.#refreshBreakpoints();
-    for (const { parking } of this.#images.keys()) if (parking) release(parking.address, parking.size);
+    if (this.#host.isDebugged()) this.#refreshBreakpoints();
+    for (const { parking } of this.#images.keys()) if (parking) this.#host.release(parking.address, parking.size);
     this.#images.clear();
     this.#copies.clear();
     this.#code = new CodeIndex();
@@ -113,21 +123,22 @@ export class JitSession implements Disposable {
   #evict(routines: Routine[]): void {
     if (routines.length === 0) return;
     const leaving = new Set(routines);
-    const isDebugged = isTraced();
+    const isDebugged = this.#host.isDebugged();
     for (const image of new Set(routines.map((routine) => this.#images.get(routine) as Image))) {
       const staying = image.routines.filter((routine) => !leaving.has(routine));
       const gone = image.routines.filter((routine) => leaving.has(routine));
       for (const routine of gone) {
         this.#leave(routine);
         if (!isDebugged || routine.functions.length === 0 || this.#copiesOf(routine).size > 0) continue;
-        staying.push(this.#enter(parked(routine)));
+        const moved = parked(routine, this.#host);
+        if (moved) staying.push(this.#enter(moved));
       }
       if (staying.length > 0) this.#retranslate(image, staying);
       else {
         image.registered.unregister();
         if (isDebugged) this.#refreshBreakpoints();
       }
-      for (const { parking } of gone) if (parking) release(parking.address, parking.size);
+      for (const { parking } of gone) if (parking) this.#host.release(parking.address, parking.size);
     }
   }
 
@@ -139,11 +150,11 @@ export class JitSession implements Disposable {
 
   /** Else GDB would leave its breakpoint instructions in memory that the JIT is about to use again. */
   #refreshBreakpoints(): void {
-    registerImage(this.#open.translate(joined([])).elf).unregister();
+    this.#host.register(this.#open.translate(joined([])).elf).unregister();
   }
 
   #register(routines: Routine[], elf: Uint8Array): void {
-    const image = { routines, registered: registerImage(elf) };
+    const image = { routines, registered: this.#host.register(elf) };
     for (const routine of routines) this.#images.set(routine, image);
   }
 
@@ -172,6 +183,8 @@ export class JitSession implements Disposable {
 
   #findSharedNames(): Set<string> {
     const others = this.#options.shared ? [] : [...sessions].filter((other) => other !== this);
+    // The relay serves one memory at a time, so no global may be read from another module's frames.
+    if (this.#options.addresses === 'guest' && others.length > 0) return this.#names;
     return new Set([...this.#names].filter((name) => others.some((other) => other.#names.has(name))));
   }
 
@@ -183,7 +196,7 @@ export class JitSession implements Disposable {
       session.#sharedNames = names;
       const { elf } = session.#open.transformGlobals();
       session.#globals.unregister();
-      session.#globals = registerImage(elf);
+      session.#globals = session.#host.register(elf);
       for (const image of new Set(session.#images.values())) session.#retranslate(image, image.routines);
     }
   }
