@@ -1,10 +1,22 @@
 // Runs after tsc, and joins the modules behind each program of ours into a few files. Node takes most of a millisecond
 // to load a module, and `redwarf debug` would wait for 300 of them. The library's modules stay as they are.
+import { createHash } from 'node:crypto';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';
 import { build } from 'rolldown';
 
 /** Every command reads a module. The rest is split by use, so that no command pays for another's start-up. */
 const READERS = { name: 'read', test: /dist\/(writer|src\/read)\/(?!errors|source-map)/ };
+
+/** The cache's keys start from this, so that no build takes another's results. */
+function nameBuild() {
+  const hash = createHash('sha256');
+  for (const folder of ['src', 'transform', 'writer']) {
+    const names = readdirSync(folder, { recursive: true }).filter((name) => name.endsWith('.ts'));
+    for (const name of names.sort()) hash.update(`${name}\0`).update(readFileSync(resolve(folder, name)));
+  }
+  writeFileSync('dist/src/system/build.js', `export const BUILD = '${hash.digest('hex')}';\n`);
+}
 
 async function bundle(program, codeSplitting) {
   const input = resolve(program);
@@ -22,5 +34,6 @@ async function bundle(program, codeSplitting) {
   });
 }
 
+nameBuild();
 await bundle('dist/src/cli/main.js', { groups: [READERS] });
 await bundle('dist/src/engines/node/host/main.js');
