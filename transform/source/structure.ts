@@ -17,8 +17,13 @@ const LONG_TYPES = [0x63, 0x64];
 export class Structure {
   /** What the last `skip` passed over. Branches arrive after a `loop`, and after an `end` or a `catch`. */
   passedLoop = false;
-  private loopHead: CodeOffset = 0;
   passedEnd = false;
+  /** The last stretch that was scanned. A `switch` opens with a `block` for each case, and each is asked about. */
+  private start: CodeOffset = 0;
+  private end: CodeOffset = 0;
+  /** In that stretch: where the last `loop` and the last `end` or `catch` stop, or 0. */
+  private afterLoop: CodeOffset = 0;
+  private afterEnd: CodeOffset = 0;
 
   constructor(
     private readonly code: Uint8Array,
@@ -33,23 +38,30 @@ export class Structure {
 
   /** The first instruction, from an offset on, that does some work. */
   skip(offset: CodeOffset): CodeOffset {
-    const { code } = this;
-    this.passedLoop = this.passedEnd = false;
-    while (this.isAt(offset)) {
-      const opcode = code[offset++];
-      this.passedLoop ||= opcode === OP.loop;
-      this.passedEnd ||= opcode === OP.end || opcode === OP.catchAll || STRUCTURE[opcode] === INDEXED;
-      if (STRUCTURE[opcode] === BARE) continue;
-      if (STRUCTURE[opcode] === TYPED && LONG_TYPES.includes(code[offset])) offset++;
-      while (code[offset++] & 0x80);
-      if (opcode === OP.loop) this.loopHead = offset;
-    }
-    return offset;
+    const isAt = this.isAt(offset);
+    if (isAt && (offset < this.start || offset >= this.end)) this.scan(offset);
+    this.passedLoop = isAt && this.afterLoop > offset;
+    this.passedEnd = isAt && this.afterEnd > offset;
+    return isAt ? this.end : offset;
   }
 
   /** The head of the innermost loop that opens at an offset, or else that offset. */
   pastLoops(offset: CodeOffset): CodeOffset {
     this.skip(offset);
-    return this.passedLoop ? this.loopHead : offset;
+    return this.passedLoop ? this.afterLoop : offset;
+  }
+
+  private scan(offset: CodeOffset): void {
+    const { code } = this;
+    this.start = offset;
+    this.afterLoop = this.afterEnd = 0;
+    while (this.isAt(offset)) {
+      const opcode = code[offset++];
+      if (STRUCTURE[opcode] === TYPED && LONG_TYPES.includes(code[offset])) offset++;
+      if (STRUCTURE[opcode] !== BARE) while (code[offset++] & 0x80);
+      if (opcode === OP.loop) this.afterLoop = offset;
+      else if (opcode === OP.end || opcode === OP.catchAll || STRUCTURE[opcode] === INDEXED) this.afterEnd = offset;
+    }
+    this.end = offset;
   }
 }

@@ -138,13 +138,25 @@ export class LineTable {
     // At one address, the end of a sequence comes before the start of the next.
     const compare = (a: number, b: number): number =>
       addresses[a] - addresses[b] || (flags[b] & ROW.endSequence) - (flags[a] & ROW.endSequence);
-    let sorted = 1;
-    while (sorted < count && compare(sorted - 1, sorted) <= 0) sorted++;
-    if (sorted >= count) return;
-    const order = Array.from({ length: count }, (_, row) => row).sort(compare);
+    // Sequences seldom overlap, so they can mostly be moved whole.
+    const runs: [start: number, end: number][] = [];
+    let isSorted = true;
+    for (let row = 1, start = 0; row <= count; row++) {
+      const descends = row < count && compare(row - 1, row) > 0;
+      isSorted &&= !descends;
+      if (row < count && !descends && flags[row - 1] !== ROW.endSequence) continue;
+      runs.push([start, row]);
+      start = row;
+    }
+    if (isSorted) return;
+    runs.sort((a, b) => compare(a[0], b[0]));
+    const areApart = runs.every(([start], i) => i === 0 || compare(runs[i - 1][1] - 1, start) < 0);
+    const order = areApart ? [] : Array.from({ length: count }, (_, row) => row).sort(compare);
     for (const column of [addresses, this.files, this.lines, this.columns, this.discriminators, flags]) {
       const unsorted = column.slice(0, count);
-      for (let row = 0; row < count; row++) column[row] = unsorted[order[row]];
+      for (let row = 0; row < order.length; row++) column[row] = unsorted[order[row]];
+      for (let run = 0, row = 0; areApart && run < runs.length; row += runs[run][1] - runs[run++][0])
+        column.set(unsorted.subarray(runs[run][0], runs[run][1]), row);
     }
   }
 }
