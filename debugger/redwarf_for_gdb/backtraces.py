@@ -3,6 +3,7 @@
 A frame filter would change how GDB prints the program's own frames.
 """
 
+import contextlib
 import itertools
 import re
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ import redwarf_frames
 from .traps import inner_frames
 
 FOLDED_FORMS = re.compile(r"(?P<full>-?full\b)?\s*(?P<count>[1-9]\d*)?")
+CACHE_LINE = 4096
 
 
 def described(frames: list[gdb.Frame]) -> Iterator[redwarf_frames.Frame]:
@@ -27,6 +29,27 @@ def described(frames: list[gdb.Frame]) -> Iterator[redwarf_frames.Frame]:
 
 def read(address: int, size: int) -> bytes:
     return bytes(gdb.selected_inferior().read_memory(address, size))
+
+
+@contextlib.contextmanager
+def cached_memory() -> Iterator[None]:
+    """Saves several packets for each argument. It cannot stay on, as GDB would read JIT images by the line too."""
+    if not gdb.convenience_variable("_redwarf_has_one_memory") or "Using user-defined" in quietly("info mem"):
+        yield
+        return
+    line_size = gdb.parameter("dcache line-size")
+    try:
+        quietly(f"set dcache line-size {CACHE_LINE}")
+        quietly("set mem inaccessible-by-default off")
+        quietly(f"mem 0 {2**47} rw cache")
+        yield
+    finally:
+        quietly("mem auto")
+        quietly(f"set dcache line-size {line_size}")
+
+
+def quietly(command: str) -> str:
+    return gdb.execute(command, to_string=True)
 
 
 def print_frames(first: int, end: int, is_full: bool) -> None:
@@ -48,7 +71,8 @@ class Backtrace(gdb.Command):
 
     def invoke(self, arguments: str, from_tty: bool) -> None:
         try:
-            self.print(arguments, from_tty)
+            with cached_memory():
+                self.print(arguments, from_tty)
         except gdb.error as error:
             raise gdb.GdbError(str(error)) from None
 

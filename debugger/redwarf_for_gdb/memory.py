@@ -25,6 +25,11 @@ def memory_symbol(objfile: Optional[gdb.Objfile]) -> Any:
     return objfile and objfile.lookup_global_symbol(MEMORY)
 
 
+@functools.cache
+def address_size(objfile: gdb.Objfile) -> int:
+    return 8 if objfile.lookup_static_symbol(MEMORY64) else 4
+
+
 def frames_to_try() -> Iterator[gdb.Frame]:
     yield gdb.selected_frame()
     frame: Optional[gdb.Frame] = gdb.newest_frame()
@@ -50,7 +55,7 @@ class Memory(model.Memory):
     """One guest's memory. GDB reaches guest address 0 at `base`, which is itself 0 under the relay."""
 
     def __init__(self, objfile: Any) -> None:
-        self.objfile, self.address_size = objfile, 8 if objfile.lookup_static_symbol(MEMORY64) else 4
+        self.objfile, self.address_size = objfile, address_size(objfile)
 
     @functools.cached_property
     def base(self) -> int:

@@ -1,8 +1,8 @@
 """Tells whether GDB's bytecode for a condition means what GDB itself would make of it.
 
-Its compiler knows less than its evaluator. It takes a reference for its address, divides a pointer difference without a
-sign, leaves a computed variable unextended, and fails an assertion on a virtual base. So a condition is plain only if it
-keeps to integers, pointers and members, with the operators below.
+Its compiler knows less than its evaluator. It takes a reference for its address, divides a pointer difference
+without a sign, leaves a computed variable unextended, and fails an assertion on a virtual base. So a condition is
+plain only if it keeps to integers, pointers and members, with the operators below.
 """
 
 from __future__ import annotations
@@ -128,12 +128,12 @@ def global_location(symbol: gdb.Symbol) -> str:
 
 
 def is_stored(symbol: gdb.Symbol, address: int) -> bool:
-    """Whether it lies whole in memory, or is a scalar in a register, or has no location for the bytecode to get wrong."""
+    """Whether it lies whole in memory, or is a scalar in a register, or has no location at all."""
     location = local_location(symbol.name, address) or global_location(symbol)
     ranges = RANGE.findall(location)
     if ranges:
         location = "".join(text for low, high, text in ranges if int(low, 16) <= address < int(high, 16))
-    is_scalar = symbol.type.strip_typedefs().code in SCALARS
+    is_scalar = static(symbol.type).code in SCALARS
     return not COMPUTED.search(location) and (is_scalar or not IN_REGISTER.search(location))
 
 

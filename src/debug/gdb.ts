@@ -59,6 +59,7 @@ async function relayTarget(plan: Plan, outlines?: Outlines): Promise<Target> {
     `set sysroot ${(emulator ? emulator.sysroot : outlines?.root) ?? '/'}`,
     // Larger ones become software watchpoints, as natively.
     emulator ? 'set can-use-hw-watchpoints 0' : 'set remote hardware-watchpoint-length-limit 32',
+    forScript('has_one_memory', Number(!plan.guestSpace.hasSeveralMemories && !plan.guestSpace.findsBases)),
     `target extended-remote ${socket}`,
   ];
   return { commands, close };

@@ -19,8 +19,7 @@ export class ProcessMemory {
 
   /** As many of the bytes as the process itself could read. */
   read(address: number, length: number): Buffer {
-    const buffer = Buffer.allocUnsafeSlow(length);
-    const bytes = buffer.subarray(0, readMemory(this.pid, address, buffer));
+    const bytes = readMemory(this.pid, address, length);
     // A breakpoint can only be where memory holds its instruction, so the cost does not grow with their number.
     for (let at = bytes.indexOf(INT3); at >= 0; at = bytes.indexOf(INT3, at + 1)) {
       bytes[at] = this.breakpoints.get(address + at) ?? INT3;

@@ -7,6 +7,9 @@ const GENERAL = (
   'fs_base gs_base ds es fs gs'
 ).split(' ');
 const FXSAVE = { size: 512, status: 2, tags: 4, x87: 32, sse: 160 };
+/** As an instruction numbers them. */
+const ENCODED = 'rax rcx rdx rbx rsp rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15'.split(' ');
+export const MOVABS = { prefix: 0x48, opcode: 0xb8, size: 10 };
 
 interface Register {
   file: 'general' | 'float';
@@ -57,7 +60,7 @@ function narrowTags(tags: number): number {
 
 /** A copy of a stopped thread's registers. Changes reach the thread with `store`. */
 export class Registers {
-  private readonly general = Buffer.alloc(GENERAL.length * 8);
+  private readonly general = Buffer.allocUnsafe(GENERAL.length * 8).fill(0);
   private loadedFloat?: Buffer;
 
   constructor(private readonly tid: number) {
@@ -73,6 +76,15 @@ export class Registers {
       this.general.writeBigInt64LE(BigInt(value), GENERAL.indexOf(name) * 8);
     }
     return this;
+  }
+
+  /**
+   * Acts out `code` if it is `movabs`, which saves a trap. Each line of the Node engine starts with one, as its marker.
+   */
+  runConstantLoad(code: Buffer): boolean {
+    if (code.length < MOVABS.size || (code[0] & ~1) !== MOVABS.prefix || (code[1] & ~7) !== MOVABS.opcode) return false;
+    code.copy(this.general, GENERAL.indexOf(ENCODED[((code[0] & 1) << 3) | (code[1] & 7)]) * 8, 2, MOVABS.size);
+    return this.set({ rip: this.get('rip') + MOVABS.size }).store();
   }
 
   store(): boolean {

@@ -39,7 +39,7 @@ const c = {
   ptraceBuffer: libc.func('long ptrace(int request, int tid, uint64_t address, void *data)'),
   ptraceBuffers: libc.func('long ptrace(int request, int tid, void *address, void *data)'),
   waitpid: libc.func('int waitpid(int pid, void *status, int options)'),
-  readMemory: libc.func('long process_vm_readv(int, void *, long, void *, long, long)'),
+  readMemory: libc.func('long process_vm_readv(int, uint64_t, long, uint64_t, long, long)'),
   personality: libc.func('int personality(unsigned long)'),
   socketpair: libc.func('int socketpair(int, int, int, void *)'),
   spawn: libc.func('int posix_spawn(void *, const char *, void *, void *, const char **, const char **)'),
@@ -62,7 +62,7 @@ export function peekUser(tid: number, offset: number): number {
 
 /** The `siginfo_t` of the signal that has stopped a thread. */
 export function signalInfo(tid: number): Buffer {
-  const info = Buffer.alloc(SIGINFO.size);
+  const info = Buffer.allocUnsafe(SIGINFO.size).fill(0);
   ptrace(PTRACE.getSigInfo, tid, 0, info);
   return info;
 }
@@ -83,9 +83,10 @@ export function hasRaised(tid: number, signal: number): boolean {
   return false;
 }
 
+const status = new Int32Array(new ArrayBuffer(4));
+
 /** The next change of a traced thread. Our other children are left for Node to reap. */
 export function nextStatus(block: boolean): { tid: number; status: number } | undefined {
-  const status = new Int32Array(1);
   for (;;) {
     const tid = c.waitpid(-1, status, WAIT.tracedOnly | (block ? 0 : WAIT.noHang));
     if (tid > 0) return { tid, status: status[0] };
@@ -93,11 +94,19 @@ export function nextStatus(block: boolean): { tid: number; status: number } | un
   }
 }
 
-/** Fills `bytes` from a process, and gives the count. Unlike `/proc/PID/mem`, this obeys page protections. */
-export function readMemory(pid: number, address: number, bytes: Uint8Array): number {
-  const local = BigUint64Array.of(koffi.address(bytes), BigInt(bytes.length));
-  const remote = BigUint64Array.of(BigInt(address), BigInt(bytes.length));
-  return Math.max(0, c.readMemory(pid, local, 1, remote, 1, 0));
+/** Most reads are of a few bytes, and would cost less than a buffer and two `iovec`s of their own. */
+const scratch = Buffer.allocUnsafeSlow(4096);
+const vectors = new BigUint64Array(new ArrayBuffer(32));
+const [scratchAddress, vectorsAddress] = [koffi.address(scratch), koffi.address(vectors)];
+
+/** As many of the bytes as the process could read. Unlike `/proc/PID/mem`, this obeys page protections. */
+export function readMemory(pid: number, address: number, length: number): Buffer {
+  const bytes = length > scratch.length ? Buffer.allocUnsafeSlow(length) : scratch;
+  vectors[0] = bytes === scratch ? scratchAddress : koffi.address(bytes);
+  vectors[2] = BigInt(address);
+  vectors[1] = vectors[3] = BigInt(length);
+  const read = bytes.subarray(0, Math.max(0, c.readMemory(pid, vectorsAddress, 1, vectorsAddress + 16n, 1, 0)));
+  return bytes === scratch ? Buffer.from(read) : read;
 }
 
 /** Not `child_process`: Node would reap the child itself, and take its ptrace stops. */

@@ -4,7 +4,7 @@ import type { Trigger } from './debug-registers.js';
 import { afterSystemCallStop, type Idling } from './idling.js';
 import type { ProcessMemory } from './memory.js';
 import { Member, Members, statusField } from './processes.js';
-import { Registers } from './registers.js';
+import { MOVABS, Registers } from './registers.js';
 import { KEYBOARD_SIGNALS } from './signals.js';
 import { hasRaised, nextStatus, PTRACE, ptrace, SI_KERNEL, signalCode } from './system.js';
 
@@ -212,20 +212,21 @@ export class Tracee {
   /** Stopping and starting every thread would cost more than the step itself. */
   private stepAlone(thread: Thread, [start, end]: [number, number] = [0, 0]): Stop | undefined {
     let registers = new Registers(thread.tid);
-    while (this.steps++ % (QUICK_STEPS + SHARED_STEPS) < QUICK_STEPS && !this.mayBlock(thread, registers)) {
-      const stop = this.stepOnce(thread.tid);
+    const member = this.members.get(thread.pid);
+    while (member && this.steps++ % (QUICK_STEPS + SHARED_STEPS) < QUICK_STEPS) {
+      const from = registers.get('rip');
+      const code = member.memory.read(from, MOVABS.size);
+      // In a system call, or about to make one, it may block.
+      if (registers.get('orig_rax') >= 0 || code.subarray(0, SYSCALL.length).equals(SYSCALL)) return undefined;
+      const isUndisturbed = !thread.signal && member.triggers.isEmpty && !member.memory.hasBreakpoint(from);
+      const isActedOut = isUndisturbed && registers.runConstantLoad(code);
+      const stop = isActedOut ? ({ kind: 'step', tid: thread.tid } as const) : this.stepOnce(thread.tid);
       if (stop && stop.kind !== 'step') return stop;
-      registers = new Registers(thread.tid);
+      if (!isActedOut) registers = new Registers(thread.tid);
       const pc = registers.get('rip');
       if (stop && (pc < start || pc >= end || this.hasBreakpoint(thread, pc))) return stop;
     }
     return undefined;
-  }
-
-  /** In a system call, or about to make one. */
-  private mayBlock({ pid }: Thread, registers: Registers): boolean {
-    const code = this.members.get(pid)?.memory.read(registers.get('rip'), SYSCALL.length);
-    return registers.get('orig_rax') >= 0 || !code || code.equals(SYSCALL);
   }
 
   /** One of the debugger's. */

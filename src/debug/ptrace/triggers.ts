@@ -45,6 +45,10 @@ export class Triggers {
     this.assign();
   }
 
+  get isEmpty(): boolean {
+    return this.exact.size + this.compared.size === 0;
+  }
+
   /** Whether a thread has to trap after each instruction. */
   needsSteps(tid: number): boolean {
     return this.isOutOfRoom && tid === this.currentThread;

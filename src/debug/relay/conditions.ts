@@ -5,7 +5,8 @@ import { OK, type Stub } from './packets.js';
 /** The GDB script's list of the addresses at which GDB's bytecode means the same as the condition. */
 const VOUCHED = 'qredwarf.Conditions:';
 const BREAKPOINT = /^([zZ])([01]),([\da-f]+),([\da-f]+)(.*)$/;
-const CONTINUE = /^vCont(;[cC][^;]*)+$/;
+/** With a signal, GDB may have a breakpoint of its own for the handler's return. */
+const CONTINUE = /^vCont(;c[^;]*)+$/;
 const PLAIN_STEP = /^T05[\da-f]+:/;
 /** Hits can follow each other without a wait, and Ctrl-C needs a turn of the event loop. */
 const HITS_IN_A_ROW = 200;
@@ -48,19 +49,18 @@ export class Conditions implements Stub {
       this.vouched = new Set(packet.slice(VOUCHED.length).match(/\d+/g)?.map(BigInt));
       return OK;
     }
-    if (this.byAddress.size > 0 && CONTINUE.test(packet)) return this.continue(packet);
+    if (this.vouched.size > 0 && CONTINUE.test(packet)) return this.continue(packet);
     const [, verb, type, digits, size, rest] = BREAKPOINT.exec(packet) ?? [];
     if (!verb) return this.host.request(packet);
     const [address, point] = [BigInt(`0x${digits}`), `${type},${digits},${size}`];
     const conditions = [...rest.matchAll(/X[\da-f]+,([\da-f]+)/g)].map(([, code]) => Buffer.from(code, 'hex'));
-    // GDB inserts a breakpoint again when its conditions change, as when it needs that address for a step.
+    // GDB inserts a breakpoint again when its conditions change.
     if (conditions.length > 0 && type === '0') this.byAddress.set(address, { point, conditions });
     else this.byAddress.delete(address);
     return this.host.request(verb + point);
   }
 
   private async continue(packet: string): Promise<string> {
-    const withoutSignals = packet.replace(/;C../g, ';c');
     let stop = await this.host.request(packet);
     for (let hits = 1; stop.startsWith('T05swbreak:'); hits++) {
       const fields = new Map(stop.split(';').map((field) => field.split(':') as [string, string]));
@@ -72,7 +72,7 @@ export class Conditions implements Stub {
       await this.host.request(`Z${conditional.point}`);
       if (!PLAIN_STEP.test(stop)) break;
       if (hits % HITS_IN_A_ROW === 0) await setImmediate();
-      stop = await this.host.request(withoutSignals);
+      stop = await this.host.request(packet);
     }
     return stop;
   }
