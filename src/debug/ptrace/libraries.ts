@@ -29,6 +29,7 @@ export interface Library {
 }
 
 export class Loader {
+  private foundHook = 0;
   /** The loader's own file; a static program has none. */
   readonly path?: string;
   /** The address of the program's `DT_DEBUG` value, which the loader points at its list. */
@@ -62,7 +63,8 @@ export class Loader {
 
   /** The function that the loader calls whenever the list changes. The debugger has a breakpoint there. */
   get hook(): number {
-    return this.field(R_DEBUG.hook);
+    this.foundHook ||= this.field(R_DEBUG.hook);
+    return this.foundHook;
   }
 
   /** The program comes first, with no path. */
