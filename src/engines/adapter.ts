@@ -1,7 +1,8 @@
 import type { TransformOptions } from '../../transform/options.js';
 import type { ElfSymbol } from '../../writer/elf.js';
 import type { DraftMap } from '../map/draft.js';
-import type { OffsetMap } from '../map/types.js';
+import type { ParsedMap } from '../map/parsed.js';
+import type { ArtifactMap, OffsetMap } from '../map/types.js';
 import type { DebugSection } from '../native/debug-sections.js';
 import type { ElfFile } from '../native/elf.js';
 import type { Pieces } from '../native/pieces.js';
@@ -19,12 +20,15 @@ export interface Artifact {
 
 /** Options of `attach` and `deriveMap`. An adapter that needs its own adds them here. */
 export interface AttachOptions extends TransformOptions {
+  /** For `attach`: the compiler's own map, with which the artifact may be any ELF file. */
+  map?: ArtifactMap;
+  /** Strips an executable or a shared library, and links it to a debug file of this name. */
+  separateDebug?: string;
+
   /** wasm2c: the generated C files or their folders, if they are no longer where they were compiled. */
   generatedC?: string[];
   /** wasm2c: the symbol of the host's only instance, which makes the guest's globals readable from any frame. */
   instance?: string;
-  /** wasm2c: strips the artifact, and links it to a debug file of this name. */
-  separateDebug?: string;
 
   /** For an LLVM-based compiler other than WAVM: its function symbols are this and a number, imports not counted. */
   symbolPrefix?: string;
@@ -58,6 +62,10 @@ export interface DeliveryInPieces extends Omit<Delivery, 'artifact'> {
 export interface Derivation {
   /** One for each core module that has code. `module.index` says which (default 0); the driver adds the hash. */
   maps: (OffsetMap | DraftMap)[];
+  /** What is translated in place of `maps`, once the addresses are those that `deliver` expects. */
+  parsed?: ParsedMap;
+  /** The DWARF is for a linker. See `SectionWriter.isLinkable`. */
+  isLinkable?: boolean;
   /** For the report: what is missing or uncertain, and what would mend it. */
   notes: string[];
   /** The artifact's own `.debug_*` sections by name, if they are to stay. Ours are appended to them. */

@@ -10,7 +10,7 @@ import type { AttachOptions, Delivery, DeliveryInPieces } from './adapter.js';
 import { derive, moduleIndexOf } from './derive.js';
 
 export interface AttachResult extends Delivery {
-  /** The compiler that made the artifact: `wasmtime`, `wasm2c`, `wavm` or `llvm`. */
+  /** The compiler that made the artifact: `wasmtime`, `wasm2c`, `wavm` or `llvm`; or `map`, where one was given. */
   engine: string;
   report: Report;
 }
@@ -31,12 +31,16 @@ export async function attachInPieces(
   options: AttachOptions,
 ): Promise<AttachedInPieces> {
   options.onProgress?.("reading the compiler's output");
-  const { engine, modules, maps, notes, existing, deliver } = await derive(wasm, compiled, options);
+  const { engine, modules, maps, parsed, isLinkable, notes, existing, deliver } = await derive(wasm, compiled, options);
   if (options.module !== undefined) selectModule(wasm, options.module);
-  const out = new DebugOutput(existing);
-  const reports = maps
-    .filter((map) => (options.module ?? moduleIndexOf(map)) === moduleIndexOf(map))
-    .map((map) => translate(new Translator(modules[moduleIndexOf(map)], options), map, out));
+  const out = new DebugOutput(existing, isLinkable);
+  const translatorOf = (index: number | undefined): Translator =>
+    new Translator(selectModule(wasm, options.module ?? index), options);
+  const reports = parsed
+    ? [translatorOf(parsed.moduleIndex).translateParsed(parsed, out, 'whole')]
+    : maps
+        .filter((map) => (options.module ?? moduleIndexOf(map)) === moduleIndexOf(map))
+        .map((map) => translate(new Translator(modules[moduleIndexOf(map)], options), map, out));
   const report = mergeReports(reports);
   report.notes.push(...notes);
   return { ...(await deliver(out.sections(), out.symbols)), engine, report };

@@ -30,6 +30,10 @@ export function moduleIndexOf(map: Pick<OffsetMap, 'module'>): number {
 export async function derive(wasm: Uint8Array, compiled: Uint8Array, options: AttachOptions): Promise<Derived> {
   const modules = coreModules(wasm);
   const artifact = { bytes: compiled, elf: isElf(compiled) ? new ElfFile(compiled) : undefined };
+  if (options.map !== undefined) {
+    const { deriveWithMap } = await import('./shared/own-map.js');
+    return { ...deriveWithMap(artifact.elf ?? new ElfFile(compiled), options.map, options), engine: 'map', modules };
+  }
   const offered = await Promise.all(Object.values(ENGINES).flatMap((engine) => engine.adapters?.() ?? []));
   const adapters = offered.flatMap((own) => own.adapters).sort((a, b) => Number(!b.guesses) - Number(!a.guesses));
   const adapter = adapters.find((candidate) => candidate.recognizes(artifact, options));
@@ -37,7 +41,7 @@ export async function derive(wasm: Uint8Array, compiled: Uint8Array, options: At
     const expected = adapters.map(({ accepts }) => accepts).join('; or ');
     throw artifactError(
       `not the output of a known compiler: expected ${expected}. ` +
-        'For any other compiler, write an offset map and use redwarf transform',
+        'For any other compiler, write an offset map and give it with --map',
     );
   }
   const derivation = await adapter.derive({ wasm, modules, artifact, options });
@@ -51,7 +55,7 @@ export async function deriveMap(
   options: AttachOptions = {},
 ): Promise<DerivedMap> {
   const module = selectModule(wasm, options.module);
-  const { maps, modules, engine, notes } = await derive(wasm, compiled, options);
+  const { maps, modules, engine, notes } = await derive(wasm, compiled, { ...options, map: undefined });
   const map = maps.find((candidate) => modules[moduleIndexOf(candidate)].fileOffset === module.fileOffset);
   if (!map) throw new InputError('the module has no functions, so there is nothing to map');
   return { map: { ...completeMap(map), module: { ...map.module, codeSha256: codeSha256(module) } }, engine, notes };

@@ -12,14 +12,18 @@ export interface NewSection {
   alignment?: number;
   /** Makes it a table of relocations for the added section of that name. */
   relocates?: string;
+  /** Other fields than the usual ones. */
+  fields?: SectionFields;
+  /** It does not replace a section of the same name. */
+  isAnother?: boolean;
 }
 
 /** New contents for a section that is not loaded. */
 export interface Replacement {
   section: ElfSection;
   bytes: Uint8Array;
-  /** A new `sh_info`. */
-  info?: number;
+  /** Other new fields than its place and size. */
+  fields?: SectionFields;
 }
 
 export interface ElfEdit {
@@ -30,6 +34,8 @@ export interface ElfEdit {
   add?: readonly NewSection[];
   /** The one section that stays marked as loaded. */
   loadOnly?: ElfSection;
+  /** Places every section of a relocatable file anew, so that replaced ones leave no hole. */
+  repack?: boolean;
 }
 
 /** A section of the output: the fields that it has anew, and the section whose other fields it keeps. */
@@ -46,14 +52,15 @@ const MAX_ALIGNMENT = 0x10000;
  * The file with other sections and a new section table. All that a linked file loads keeps its bytes and
  * its place; the sections behind that move up, into the room of those that were dropped.
  */
-export function editElf(elf: ElfFile, { drop = () => false, add = [], replace = [], loadOnly }: ElfEdit): Pieces {
-  const replaced = new Set(add.map(({ name }) => name));
+export function editElf(elf: ElfFile, edit: ElfEdit): Pieces {
+  const { drop = () => false, add = [] } = edit;
+  const replaced = new Set(add.flatMap(({ name, isAnother }) => (isAnother ? [] : name)));
   const isDropped = (section: ElfSection): boolean =>
     section.index !== 0 &&
-    section.index !== elf.header.shstrndx &&
+    section.index !== elf.namesIndex &&
     (!(section.flags & SHF.alloc) || section.size === 0) &&
     (replaced.has(section.name) || drop(section));
-  const editor = new Editor(elf, isDropped, replace, loadOnly);
+  const editor = new Editor(elf, isDropped, edit);
   for (const section of add) editor.append(section);
   return editor.finish();
 }
@@ -78,21 +85,26 @@ class Editor {
   private readonly headers: Header[];
   /** From old section index to new, for those that are kept. */
   private readonly indices: Map<number, number>;
+  private readonly replacements: Map<ElfSection, Replacement>;
+  private readonly loadOnly: ElfSection | undefined;
 
   constructor(
     private readonly elf: ElfFile,
     isDropped: (section: ElfSection) => boolean,
-    private readonly replacements: readonly Replacement[],
-    private readonly loadOnly: ElfSection | undefined,
+    { replace = [], loadOnly, repack }: ElfEdit,
   ) {
+    this.replacements = new Map(replace.map((replacement) => [replacement.section, replacement]));
+    this.loadOnly = loadOnly;
     const kept = elf.sections.filter((section) => !isDropped(section));
     this.indices = new Map(kept.map(({ index }, position) => [index, position]));
-    const fixed = elf.bytes.subarray(0, fixedLength(elf, elf.sections.filter(isDropped)));
+    const fixed = elf.bytes.subarray(0, repack ? FILE_HEADER.size : fixedLength(elf, elf.sections.filter(isDropped)));
+    if (kept.length < elf.sections.length && elf.sections.length >= SHN.loreserve)
+      throw artifactError('the ELF file has too many sections');
     this.out.add(fixed);
     this.headers = kept.map((section) => this.keep(section, fixed.length));
   }
 
-  append({ name, bytes, relocates, alignment = relocates ? 8 : 1 }: NewSection): void {
+  append({ name, bytes, relocates, alignment = relocates ? 8 : 1, fields: others }: NewSection): void {
     const fields = { type: SHT.progbits, offset: this.place(bytes, alignment), size: bytes.length, alignment };
     const relocationFields = relocates && {
       type: SHT.rela,
@@ -101,16 +113,27 @@ class Editor {
       info: this.headers.findIndex((header) => header.name === relocates),
       entrySize: RELOCATION_SIZE,
     };
-    this.headers.push({ name, fields: { ...fields, ...relocationFields } });
+    this.headers.push({ name, fields: { ...fields, ...relocationFields, ...others } });
   }
 
   finish(): Pieces {
     const { out, headers, elf } = this;
-    if (headers.length >= SHN.loreserve) throw artifactError('the ELF file has too many sections');
     // LLVM keeps symbol names in the same table, so the old strings stay.
-    const names = stringTable(elf.sections[elf.header.shstrndx].data);
-    for (const { name, fields } of headers) fields.nameOffset = addString(names, name);
-    const shstrndx = this.renumber(elf.header.shstrndx);
+    const oldNames = elf.sections[elf.namesIndex];
+    const names = stringTable(this.replacements.get(oldNames)?.bytes ?? oldNames.data);
+    const offsets = new Map<string, number>();
+    for (const { name, fields, original } of headers) {
+      if (original) continue;
+      fields.nameOffset = offsets.get(name) ?? addString(names, name);
+      offsets.set(name, fields.nameOffset);
+    }
+    const shstrndx = this.renumber(elf.namesIndex);
+    // What the file's header has no room for goes into the null section's.
+    const isLarge = (number: number): boolean => number >= SHN.loreserve;
+    Object.assign(headers[0].fields, {
+      size: isLarge(headers.length) ? headers.length : 0,
+      link: isLarge(shstrndx) ? shstrndx : 0,
+    });
     Object.assign(headers[shstrndx].fields, { offset: this.place(names.view(), 1), size: names.length });
 
     const table = new ByteWriter();
@@ -118,23 +141,28 @@ class Editor {
       if (original) table.bytes(elf.editedHeader(original, fields));
       else writeSectionHeader(table, fields);
     }
-    const fields = { shoff: out.add(table.view(), 8), shnum: headers.length, shstrndx };
+    const fields = {
+      shoff: out.add(table.view(), 8),
+      shnum: isLarge(headers.length) ? 0 : headers.length,
+      shstrndx: isLarge(shstrndx) ? SHN.xindex : shstrndx,
+    };
     out.overwrite(0, FILE_HEADER.encode(fields, elf.bytes));
     return out;
   }
 
   private keep(section: ElfSection, fixedLength: number): Header {
     const { name, type, flags, index, alignment } = section;
-    const replacement = this.replacements.find((candidate) => candidate.section === section);
+    const replacement = this.replacements.get(section);
     const data = replacement?.bytes ?? section.data;
-    const moves = section.offset + section.data.length > fixedLength && index !== this.elf.header.shstrndx;
-    const offset = moves || replacement ? this.place(data, alignment) : section.offset;
+    const moves = section.offset + section.data.length > fixedLength;
+    const offset =
+      (moves || replacement) && index !== this.elf.namesIndex ? this.place(data, alignment) : section.offset;
     const fields: SectionFields = { offset, link: this.renumber(section.link) };
     if (this.loadOnly && section !== this.loadOnly) fields.flags = flags - (flags & SHF.alloc);
     if (type === SHT.rela || flags & SHF.infoLink) fields.info = this.renumber(section.info);
-    if (replacement) fields.size = data.length;
-    if (replacement?.info !== undefined) fields.info = replacement.info;
-    if (type === SHT.symtab || type === SHT.dynsym || type === SHT.group) {
+    if (replacement) Object.assign(fields, { size: data.length }, replacement.fields);
+    const namesSections = type === SHT.symtab || type === SHT.dynsym || type === SHT.group;
+    if (namesSections && this.indices.size < this.elf.sections.length) {
       const contents = new Uint8Array(data);
       if (type === SHT.group) this.renumberGroup(new DataView(contents.buffer));
       else this.renumberSymbols(new DataView(contents.buffer));

@@ -21,7 +21,11 @@ function parse(bytes: Uint8Array): elfy.File {
   if (!isElf(bytes)) throw artifactError('not an ELF file');
   let file: elfy.File;
   try {
-    file = elfy.parse(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
+    const [parser, buffer] = [new elfy.Parser(), Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)];
+    const header = parser.parseHeader(buffer);
+    // `elfy` cannot count the sections of an object that has 65,280 or more.
+    const isLarge = header.type === 'rel' && header.shnum === 0;
+    file = isLarge ? { ...header, body: { programs: [], sections: [] } } : parser.execute(buffer);
   } catch {
     throw artifactError('the ELF header or section table is missing, damaged or cut short');
   }

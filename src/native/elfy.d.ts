@@ -22,9 +22,12 @@ declare module 'elfy' {
     phentsize: number;
     phnum: number;
     shentsize: number;
-    shstrndx: number;
+    shnum: number;
     body: { programs: Segment[]; sections: Section[] };
   }
 
-  export function parse(bytes: Buffer): File;
+  export class Parser {
+    parseHeader(bytes: Buffer): Omit<File, 'body'>;
+    execute(bytes: Buffer): File;
+  }
 }

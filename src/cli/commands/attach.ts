@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { CommandModule, InferredOptionTypes, Options } from 'yargs';
 import type { AttachedInPieces } from '../../engines/attach.js';
+import type { ArtifactMap } from '../../map/types.js';
 import { naming, tell, UsageError } from '../errors.js';
 import { listingFlag, pathFlag } from '../module-flags.js';
 import type { Output } from '../outputs.js';
@@ -13,7 +14,7 @@ export const outputFlags = {
   ...listingFlag,
 } as const satisfies Record<string, Options>;
 
-type Destinations = InferredOptionTypes<typeof outputFlags> & { 'separate-debug'?: string };
+type Destinations = InferredOptionTypes<typeof outputFlags> & { 'separate-debug'?: string; map?: string };
 
 /** Writes all the files or none, then sums up the report. */
 export async function writeAttached(
@@ -42,23 +43,30 @@ export const attachCommand: CommandModule<object, ArtifactArguments & Destinatio
   builder: (yargs) =>
     artifactArguments(yargs)
       .options(outputFlags)
-      .option('separate-debug', pathFlag('wasm2c: strip the result, and write its debug information to this file'))
+      .option('map', {
+        ...pathFlag("The compiler's own offset map, for any ELF object, executable or shared library"),
+        conflicts: ['generated-c', 'instance', 'symbol-prefix'],
+      })
+      .option('separate-debug', pathFlag('Strip the result, and write its debug information to this file'))
+      .example('$0 attach app.wasm app.o --map map.json -o app.o', "Add DWARF to your own compiler's object")
       .example('$0 attach app.wasm app.cwasm -o app.cwasm', 'Add DWARF to what Wasmtime compiled, in place')
       .example(
         '$0 attach app.wasm host -o host.debug --report report.json',
         'The same for a program built with wasm2c',
       ),
   async handler(argv) {
-    const { checkOutputs } = await import('../files.js');
+    const { checkOutputs, readMapFile } = await import('../files.js');
     const { attachInPieces } = await import('../../engines/attach.js');
     const { addListing } = await import('../listing.js');
     const { wasm, compiled, options, paths, names } = await readArtifactInputs(argv);
+    const map = argv.map === undefined ? undefined : ((await readMapFile(argv.map)) as ArtifactMap);
+    names.map = argv.map ?? names.map;
     const debugPath = argv['separate-debug'];
     const listing = await naming(names, () => addListing({ bytes: wasm, options }, argv.output, argv.listing));
-    checkOutputs([argv.output, argv.report, debugPath, listing[0]?.path], paths);
+    checkOutputs([argv.output, argv.report, debugPath, listing[0]?.path], [...paths, argv.map]);
     checkOutputs([argv.report, debugPath], [argv.compiled]);
     const separateDebug = debugPath && basename(debugPath);
-    const result = await naming(names, () => attachInPieces(wasm, compiled, { ...options, separateDebug }));
+    const result = await naming(names, () => attachInPieces(wasm, compiled, { ...options, map, separateDebug }));
     await writeAttached(
       result,
       argv,

@@ -1,4 +1,5 @@
 import type { ByteWriter } from '../../../writer/bytes.js';
+import type { SectionEdit } from '../../native/section-edit.js';
 import { DW_AT, DW_LNE, DW_LNS } from '../../read/dwarf/constants.js';
 import type { Entry } from '../../read/dwarf/entry.js';
 import type { LineHeader } from '../../read/dwarf/line-header.js';
@@ -41,13 +42,13 @@ function passThrough(rows: Row[]): Row[] {
 }
 
 /** Uses the standard opcodes alone, which every header allows. */
-function writeSequences(out: ByteWriter, header: LineHeader, rows: Row[], end: number): void {
+function writeSequences(out: SectionEdit, header: LineHeader, rows: Row[], end: number): void {
   const initial = { address: 0, file: 1, line: 1, column: 0, flags: header.defaultIsStatement ? ROW.statement : 0 };
   let last: Row | undefined;
   for (const row of [...rows, { ...initial, address: end, flags: ROW.endSequence }]) {
     const ends = (row.flags & ROW.endSequence) !== 0;
     if (!last && ends) continue;
-    if (!last) out.u8(0).u8(9).u8(DW_LNE.set_address).u64(row.address);
+    if (!last || out.isLinkable) out.u8(0).u8(9).u8(DW_LNE.set_address).address(row.address);
     else out.u8(DW_LNS.advance_pc).uleb((row.address - last.address) / header.minimumInstructionLength);
     if (ends) out.u8(0).u8(1).u8(DW_LNE.end_sequence);
     else writeRow(out, row, last ?? initial);
@@ -66,12 +67,12 @@ function writeRow(out: ByteWriter, row: Row, last: Row): void {
 }
 
 /** Appends a copy of the unit's line table that covers only `kept`. */
-export function writeKeptLines(out: ByteWriter, unit: Unit, kept: Ranges, forwarders: Pick<Code, 'ranges'>[]): void {
+export function writeKeptLines(out: SectionEdit, unit: Unit, kept: Ranges, forwarders: Pick<Code, 'ranges'>[]): void {
   const header = unit.lineHeader;
   if (!header) return;
   const table = new LineTable(header);
   const start = out.beginLength();
-  out.bytes(out.buffer.slice((unit.root.number(DW_AT.stmt_list) ?? 0) + 4, header.programStart));
+  out.repeat((unit.root.number(DW_AT.stmt_list) ?? 0) + 4, header.programStart);
   const wrappers = forwarders.flatMap(({ ranges }) => ranges);
   for (const [from, to] of pairsOf(wrappers)) writeSequences(out, header, passThrough(rowsIn(table, from, to)), to);
   for (const [from, to] of pairsOf(subtract(kept, normalize(wrappers)))) {

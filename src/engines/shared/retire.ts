@@ -1,5 +1,6 @@
 import { ByteWriter } from '../../../writer/bytes.js';
 import { artifactCursor, artifactError } from '../../native/elf.js';
+import { DebugEdit, type SectionEdit } from '../../native/section-edit.js';
 import type { AttributeSpec } from '../../read/dwarf/abbreviations.js';
 import { DW_AT, DW_FORM, DW_RLE, DW_TAG } from '../../read/dwarf/constants.js';
 import type { Dwarf } from '../../read/dwarf/dwarf.js';
@@ -7,14 +8,23 @@ import type { Attribute, Entry } from '../../read/dwarf/entry.js';
 import { readInitialLength } from '../../read/dwarf/forms.js';
 import type { Unit } from '../../read/dwarf/unit.js';
 import { type Code, writeKeptLines } from './kept-lines.js';
-import { normalize, pairsOf, type Ranges, subtract } from './ranges.js';
+import { linkedRanges, normalize, pairsOf, type Ranges, subtract } from './ranges.js';
 
 /** A vendor attribute that holds bytes which no longer mean anything. */
 const FILLER = 0x3fdf;
+/** No entry may have an attribute twice. */
+const SECOND_FILLER = 0x3fde;
 /** They would hide the units that we add from a debugger that trusts them. */
 const NAME_INDEX = /^\.debug_(names|(gnu_)?pub(names|types))$/;
 
 const spec = (name: number, form: number): AttributeSpec => ({ name, form, implicit: 0 });
+
+const rangeSection = ({ version }: Unit): string => (version < 5 ? '.debug_ranges' : '.debug_rnglists');
+
+function hasLists({ abbreviations }: Unit): boolean {
+  const isList = ({ name }: AttributeSpec): boolean => name === DW_AT.ranges || name === DW_AT.location;
+  return abbreviations.some((abbreviation) => abbreviation?.specs.some(isList));
+}
 
 /** Whether `retire` has been at this unit. */
 export function isRetired(unit: Unit): boolean {
@@ -25,9 +35,10 @@ export function isRetired(unit: Unit): boolean {
  * The native DWARF without some functions, so that it does not claim their addresses. Every entry keeps its offset:
  * a function's entries are overwritten by one declaration of the same size, and its unit gets new abbreviations,
  * ranges and lines at the ends of their sections. A host function in the same unit keeps all that it had.
+ * A unit's root among the `retired` gives up those ranges alone.
  */
-export function retire(dwarf: Dwarf, retired: Code[], forwarders: Code[]): Map<string, Uint8Array> {
-  const editor = new Editor(dwarf);
+export function retire(dwarf: Dwarf, retired: Code[], forwarders: Code[], changes: DebugEdit = new DebugEdit(dwarf.sections)): Map<string, Uint8Array> {
+  const editor = new Editor(dwarf, changes);
   for (const unit of new Set([...retired, ...forwarders].map(({ entry }) => entry.unit))) {
     const own = (list: Code[]): Code[] => list.filter(({ entry }) => entry.unit === unit);
     editor.edit(unit, own(retired), own(forwarders));
@@ -36,65 +47,57 @@ export function retire(dwarf: Dwarf, retired: Code[], forwarders: Code[]): Map<s
 }
 
 class Editor {
-  private readonly edited = new Map<string, ByteWriter>();
-  private readonly info: ByteWriter;
   /** The code that each edited unit still describes, by the unit's offset. */
   private readonly kept = new Map<number, Ranges>();
 
-  constructor(private readonly dwarf: Dwarf) {
-    this.info = this.section('.debug_info');
+  constructor(private readonly dwarf: Dwarf, private readonly changes: DebugEdit) {}
+
+  private get info(): SectionEdit {
+    return this.changes.section('.debug_info');
   }
 
   edit(unit: Unit, retired: Code[], forwarders: Code[]): void {
-    if (unit.offsetSize !== 4) throw artifactError('the generated C has 64-bit DWARF: compile it without -gdwarf64');
-    const linked = pairsOf(unit.root.ranges()).filter(([from]) => from > 1);
-    const kept = subtract(normalize(linked.flat()), normalize(retired.flatMap(({ ranges }) => ranges)));
+    if (unit.offsetSize !== 4) throw artifactError('the guest's code has 64-bit DWARF: compile it without -gdwarf64');
+    const kept = subtract(linkedRanges(unit.root.ranges()), normalize(retired.flatMap(({ ranges }) => ranges)));
     this.kept.set(unit.offset, kept);
 
-    const lines = this.section('.debug_line');
+    const lines = this.changes.section('.debug_line');
     const lineTable = unit.root.attribute(DW_AT.stmt_list);
-    if (lineTable) this.info.patchU32(lineTable.start, lines.length);
+    if (lineTable) this.info.overwriteU32(lineTable.start, lines.length, '.debug_line');
     writeKeptLines(lines, unit, kept, forwarders);
     this.writeAbbreviations(unit, this.redirectRanges(unit, this.writeRanges(unit, kept)));
-    for (const { entry } of retired) this.overwrite(entry);
+    for (const { entry } of retired) if (entry.offset !== unit.firstEntry) this.overwrite(entry);
   }
 
   finish(): Map<string, Uint8Array> {
-    const sections = new Map([...this.dwarf.sections].filter(([name]) => !NAME_INDEX.test(name)));
-    for (const [name, writer] of this.edited) sections.set(name, writer.view());
-    return sections.set('.debug_aranges', this.addressIndex());
-  }
-
-  private section(name: string): ByteWriter {
-    const writer = this.edited.get(name) ?? new ByteWriter().bytes(this.dwarf.sections.get(name) ?? []);
-    this.edited.set(name, writer);
-    return writer;
+    const { changes, kept } = this;
+    // An object's indexes cover its own units alone, so they stay unless one of those has changed.
+    if (changes.isLinkable) changes.remove((name) => kept.size > 0 && (NAME_INDEX.test(name) || name === '.debug_aranges'));
+    else changes.remove((name) => NAME_INDEX.test(name));
+    return changes.isLinkable ? changes.sections() : changes.sections().set('.debug_aranges', this.addressIndex());
   }
 
   private overwrite({ unit, offset, index }: Entry): void {
     const { ends, offsets, count } = unit.entries;
     const end = ends[index] < count ? offsets[ends[index]] : unit.end - 1;
-    const head = new ByteWriter().uleb(unit.abbreviations.length);
-    head.u32(end - offset - head.length - 4);
-    this.info.buffer.fill(0, offset, end).set(head.view(), offset);
+    const filler = new ByteWriter(end - offset).uleb(unit.abbreviations.length);
+    filler.u32(end - offset - filler.length - 4);
+    this.info.overwrite(offset, filler.buffer);
   }
 
   /** Returns where the list starts. */
   private writeRanges(unit: Unit, ranges: Ranges): number {
-    const isOld = unit.version < 5;
-    const out = this.section(isOld ? '.debug_ranges' : '.debug_rnglists');
-    if (isOld) {
+    const out = this.changes.section(rangeSection(unit));
+    if (unit.version < 5) {
       const start = out.length;
-      for (const address of [-1, 0, ...ranges, 0, 0]) out.u64(address);
+      out.u64(-1).u64(0);
+      for (const address of ranges) out.address(address);
+      out.u64(0).u64(0);
       return start;
     }
     const table = out.beginLength();
     const start = out.u16(5).u8(8).u8(0).u32(0).length;
-    for (const [from, to] of pairsOf(ranges))
-      out
-        .u8(DW_RLE.start_length)
-        .u64(from)
-        .uleb(to - from);
+    for (const [from, to] of pairsOf(ranges)) out.u8(DW_RLE.start_end).address(from).address(to);
     out.u8(DW_RLE.end_of_list).endLength(table);
     return start;
   }
@@ -102,21 +105,30 @@ class Editor {
   /** Points the unit at a range list, and returns the attributes that its root has then. */
   private redirectRanges(unit: Unit, list: number): AttributeSpec[] {
     const { root, bases } = unit;
-    const { name, form, value, start, end } = (root.attribute(DW_AT.ranges) ??
-      root.attribute(DW_AT.high_pc)) as Attribute;
-    if (form === DW_FORM.rnglistx)
-      this.section('.debug_rnglists').patchU32(bases.ranges + 4 * value, list - bases.ranges);
-    else if (end - start === 4 || end - start === 8) this.info.patchU32(start, list);
-    else unit.cursor.fail("the unit's range has a form that cannot be replaced", start);
-    if (name === DW_AT.ranges) return root.abbreviation.specs;
+    const { specs } = root.abbreviation;
+    const extent = (root.attribute(DW_AT.ranges) ?? root.attribute(DW_AT.high_pc)) as Attribute;
+    if (extent.form === DW_FORM.rnglistx) {
+      this.changes.section('.debug_rnglists').overwriteU32(bases.ranges + 4 * extent.value, list - bases.ranges);
+      return specs;
+    }
+    // The GNU assembler's `high_pc` is too short for an offset. Its `low_pc` will do, as no list counts from it.
+    const hasRoom = ({ start, end }: Attribute): boolean => end - start === 4 || end - start === 8;
+    const holder = hasRoom(extent) || hasLists(unit) ? extent : (root.attribute(DW_AT.low_pc) ?? extent);
+    const { name, start, end } = holder;
+    if (!hasRoom(holder)) unit.cursor.fail("the unit's range has a form that cannot be replaced", start);
+    this.info.overwriteU32(start, list, rangeSection(unit));
+    if (name === DW_AT.ranges) return specs;
     const ranges = spec(DW_AT.ranges, unit.version < 4 ? DW_FORM.data4 : DW_FORM.sec_offset);
     const replacement = end - start === 4 ? [ranges] : [ranges, spec(FILLER, DW_FORM.data4)];
-    return root.abbreviation.specs.flatMap((old) => (old.name === name ? replacement : [old]));
+    return specs.flatMap((old) => {
+      if (old.name === name) return replacement;
+      return old.name === DW_AT.high_pc ? spec(SECOND_FILLER, old.form) : old;
+    });
   }
 
   private writeAbbreviations(unit: Unit, rootSpecs: AttributeSpec[]): void {
-    const out = this.section('.debug_abbrev');
-    this.info.patchU32(unit.offset + (unit.version < 5 ? 6 : 8), out.length);
+    const out = this.changes.section('.debug_abbrev');
+    this.info.overwriteU32(unit.offset + (unit.version < 5 ? 6 : 8), out.length, '.debug_abbrev');
     const root = unit.root.abbreviation;
     const flag = unit.version < 4 ? [] : [spec(DW_AT.declaration, DW_FORM.flag_present)];
     const filler = { tag: DW_TAG.subprogram, hasChildren: false, specs: [...flag, spec(FILLER, DW_FORM.block4)] };

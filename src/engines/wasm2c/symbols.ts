@@ -35,7 +35,7 @@ export function withSymbols(elf: ElfFile, added: ElfSymbol[]): Replacement[] {
   }
   symbols.copy(old, firstGlobal, old.length);
   return [
-    { section: table, bytes: symbols.view(), info: table.info + added.length },
+    { section: table, bytes: symbols.view(), fields: { info: table.info + added.length } },
     { section: strings, bytes: names.view() },
   ];
 }

@@ -1,20 +1,12 @@
-import {
-  type DebugSection,
-  isDebugSection,
-  readDebugSections,
-  replaceObjectDwarf,
-} from '../../native/debug-sections.js';
-import { editElf } from '../../native/edit.js';
+import { readDebugSections } from '../../native/debug-sections.js';
 import { artifactError } from '../../native/elf.js';
 import { Dwarf } from '../../read/dwarf/dwarf.js';
 import { selectModule } from '../../read/wasm/component.js';
 import type { Adapter, AdapterInput, Derivation } from '../adapter.js';
-import { retire } from '../shared/retire.js';
+import { deriveWithMap } from '../shared/own-map.js';
 import { functionEntries, functionSymbols, lineMap } from './line-map.js';
 
 const NO_VARIABLES = 'Line numbers do not say where locals and memory are, so variables are missing.';
-const LINK_FIRST =
-  'This DWARF must come first in a link. To link with other objects that have DWARF, attach afterwards.';
 
 function derive({ wasm, modules, artifact: { elf }, options }: AdapterInput): Derivation {
   const { symbolPrefix = '', lineNumbers = 'ordinals' } = options;
@@ -35,26 +27,9 @@ function derive({ wasm, modules, artifact: { elf }, options }: AdapterInput): De
   const convention = { lineNumbers, symbolPrefix, isStockWavm: false, isPinned: false };
   const [map, notes] = lineMap({ module, elf, dwarf, convention }, entries);
   const index = modules.findIndex(({ fileOffset }) => fileOffset === module.fileOffset);
-  const maps = [{ ...map, module: { index } }];
-  if (isObject) {
-    const deliver = (added: DebugSection[]) => ({ artifact: replaceObjectDwarf(elf, added, [...sections][0]) });
-    return { maps, notes: [NO_VARIABLES, LINK_FIRST, ...notes], deliver };
-  }
-
-  // The host program's own DWARF stays.
-  const guests = Array.from(entries.values(), (entry) => ({ entry, ranges: entry.ranges() }));
-  const existing = retire(dwarf, guests, []);
-  return {
-    maps,
-    notes: [NO_VARIABLES, ...notes],
-    existing,
-    deliver(added) {
-      const merged = new Map([...existing, ...added.map(({ name, bytes }) => [name, bytes] as const)]);
-      return {
-        artifact: editElf(elf, { drop: isDebugSection, add: Array.from(merged, ([name, bytes]) => ({ name, bytes })) }),
-      };
-    },
-  };
+  const indexed = { ...map, module: { index } };
+  const derivation = deriveWithMap(elf, indexed, options);
+  return { ...derivation, maps: [indexed], notes: [NO_VARIABLES, ...notes, ...derivation.notes] };
 }
 
 /** Any other compiler that records Wasm positions as line numbers. The options describe its convention. */

@@ -1,3 +1,4 @@
+import type { Misfit } from '../../map/artifact-symbols.js';
 import { NO_INSTRUCTION } from '../../map/packed.js';
 import { type NativeCode, OUTERMOST, type ParsedFunction, type ParsedMap, type ValueRange } from '../../map/parsed.js';
 import { byAddress, codeSha256 } from '../../map/verify.js';
@@ -134,7 +135,7 @@ class MapChecker {
     } else this.add('unknown-stack-slot', path, `no slot ${index}: function ${owner} uses ${counted(limit, 'slot')}`);
   }
 
-  private add(kind: FindingKind, path: string, message: string): void {
+  add(kind: FindingKind, path: string, message: string): void {
     const finding = this.findings.get(kind) ?? { kind, severity: FINDING_KINDS[kind], count: 0, examples: [] };
     this.findings.set(kind, finding);
     if (finding.count++ < MAX_EXAMPLES) finding.examples.push({ path, message });
@@ -142,8 +143,14 @@ class MapChecker {
 }
 
 /** Errors first. */
-export function findMistakes(map: ParsedMap, module: WasmModule, starts: InstructionStarts): Finding[] {
+export function findMistakes(
+  map: ParsedMap,
+  module: WasmModule,
+  starts: InstructionStarts,
+  misfits: Misfit[],
+): Finding[] {
   const checker = new MapChecker(module, starts);
+  for (const { kind, path, message } of misfits) checker.add(kind, path, message);
   checker.checkDocument(map);
   checker.checkOverlaps([...map.functions, ...map.stubs]);
   for (const code of map.functions) checker.checkFunction(code);

@@ -3,6 +3,11 @@ import type { Loss } from '../../../transform/report.js';
 
 export const FINDING_KINDS = {
   'wrong-module': 'error',
+  'wrong-arch': 'error',
+  'missing-symbol': 'error',
+  'ambiguous-symbol': 'error',
+  'wrong-size': 'error',
+  'wrong-place': 'error',
   'no-body': 'error',
   'offset-outside-code': 'error',
   'not-instruction-start': 'error',

@@ -1,7 +1,7 @@
 import { Cursor } from '../cursor.js';
 import { hex, InputError, type InputKind } from '../errors.js';
 import { FILE_HEADER, type FileHeader, IDENTIFICATION, SECTION_HEADER, type SectionHeader, SYMBOL } from './codec.js';
-import { ET, PROCESSORS, type Processor, SHF, SHT, STT_MASK } from './constants.js';
+import { ET, PROCESSORS, type Processor, SHF, SHN, SHT, STT_MASK } from './constants.js';
 import { FORMULAS } from './relocations.js';
 
 export interface ElfSection extends SectionHeader {
@@ -17,7 +17,7 @@ export interface ElfSymbol {
   /** One of `STT`. */
   type: number;
   global: boolean;
-  /** The index of the section that defines it; 0 when it is undefined. */
+  /** The index of the section that defines it; 0 when it is undefined, and negative when it is in none. */
   section: number;
   /** An offset in that section in a relocatable file, else an address. */
   value: number;
@@ -31,6 +31,11 @@ export interface ElfRelocation {
   addend: number;
 }
 
+/** A reserved index of a section is counted down from this, as a large file has real ones that high. */
+const RESERVED_END = 0x10000;
+/** The `section` of a symbol whose value is a plain number. */
+export const ABSOLUTE = SHN.abs - RESERVED_END;
+
 /** Takes a compressed section, with its header. */
 export type Inflate = (name: string, data: Uint8Array) => Uint8Array;
 
@@ -38,8 +43,12 @@ export type Inflate = (name: string, data: Uint8Array) => Uint8Array;
 export class ElfReader {
   readonly fileHeader: FileHeader;
   readonly sections: ElfSection[];
+  /** The index of the section that holds the sections' names. */
+  readonly namesIndex: number;
   /** Absent in a stripped file. */
   readonly symbolTable?: ElfSection;
+  /** By the index of the section that they apply to. */
+  private readonly relocationTables = new Map<number, ElfSection[]>();
   private cachedSymbols?: ElfSymbol[];
 
   constructor(
@@ -52,8 +61,11 @@ export class ElfReader {
     const { classAndOrder, shoff, shnum, shstrndx } = this.fileHeader;
     if (classAndOrder !== IDENTIFICATION.classAndOrder) this.fail('only 64-bit little-endian ELF is supported');
     const table = this.open(bytes, 'ELF section table', shoff);
-    const headers = Array.from({ length: shnum }, () => SECTION_HEADER.read(table));
-    const names = headers[shstrndx] ?? this.fail('the ELF file has no table of section names');
+    const headers = shoff > 0 ? [SECTION_HEADER.read(table)] : [];
+    // A file with very many sections has these two numbers in the header of its null section.
+    for (const count = shnum || headers[0]?.size; headers.length < count; ) headers.push(SECTION_HEADER.read(table));
+    this.namesIndex = shstrndx === SHN.xindex ? headers[0]?.link : shstrndx;
+    const names = headers[this.namesIndex] ?? this.fail('the ELF file has no table of section names');
     this.sections = headers.map((header, index) => {
       const { name, data } = known?.[index] ?? {
         name: this.open(bytes, 'ELF section names', names.offset + header.nameOffset).cString(),
@@ -68,6 +80,10 @@ export class ElfReader {
       };
     });
     this.symbolTable = this.sections.find(({ type }) => type === SHT.symtab);
+    for (const section of this.sections) {
+      if (section.type !== SHT.rela || section.link !== this.symbolTable?.index) continue;
+      this.relocationTables.set(section.info, [...(this.relocationTables.get(section.info) ?? []), section]);
+    }
   }
 
   get arch(): Processor {
@@ -98,10 +114,7 @@ export class ElfReader {
 
   /** The static relocations that apply to `target`. */
   *relocations(target: ElfSection): Generator<ElfRelocation> {
-    for (const table of this.sections) {
-      if (table.type !== SHT.rela || table.info !== target.index || table.link !== this.symbolTable?.index) continue;
-      yield* this.readRelocations(table, this.symbols);
-    }
+    for (const table of this.relocationTables.get(target.index) ?? []) yield* this.readRelocations(table, this.symbols);
   }
 
   *readRelocations(table: ElfSection, symbols: ElfSymbol[]): Generator<ElfRelocation> {
@@ -152,8 +165,14 @@ export class ElfReader {
     const names = this.sections[table.link];
     if (names?.type !== SHT.strtab) this.fail(`ELF section ${table.name} has no string table`);
     const cursor = this.open(this.whole(table), table.name);
+    const large = this.sections.find(({ type, link }) => type === SHT.symtabIndices && link === table.index);
+    const sectionOf = (index: number, short: number): number => {
+      if (short === SHN.xindex && large) return this.open(large.data, large.name, 4 * index).u32();
+      return short < SHN.loreserve ? short : short - RESERVED_END;
+    };
     return Array.from({ length: Math.ceil(table.size / SYMBOL.size) }, (_, index) => {
-      const { nameOffset, info, section, value, size } = SYMBOL.read(cursor);
+      const { nameOffset, info, section: short, value, size } = SYMBOL.read(cursor);
+      const section = sectionOf(index, short);
       const name = this.open(names.data, names.name, nameOffset).cString();
       return { index, name, type: info & STT_MASK, global: info > STT_MASK, section, value, size };
     });

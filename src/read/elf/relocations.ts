@@ -60,7 +60,14 @@ export const FORMULAS: Record<Processor, Record<number, Formula | undefined>> = 
     ...{ 0: NONE, 1: word(8, set), 2: word(4, relative), 10: word(4, set), 11: word(4, set) },
     ...{ 17: word(8, set), 21: word(4, set), 24: word(8, relative) },
   },
-  aarch64: { 0: NONE, 257: word(8, set), 258: word(4, set), 260: word(8, relative), 261: word(4, relative) },
+  aarch64: {
+    0: NONE,
+    257: word(8, set),
+    258: word(4, set),
+    260: word(8, relative),
+    261: word(4, relative),
+    1028: word(8, set),
+  },
   riscv64: {
     ...{ 0: NONE, 1: word(4, set), 2: word(8, set), 8: word(4, set), 9: word(8, set), 57: word(4, relative) },
     ...{ 33: word(1, add), 34: word(2, add), [R_RISCV.add32]: word(4, add), [R_RISCV.add64]: word(8, add) },
