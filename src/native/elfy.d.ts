@@ -23,6 +23,7 @@ declare module 'elfy' {
     phnum: number;
     shentsize: number;
     shnum: number;
+    shstrndx: number;
     body: { programs: Segment[]; sections: Section[] };
   }
 

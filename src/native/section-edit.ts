@@ -36,6 +36,8 @@ export class DebugEdit {
   constructor(
     private readonly original: ReadonlyMap<string, Uint8Array>,
     readonly isLinkable: boolean = false,
+    /** Whether the linker may shorten the code. */
+    readonly isRelaxable: boolean = false,
   ) {}
 
   section(name: string): SectionEdit {

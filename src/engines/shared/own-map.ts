@@ -126,7 +126,7 @@ export function deriveWithMap(elf: ElfFile, given: ArtifactMap, { separateDebug 
   if (dwarf.damage.length > 0) throw artifactError(`its DWARF is damaged: ${dwarf.damage[0]}`);
   const replaced = reconcile(map, dwarf, unwoundRanges(elf, read, layout !== undefined));
   const original = layout ? new Map(own.map(([name, section]) => [name, unrelocated(section)])) : dwarf.sections;
-  const edit = new DebugEdit(original, layout !== undefined);
+  const edit = new DebugEdit(original, layout !== undefined, layout !== undefined && elf.arch === 'riscv64');
   const existing = retire(dwarf, replaced, [], edit);
   const notes = elf.section('.gnu_debuglink') && dwarf.units.length === 0 ? [ELSEWHERE] : [];
   const deliver: Derivation['deliver'] = layout

@@ -37,7 +37,12 @@ export function isRetired(unit: Unit): boolean {
  * ranges and lines at the ends of their sections. A host function in the same unit keeps all that it had.
  * A unit's root among the `retired` gives up those ranges alone.
  */
-export function retire(dwarf: Dwarf, retired: Code[], forwarders: Code[], changes: DebugEdit = new DebugEdit(dwarf.sections)): Map<string, Uint8Array> {
+export function retire(
+  dwarf: Dwarf,
+  retired: Code[],
+  forwarders: Code[],
+  changes: DebugEdit = new DebugEdit(dwarf.sections),
+): Map<string, Uint8Array> {
   const editor = new Editor(dwarf, changes);
   for (const unit of new Set([...retired, ...forwarders].map(({ entry }) => entry.unit))) {
     const own = (list: Code[]): Code[] => list.filter(({ entry }) => entry.unit === unit);
@@ -50,14 +55,18 @@ class Editor {
   /** The code that each edited unit still describes, by the unit's offset. */
   private readonly kept = new Map<number, Ranges>();
 
-  constructor(private readonly dwarf: Dwarf, private readonly changes: DebugEdit) {}
+  constructor(
+    private readonly dwarf: Dwarf,
+    private readonly changes: DebugEdit,
+  ) {}
 
   private get info(): SectionEdit {
     return this.changes.section('.debug_info');
   }
 
   edit(unit: Unit, retired: Code[], forwarders: Code[]): void {
-    if (unit.offsetSize !== 4) throw artifactError('the guest's code has 64-bit DWARF: compile it without -gdwarf64');
+    if (unit.offsetSize !== 4)
+      throw artifactError('the compiled module has 64-bit DWARF: compile it without -gdwarf64');
     const kept = subtract(linkedRanges(unit.root.ranges()), normalize(retired.flatMap(({ ranges }) => ranges)));
     this.kept.set(unit.offset, kept);
 
@@ -72,7 +81,8 @@ class Editor {
   finish(): Map<string, Uint8Array> {
     const { changes, kept } = this;
     // An object's indexes cover its own units alone, so they stay unless one of those has changed.
-    if (changes.isLinkable) changes.remove((name) => kept.size > 0 && (NAME_INDEX.test(name) || name === '.debug_aranges'));
+    if (changes.isLinkable)
+      changes.remove((name) => kept.size > 0 && (NAME_INDEX.test(name) || name === '.debug_aranges'));
     else changes.remove((name) => NAME_INDEX.test(name));
     return changes.isLinkable ? changes.sections() : changes.sections().set('.debug_aranges', this.addressIndex());
   }
@@ -97,7 +107,15 @@ class Editor {
     }
     const table = out.beginLength();
     const start = out.u16(5).u8(8).u8(0).u32(0).length;
-    for (const [from, to] of pairsOf(ranges)) out.u8(DW_RLE.start_end).address(from).address(to);
+    for (const [from, to] of pairsOf(ranges)) {
+      // As compilers do it. A discarded function then keeps its length in its unit's ranges, as it does in its entry.
+      if (this.changes.isRelaxable) out.u8(DW_RLE.start_end).address(from).address(to);
+      else
+        out
+          .u8(DW_RLE.start_length)
+          .address(from)
+          .uleb(to - from);
+    }
     out.u8(DW_RLE.end_of_list).endLength(table);
     return start;
   }
