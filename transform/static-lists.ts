@@ -46,9 +46,12 @@ function remembering(translate: Translate): (environment: Environment) => Sectio
 }
 
 /**
- * Only the linker knows what lies between functions, so one entry for `elsewhere` covers them too. GDB takes the first
- * match. LLDB searches down from the nearest entry while they match, so a byte where no code is stops it short of that one.
+ * Flat pairs that cover everything. LLDB searches down from the nearest entry while they match, so a byte where no code
+ * is stops it short of the first. It looks a global up by the run-time address, which if relocated lies in the last.
  */
+const EVERYWHERE = [0n, 2n ** 32n, 1n, 2n, 2n ** 32n, HIGHEST_ADDRESS];
+
+/** Only the linker knows what lies between functions, so `elsewhere` covers them too. GDB takes the first match. */
 function writeLinkableList(
   section: SectionWriter,
   listed: Environment[],
@@ -61,9 +64,14 @@ function writeLinkableList(
     if (expression.length + elsewhere.length > 0)
       writeCountedExpression(writeLocationRange(section, environment.from, environment.to), expression);
   }
-  if (elsewhere.length === 0) return;
-  if (listed.length > 0) writeCountedExpression(section.u8(DW_LLE.start_end).u64(1).u64(2), elsewhere);
-  writeCountedExpression(section.u8(DW_LLE.start_end).u64(0).u64(HIGHEST_ADDRESS), elsewhere);
+  for (let i = 0; elsewhere.length > 0 && i < EVERYWHERE.length; i += 2)
+    writeCountedExpression(
+      section
+        .u8(DW_LLE.start_end)
+        .word(EVERYWHERE[i])
+        .word(EVERYWHERE[i + 1]),
+      elsewhere,
+    );
 }
 
 /** Entries do not overlap, as GDB takes the first match and LLDB the lowest. */

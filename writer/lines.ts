@@ -1,4 +1,5 @@
 import { DW_FORM, DW_LNCT, DW_LNE, DW_LNS } from '../src/read/dwarf/constants.js';
+import type { ByteWriter } from './bytes.js';
 import { SectionWriter } from './section.js';
 
 export const LINE_FLAG = { statement: 1, prologueEnd: 2, epilogueBegin: 4 } as const;
@@ -15,6 +16,12 @@ const LINE_BASE = -5;
 const LINE_RANGE = 14;
 const OPERAND_COUNTS = [0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1];
 const OPCODE_BASE = OPERAND_COUNTS.length + 1;
+
+export function writeDiscriminator(program: ByteWriter, discriminator: number): void {
+  const start = program.u8(0).u8(0).length;
+  program.u8(DW_LNE.set_discriminator).uleb(discriminator);
+  program.buffer[start - 1] = program.length - start;
+}
 
 /** One unit's line table. The program is collected first, because the header lists the files that it turns out to use. */
 export class LineWriter {
@@ -73,10 +80,7 @@ export class LineWriter {
     if (column !== this.column) program.u8(DW_LNS.set_column).uleb(column);
     this.file = file;
     this.column = column;
-    if (discriminator === 0) return;
-    const start = program.u8(0).u8(0).length;
-    program.u8(DW_LNE.set_discriminator).uleb(discriminator);
-    program.buffer[start - 1] = program.length - start;
+    if (discriminator !== 0) writeDiscriminator(program, discriminator);
   }
 
   /** For a row with no line, which keeps the file before it. */

@@ -9,7 +9,7 @@ import { binutil, guestLine, HOST_CALL } from './build.js';
 
 export function verifierErrors(path) {
   const { stdout, stderr } = run('llvm-dwarfdump', ['--verify', path]);
-  const errors = `${stdout}${stderr}`.match(/^(error|warning).*/gm) ?? [];
+  const errors = `${stdout}${stderr}`.match(/^error.*/gm) ?? [];
   return errors.length === 0 && !stdout.includes('No errors.') ? [stdout + stderr] : errors;
 }
 

@@ -47,7 +47,7 @@ describe.each(LINKERS)('two modules, linked by %s with --gc-sections', (linker) 
     const dump = output('llvm-dwarfdump', ['--debug-info', '--debug-line', '--debug-frame', program]);
     expect(dump).toContain('"audit"');
     expect(
-      dump.match(/\[0x0{16}, 0x0*[1-9a-f].*|low_pc\t\(0x0{16}\)\n.*high_pc\t\(0x0*[1-9a-f].*| pc=0{8}.*/g),
+      dump.match(/\[0x0{16}, 0x0{8}0*[1-9a-f].*|low_pc\t\(0x0{16}\)\n.*high_pc\t\(0x0*[1-9a-f].*| pc=0{8}.*/g),
     ).toBeNull();
     // It would have covered all of these.
     const others = instructionsOf(program, ['main', 'run_bank', '_start']);
@@ -115,7 +115,7 @@ describe.each(['x86_64', 'aarch64', 'riscv64'])('on %s', async (arch) => {
     "after %s, each instruction has the lines and rules that the compiler's own tables give",
     async (linker) => {
       const options = { arch, linker, flags: [COLLECT] };
-      const [ours, theirs] = [link([object], options), link([built.object], options)];
+      const [ours, theirs] = [link([object], options), link([built.object], { arch, linker })];
       expect(verifierErrors(ours)).toEqual([]);
       const shrinks =
         functionsOf(ours).get(LIVE[1])[1] < built.map.functions.find(({ symbol }) => symbol === LIVE[1]).size;
@@ -134,7 +134,7 @@ describe.each(['x86_64', 'aarch64', 'riscv64'])('on %s', async (arch) => {
     },
   );
 
-  test.skipIf(arch === 'x86_64')('GDB shows the guest', async () => {
+  test('GDB shows the guest, beside the DWARF of the object', async () => {
     expect(
       await debugged(link([await attached(built, built.object)], { arch, flags: [COLLECT] }), [...SESSION], arch),
     ).toMatch(SEEN);
@@ -154,7 +154,7 @@ describe("an object's own DWARF and unwind tables", () => {
     const object = await attached(built, built.object);
     const options = { arch, linker: cc === 'clang' ? 'lld' : 'ld' };
     const [before, after] = [built.object, object].map((path) => link([path], options));
-    expect(verifierErrors(after)).toEqual(verifierErrors(before));
+    expect(verifierErrors(after)).toEqual([]);
     expect(loadedBytes(after, arch)).toBe(loadedBytes(before, arch));
     expect(output('readelf', ['-SW', object])).not.toContain('.debug_frame');
 

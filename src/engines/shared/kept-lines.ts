@@ -1,4 +1,5 @@
 import type { ByteWriter } from '../../../writer/bytes.js';
+import { writeDiscriminator } from '../../../writer/lines.js';
 import type { SectionEdit } from '../../native/section-edit.js';
 import { DW_AT, DW_LNE, DW_LNS } from '../../read/dwarf/constants.js';
 import type { Entry } from '../../read/dwarf/entry.js';
@@ -19,14 +20,22 @@ interface Row {
   file: number;
   line: number;
   column: number;
+  discriminator: number;
   flags: number;
 }
 
 function rowsIn(table: LineTable, from: number, to: number): Row[] {
-  const { addresses, files, lines, columns, flags, count } = table;
+  const { addresses, files, lines, columns, discriminators, flags, count } = table;
   const rows: Row[] = [];
   for (let row = lowerBound(addresses, from, 0, count); row < count && addresses[row] < to; row++) {
-    rows.push({ address: addresses[row], file: files[row], line: lines[row], column: columns[row], flags: flags[row] });
+    rows.push({
+      address: addresses[row],
+      file: files[row],
+      line: lines[row],
+      column: columns[row],
+      discriminator: discriminators[row],
+      flags: flags[row],
+    });
   }
   return rows;
 }
@@ -43,7 +52,14 @@ function passThrough(rows: Row[]): Row[] {
 
 /** Uses the standard opcodes alone, which every header allows. */
 function writeSequences(out: SectionEdit, header: LineHeader, rows: Row[], end: number): void {
-  const initial = { address: 0, file: 1, line: 1, column: 0, flags: header.defaultIsStatement ? ROW.statement : 0 };
+  const initial = {
+    address: 0,
+    file: 1,
+    line: 1,
+    column: 0,
+    discriminator: 0,
+    flags: header.defaultIsStatement ? ROW.statement : 0,
+  };
   let last: Row | undefined;
   for (const row of [...rows, { ...initial, address: end, flags: ROW.endSequence }]) {
     const ends = (row.flags & ROW.endSequence) !== 0;
@@ -63,6 +79,7 @@ function writeRow(out: ByteWriter, row: Row, last: Row): void {
   if ((row.flags ^ last.flags) & ROW.statement) out.u8(DW_LNS.negate_stmt);
   if (row.flags & ROW.prologueEnd) out.u8(DW_LNS.set_prologue_end);
   if (row.flags & ROW.epilogueBegin) out.u8(DW_LNS.set_epilogue_begin);
+  if (row.discriminator > 0) writeDiscriminator(out, row.discriminator);
   out.u8(DW_LNS.copy);
 }
 

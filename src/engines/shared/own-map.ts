@@ -51,7 +51,7 @@ function unwoundRanges(elf: ElfFile, read: Read, isObject: boolean): Ranges {
 function describing(dwarf: Dwarf, code: Ranges): Code[] {
   const found: Code[] = [];
   const add = (entry: Entry): boolean => {
-    const ranges = intersect(linkedRanges(entry.ranges()), code);
+    const ranges = intersect(normalize(entry.ranges()), code);
     return ranges.length > 0 && found.push({ entry, ranges }) > 0;
   };
   for (const unit of dwarf.units) {
@@ -122,7 +122,7 @@ export function deriveWithMap(elf: ElfFile, given: ArtifactMap, { separateDebug 
   const read: Read = (section) =>
     elf.contents(section, inflateSection, layout && ((symbol) => layout.addressOf(symbol)));
   const own = [...sharedDebugSections(elf)];
-  const dwarf = new Dwarf(new Map(own.map(([name, section]) => [name, read(section)])), 'artifact');
+  const dwarf = new Dwarf(new Map(own.map(([name, section]) => [name, read(section)])), 'artifact', true);
   if (dwarf.damage.length > 0) throw artifactError(`its DWARF is damaged: ${dwarf.damage[0]}`);
   const replaced = reconcile(map, dwarf, unwoundRanges(elf, read, layout !== undefined));
   const original = layout ? new Map(own.map(([name, section]) => [name, unrelocated(section)])) : dwarf.sections;

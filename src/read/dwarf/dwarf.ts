@@ -31,6 +31,8 @@ export class Dwarf {
     readonly sections: ReadonlyMap<string, Uint8Array>,
     /** `module` for Wasm DWARF, `artifact` for native. */
     readonly input: InputKind = 'module',
+    /** Whether native code at 0 or 1 is what a linker discarded. In an object or a JIT's image, it may be real. */
+    private readonly isLinked: boolean = false,
   ) {
     const info = this.readUnits('.debug_info');
     this.infoOffsets = info.map((unit) => unit.offset);
@@ -42,7 +44,8 @@ export class Dwarf {
 
   /** Whether a code address is real. No Wasm body starts below 2, and old linkers put dropped code there. */
   isLive(address: number): boolean {
-    return this.input === 'module' ? address > 1 && address < TOMBSTONE_32 : address < TOMBSTONE_64;
+    if (this.input === 'module') return address > 1 && address < TOMBSTONE_32;
+    return address < TOMBSTONE_64 && (address > 1 || !this.isLinked);
   }
 
   /** The unit that holds a `.debug_info` offset. */
