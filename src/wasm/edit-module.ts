@@ -17,7 +17,10 @@ export function writeSized(out: ByteWriter, bytes: Uint8Array): ByteWriter {
 }
 
 /** The module with some sections replaced, added or removed. A custom section (id 0) is added at the end. */
-export function editModule(module: WasmModule, edits: SectionEdits): Uint8Array<ArrayBuffer> {
+export function editModule(
+  module: Pick<WasmModule, 'bytes' | 'sections'>,
+  edits: SectionEdits,
+): Uint8Array<ArrayBuffer> {
   const out = new ByteWriter(2 * module.bytes.length).copy(module.bytes, 0, PREAMBLE_SIZE);
   const rank = (id: number): number => (id === SECTION.custom ? ORDER.length : ORDER.indexOf(id));
   const pending = [...edits].sort(([a], [b]) => rank(b) - rank(a));

@@ -28,10 +28,13 @@ function readInstruction(cursor: Cursor, opcode: number): Constant {
   return OTHER;
 }
 
-export function readConstant(cursor: Cursor): Constant {
+/** `onFunction` hears where the index of each `ref.func` starts. */
+export function readConstant(cursor: Cursor, onFunction?: (operand: number) => void): Constant {
   let constant: Constant | undefined;
   for (let opcode = cursor.u8(); opcode !== END; opcode = cursor.u8()) {
+    const operand = cursor.pos;
     const result = readInstruction(cursor, opcode);
+    if (result.kind === 'function') onFunction?.(operand);
     constant = constant ? OTHER : result;
   }
   return constant ?? OTHER;

@@ -1,0 +1,92 @@
+import { sha256 } from '@noble/hashes/sha2';
+import type { DebugInfo } from '../../read/dwarf/load.js';
+import { InputError } from '../../read/errors.js';
+import type { WasmModule } from '../../read/wasm/module.js';
+import { Demand } from '../shared/demand.js';
+import { WASI } from '../shared/imports.js';
+import type { Layout } from '../shared/machine/machine.js';
+import { COUNT_BITS, STATE, STORE_PAGES, stackStart } from '../shared/machine/store.js';
+import { Additions } from './rewrite/additions.js';
+import { BodyRewriter, type Rewriting } from './rewrite/body.js';
+import type { Channel } from './rewrite/channel.js';
+import { Frames } from './rewrite/frames.js';
+import { link } from './rewrite/link.js';
+import { assembleSnippets } from './rewrite/markers.js';
+import { addStore, type StoreKind, storeImports } from './rewrite/stores.js';
+import { Stub } from './rewrite/stub.js';
+
+export interface InstrumentOptions {
+  store: StoreKind;
+  channel: Channel;
+}
+
+export interface Instrumented {
+  bytes: Uint8Array<ArrayBuffer>;
+  layout: Layout;
+}
+
+const MOST_FUNCTIONS = 2 ** (32 - COUNT_BITS) - 1;
+
+/** The linker puts it first among the globals that it defines or imports. */
+function stackPointerOf(module: WasmModule): number | undefined {
+  const imported = module.imports.find(({ kind, name }) => kind === 'global' && name === '__stack_pointer');
+  const named = [...module.names.globals].find(([, name]) => name === '__stack_pointer');
+  const index = imported?.index ?? named?.[0] ?? 0;
+  const { mutable, type = '' } = module.globals[index] ?? {};
+  return mutable && /^i(32|64)$/.test(type) ? index : undefined;
+}
+
+function targets(added: Additions, { wraps = {}, imports }: Channel): Rewriting['target'] {
+  const wrappers = added.module.imports
+    .filter(({ kind }) => kind === 'function')
+    .map(({ module, name }) => imports.some((item) => item.module === module && item.name === name) && wraps[name]);
+  return (index) => (wrappers[index] ? added.indexOf(wrappers[index]) : added.renumbered(index));
+}
+
+/** Rewrites a module so that it acts out an imaginary machine, which `image.ts` describes. */
+export function instrument(module: WasmModule, { units }: DebugInfo, options: InstrumentOptions): Instrumented {
+  const { channel } = options;
+  if (module.bodies.length > MOST_FUNCTIONS) throw new InputError(`the module has over ${MOST_FUNCTIONS} functions`);
+  const demand = new Demand(module, units);
+  const stackPointer = stackPointerOf(module);
+  const globals = [...new Set([...demand.globals, stackPointer ?? -1])].filter(
+    (index) => module.globals[index] && module.globals[index].type !== 'ref',
+  );
+
+  const added = new Additions(module, [...channel.imports, ...storeImports(options.store)], 'mark');
+  for (const [name, type] of Object.entries(STATE))
+    added.global(name, type, name === 'top' ? stackStart(globals.length) : 0);
+  const store = addStore(added, options.store);
+  const frames = new Frames(added, store);
+  const rewriting: Rewriting = {
+    added,
+    frames,
+    store,
+    demand,
+    snippets: assembleSnippets(added),
+    places: new Uint8Array(module.code.length),
+    target: targets(added, channel),
+    foreseesTraps: channel.foreseesTraps ?? false,
+    hostMayCatch: module.imports.some(
+      ({ kind, module: from }) => kind === 'table' || (kind === 'function' && from !== WASI),
+    ),
+  };
+  const rewritten = module.bodies.map((body) => new BodyRewriter(rewriting, body).rewrite());
+  const layout: Layout = {
+    id: new DataView(sha256(module.code).buffer).getUint32(0),
+    functions: rewritten.map(({ layout }) => layout),
+    places: rewriting.places,
+    registerCount: frames.registerCount,
+    globals,
+    stackPointer,
+  };
+  new Stub(added, store, frames, layout).define(channel);
+  frames.finish();
+  const bytes = link(added, {
+    bodies: rewritten.map(({ bytes }) => bytes),
+    target: rewriting.target,
+    addedPages: store.kind === 'tail' && module.importCounts.memory === 0 ? STORE_PAGES : 0,
+    keepsStart: !channel.holdsStart,
+  });
+  return { bytes, layout };
+}
