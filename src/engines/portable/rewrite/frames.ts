@@ -62,6 +62,7 @@ export class Frames {
         global.get $top i32.const ${recordSize(count)} i32.sub local.set $at
         ${this.store.get(['local.set $caller', ...this.registers(count).map((register) => `global.set ${register}`)])}
         local.get $at global.set $top
+        global.get $frame global.set $returner
         local.get $caller i32.wrap_i64 global.set $pc
         local.get $caller i64.const 32 i64.shr_u i32.wrap_i64 global.set $frame
         ${ARM}`;

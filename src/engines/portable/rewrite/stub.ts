@@ -145,10 +145,9 @@ export class Stub {
     added.func(
       'stop',
       '$event:i32 ->',
-      '$result:i64',
+      '',
       `call $prepare
        i32.const -1 global.set $limit i32.const 0 call ${frames.enter(layout.registerCount)} i32.const ${limit} global.set $limit
-       global.get $result local.set $result
        loop
          ${copyOut}
          ${this.write('i32', STATUS.id, `i32.const ${layout.id}`)}
@@ -156,6 +155,7 @@ export class Stub {
          ${this.write('i32', STATUS.top, 'global.get $top')}
          ${this.write('i64', STATUS.memoryPages, store.programPages)}
          ${this.write('i64', STATUS.result, 'global.get $result')}
+         ${this.write('i32', STATUS.returner, 'global.get $returner')}
          ${this.write('i64', CONTROL.mask, 'i64.const 0')}
          ${this.write('i32', CONTROL.fuel, `i32.const ${MOST_FUEL}`)}
          ${this.write('i32', CONTROL.mode, 'i32.const 0')}
@@ -169,7 +169,6 @@ export class Stub {
            call $callFunction i32.const ${EVENT.returned} local.set $event br 1
          end
        end
-       local.get $result global.set $result
        call ${frames.leave(layout.registerCount)}`,
     );
   }

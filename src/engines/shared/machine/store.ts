@@ -3,7 +3,7 @@
 import { TRAP } from '../../trap-kinds.js';
 
 /** What the stub writes at a stop. `memoryPages`, `result` and `address` have 8 bytes, and the others 4. */
-export const STATUS = { id: 0, event: 4, top: 8, trap: 12, memoryPages: 16, result: 24, address: 32 } as const;
+export const STATUS = { id: 0, event: 4, top: 8, trap: 12, memoryPages: 16, result: 24, address: 32, returner: 40 } as const;
 export const STATUS_SIZE = 64;
 
 export const EVENT = {
@@ -77,8 +77,9 @@ export const STATE = {
   /** Whether the current function's markers are to look for a reason to stop. */
   armed: 'i32',
   fuel: 'i32',
-  /** The bits of the last result. */
+  /** The bits of the last result, and the frame that it came from. */
   result: 'i64',
+  returner: 'i32',
   mask: 'i64',
   mode: 'i32',
   /** Where a store at the tail of linear memory starts. */
