@@ -10,7 +10,7 @@ import lldb
 
 # The package's folder is no place for a cache.
 wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-from redwarf_for_lldb import calls, classes, commands, conditions, containers, glue, memory, numbers, pointers, traps
+from redwarf_for_lldb import calls, classes, commands, conditions, containers, glue, memory, numbers, pointers, results, returns, traps
 
 sys.dont_write_bytecode = wrote_bytecode
 
@@ -43,6 +43,7 @@ class StopHook:
 
     def handle_stop(self, context, stream):
         traps.announce(context.GetThread(), stream)
+        results.finishing.on_stop(context.GetThread())
         self.guard.update(context.GetTarget())
         if not glue.stepping.should_stop(context.GetThread(), stream):
             return False
@@ -61,6 +62,8 @@ def __lldb_init_module(debugger, _):
             add(owner, types, create(f"{__name__}.{code}", ALWAYS | options))
     category.SetEnabled(True)
     commands.install(debugger, f"{__name__}.commands")
+    results.install(debugger, f"{__name__}.results")
+    returns.install(debugger)
     # Before there is a target, the hook goes to all later ones.
     context, hook = lldb.SBExecutionContext(debugger.GetSelectedTarget()), f"{__name__}.StopHook"
     if hook not in (memory.execute(debugger, "target stop-hook list", context).GetOutput() or ""):

@@ -15,8 +15,10 @@ from typing import Any
 import gdb
 import redwarf_glue
 
+from . import results
 from .memory import memory_symbol
 from .pointers import function_names
+from .results import await_result, stack_pointer
 from .traps import inner_frames
 
 BEGIN_CATCH = "__cxa_begin_catch"
@@ -26,10 +28,6 @@ def has_line(frame: gdb.Frame) -> bool:
     place = frame.find_sal()
     function = frame.function()
     return bool(place.line or (function and function.line))
-
-
-def stack_pointer(frame: gdb.Frame) -> int:
-    return int(frame.read_register("sp"))
 
 
 def frame_address(frame: gdb.Frame | None) -> int:
@@ -82,6 +80,8 @@ class Stepping(gdb.Command):
         self.command = ""
         for command in ("step", "next", "finish"):
             gdb.execute(f"define hook-{command}\nmaintenance redwarf-stepping {command}\nend")
+        # Its part in a stop comes first, since ours may resume the program.
+        results.install()
         gdb.events.stop.connect(self.on_stop)
         gdb.events.exited.connect(self.clear)
 
@@ -93,6 +93,8 @@ class Stepping(gdb.Command):
             thunks = [symbol for image in images if (symbol := image.lookup_global_symbol(redwarf_glue.FORWARDING))]
             # `finish` counts from the selected frame, and the others from the innermost.
             start = gdb.selected_frame() if command == "finish" else gdb.newest_frame()
+            if command == "finish":
+                await_result(start)
             if any(memory_symbol(image) and image.lookup_global_symbol(BEGIN_CATCH) for image in images):
                 self.await_handler(start.older() if command == "finish" else start)
             for symbol in thunks if command == "step" else ():
@@ -135,7 +137,8 @@ class Stepping(gdb.Command):
             return
         caller: Any = frames[crossing.thunk].older()
         if self.command == "finish" and crossing.innermost == 1:
-            self.points.append(Result(start, internal=True))
+            if not await_result(start, ends_there=False):
+                self.points.append(Result(start, internal=True))
             frames[crossing.thunk].select()
             return
         # The wrapper also returns there when an exception or `longjmp` comes through.
@@ -165,12 +168,12 @@ class Stepping(gdb.Command):
     def on_stop(self, event: gdb.StopEvent) -> None:
         hit = getattr(event, "breakpoints", [])
         follow_ups = [point.then for point in hit if isinstance(point, Point) and point.then]
-        results = [point.value for point in self.points if isinstance(point, Result) and point.value is not None]
+        values = [point.value for point in self.points if isinstance(point, Result) and point.value is not None]
         is_users = any(point.is_valid() and point.visible for point in hit)
         self.clear()
         if is_users:
             return
-        for value in results:
+        for value in values:
             gdb.write(f"Value returned is ${gdb.add_history(value)} = {value.format_string()}\n")
         if follow_ups:
             follow_ups[0]()

@@ -14,6 +14,7 @@ from .memory import FAILURES, Memory, memory_symbol, size_at
 from .methods import keep_from_guests
 from .pointers import object_printer, pointer_printer
 from .relay import is_widened, narrowed_printer
+from .results import just_returned
 from .shapes import fields_printer, nesting, printer_of
 from .toolchain import rust_printer
 
@@ -30,7 +31,7 @@ def guest_container(value: gdb.Value) -> gdb.Value | None:
 
 
 def container_printer(container: gdb.Value) -> Any:
-    value = Memory(container.type.strip_typedefs().objfile).value_of(container)
+    value = just_returned(container) or Memory(container.type.strip_typedefs().objfile).value_of(container)
     return printer_of(value, contents_of(value))
 
 

@@ -1,33 +1,77 @@
-"""Makes `return VALUE` reach a guest's caller, or refuse.
+"""Makes `return VALUE` reach a guest's caller, or refuse, and gives back the frames in linear memory.
 
 GDB stores the value as the host's C compiler would. A guest's caller takes a whole Wasm value from the engine's
-register, and anything that is not a scalar from linear memory.
+register, and anything else from linear memory.
 """
 
 from __future__ import annotations
 
+import itertools
+
 import gdb
-from redwarf_values.names import ENUMERATOR_PREFIX, MEMORY
+from redwarf_values import names
+
+from . import convention
+from .convention import EIGHTBYTE, RAX, XMM0, XMM0_HIGH, XMM1, XMM1_HIGH
+from .memory import address_of, memory_symbol
+from .results import CARRIERS, Result, variable
+from .traps import inner_frames
 
 INTEGERS = (
     *(gdb.TYPE_CODE_INT, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_ENUM),
     *(gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF),
 )
+# V8 takes these from the second register. No JIT keeps anything there across a call.
+SECOND = {XMM0: XMM1, XMM0_HIGH: XMM1_HIGH}
 
 
-def wasm_type(kind: gdb.Type) -> str | None:
-    if kind.sizeof > 8 or kind.code not in (*INTEGERS, gdb.TYPE_CODE_FLT):
-        return None
-    return ("f" if kind.code == gdb.TYPE_CODE_FLT else "i") + ("64" if kind.sizeof > 4 else "32")
+def scalar_result(kind: gdb.Type) -> Result:
+    """Its place is known if the offset map lists its Wasm type in `abiResults`."""
+    place = ("f" if kind.code == gdb.TYPE_CODE_FLT else "i") + ("64" if kind.sizeof > 4 else "32")
+    is_scalar = kind.sizeof <= 8 and kind.code in (*INTEGERS, gdb.TYPE_CODE_FLT)
+    is_known = is_scalar and gdb.lookup_static_symbol(f"{names.ENUMERATOR_PREFIX}{place}") is not None
+    return Result(kind, place if is_known else "unknown", None)
 
 
-def is_c_result(name: str | None) -> bool:
-    """Whether the offset map lists this type in `abiResults`."""
-    return name is not None and gdb.lookup_static_symbol(f"{ENUMERATOR_PREFIX}{name}") is not None
+def obstacle(result: Result) -> str | None:
+    kind = result.type.strip_typedefs()
+    if result.place == "unknown" or result.place in ("memory", "object") and result.address is None:
+        return "where its result goes is not known here"
+    if not convention.is_x86_64() and scalar_result(kind).place == "unknown":
+        return "GDB cannot set such a result in a guest"
+    is_ignored = result.place == "object" or convention.registers_for(kind) is None
+    if is_ignored or any(part.size > EIGHTBYTE for part in convention.scalars(kind)):
+        return "GDB would drop or change a result of this type"
+    return None
 
 
-def assign(assignment: str) -> None:
-    gdb.execute(f"with language c -- set var {assignment}")
+def is_signed(kind: gdb.Type) -> bool:
+    return kind.code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_ENUM) and int(gdb.Value(-1).cast(kind)) < 0
+
+
+def hand_over(result: Result, is_jit_code: bool) -> None:
+    kind, data = result.type.strip_typedefs(), bytearray(2 * EIGHTBYTE)
+    for at, register in (convention.registers_for(kind) or {}).items():
+        data[at : at + EIGHTBYTE] = convention.read(register).to_bytes(EIGHTBYTE, "little")
+    # GDB has left the rest of each register as it was.
+    del data[kind.sizeof :]
+    if result.address is not None:
+        gdb.selected_inferior().write_memory(result.address, bytes(data))
+        return
+    number = int.from_bytes(data, "little", signed=is_signed(kind))
+    for index, register in enumerate(CARRIERS[result.place]):
+        word = (number >> 64 * index) % 2 ** (32 if result.place == "i32" else 64)
+        convention.write({register: word, **({SECOND[register]: word} if is_jit_code and register != RAX else {})})
+
+
+def stacks_on_entry(outermost: gdb.Frame) -> dict[int, bytes]:
+    """What to write at the address of each guest's stack pointer, when all frames up to this one go."""
+    stores = {}
+    for frame in itertools.islice(inner_frames(), outermost.level() + 1):
+        pointer, top = variable(frame, names.STACK_POINTER), variable(frame, names.STACK_ON_ENTRY)
+        if pointer is not None and top is not None and pointer.address is not None:
+            stores[address_of(pointer)] = int(top).to_bytes(top.type.sizeof, "little")
+    return stores
 
 
 class Return(gdb.Command):
@@ -35,7 +79,8 @@ class Return(gdb.Command):
 
     def __init__(self) -> None:
         super().__init__("maintenance redwarf-return", gdb.COMMAND_MAINTENANCE)
-        self.result: gdb.Type | None = None
+        self.result: Result | None = None
+        self.stores: dict[int, bytes] = {}
         self.is_jit_code = False
         for hook, moment in [("hook", "before"), ("hookpost", "after")]:
             gdb.execute(f"define {hook}-return\nmaintenance redwarf-return {moment}\nend")
@@ -43,33 +88,25 @@ class Return(gdb.Command):
     def invoke(self, moment: str, _from_tty: bool) -> None:
         if moment == "before":
             self.check()
-        elif self.result is not None and gdb.newest_frame().architecture().name() == "i386:x86-64":
-            self.hand_over(self.result)
+            return
+        for address, data in self.stores.items():
+            gdb.selected_inferior().write_memory(address, data)
+        if self.result and convention.is_x86_64():
+            hand_over(self.result, self.is_jit_code)
 
     def check(self) -> None:
-        self.result = None
+        self.result, self.stores = None, {}
         try:
-            function = gdb.selected_frame().function()
+            frame = gdb.selected_frame()
         except gdb.error:
             return
-        if not function or not function.type or not function.symtab.objfile.lookup_global_symbol(MEMORY):
+        function, self.stores = frame.function(), stacks_on_entry(frame)
+        if not function or not function.type or not memory_symbol(function.symtab.objfile):
             return
-        result = function.type.target().strip_typedefs()
-        if result.code == gdb.TYPE_CODE_VOID or result.sizeof == 0:
+        kind = function.type.target().strip_typedefs()
+        result = Result.of(frame) or scalar_result(kind)
+        if kind.code == gdb.TYPE_CODE_VOID or result.place == "empty" or kind.sizeof == 0 and result.place == "unknown":
             return
-        if not is_c_result(wasm_type(result)):
-            raise gdb.GdbError(f"Cannot return from {function.print_name}: GDB cannot set such a result in a guest.")
+        if reason := obstacle(result):
+            raise gdb.GdbError(f"Cannot return from {function.print_name}: {reason}.")
         self.result, self.is_jit_code = result, not function.symtab.objfile.is_file
-
-    def hand_over(self, result: gdb.Type) -> None:
-        if result.code == gdb.TYPE_CODE_FLT:
-            # V8 takes a float from the second register. No JIT keeps anything there across a call.
-            if self.is_jit_code:
-                assign("$xmm1.uint128 = $xmm0.uint128")
-        elif result.sizeof < 8:
-            # GDB has left the rest of the register as it was.
-            bits = 8 * result.sizeof
-            value = int(gdb.newest_frame().read_register("rax")) % 2**bits
-            if result.code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_ENUM) and int(gdb.Value(-1).cast(result)) < 0:
-                value -= (value >> (bits - 1)) << bits
-            assign(f"$rax = {value % 2**32}")

@@ -9,6 +9,7 @@ from typing import Any
 import lldb
 import redwarf_glue
 
+from . import results
 from .memory import execute
 from .traps import frames_of
 
@@ -103,8 +104,7 @@ class Stepping:
         description = thread.GetStopDescription(100).replace("-", " ")
         if thread.GetFrameAtIndex(0).GetPC() != inside or description not in ("step in", "step over", "step out"):
             return False
-        if thread.GetStopReturnValue().IsValid():
-            stream.Print(f"Return value: {thread.GetStopReturnValue()}\n")
+        stream.Print(results.line(thread).lstrip())
         RunTo.queue(thread, outside, description)
         return True
 

@@ -25,6 +25,11 @@ def to_x87(bits):
     return sign << 79 | exponent << 64 | bool(exponent) << X87_FRACTION_BITS | fraction
 
 
+def from_x87(bits):
+    magnitude = (bits >> 64 & MAX_EXPONENT) << X87_FRACTION_BITS | bits & (1 << X87_FRACTION_BITS) - 1
+    return (bits >> 79 & 1) << 127 | magnitude << FRACTION_BITS - X87_FRACTION_BITS
+
+
 def host_number(value):
     bits = to_x87(int.from_bytes(bytes_of(referent(value)), "little"))
     kind = value.GetTarget().GetBasicType(lldb.eBasicTypeLongDouble)

@@ -19,7 +19,7 @@ from .classes import ancestors
 from .memory import Memory, Unavailable, is_guest_frame
 from .pointers import declared_type, function_table, is_function_pointer, is_guest_pointer, target_type
 from .tokens import ASSIGNMENTS, BINARY, NAME, Tokens, Unparsable
-from .values import field_names, is_aggregate, is_indirect, made_from, plain, pointee, pointer_to
+from .values import field_names, is_aggregate, is_indirect, persisted, plain, pointee, pointer_to
 
 CASTS = ("static_cast", "reinterpret_cast", "const_cast")
 # LLDB's interpreter reports this read as an error.
@@ -229,7 +229,10 @@ class Rewriter:
         return pointer if isinstance(result, Address) else self.followed(f"(*{pointer})")
 
     def unplaced(self, value: Value) -> str:
-        return made_from(self.target, "value", value.read(value.type.size), value.type.native).Persist().GetName()
+        copy = persisted(self.target, value.read(value.type.size), value.type.native)
+        if not copy:
+            raise Unavailable("the value is not in memory")
+        return copy.GetName()
 
     def constant(self, text: str) -> Union[int, bytes]:
         if re.fullmatch(r'"[^"\\]*"', text):

@@ -108,6 +108,17 @@ def made_from(owner: Any, name: str, data: bytes, kind: SBType) -> SBValue:
     return owner.CreateValueFromData(name, holder, kind)
 
 
+def persisted(target: lldb.SBTarget, data: bytes, kind: SBType) -> SBValue | None:
+    """A copy with a name such as `$3`. An expression can read it only if it lies in the process."""
+    process, error = target.GetProcess(), lldb.SBError()
+    address = process.AllocateMemory(len(data) or 1, lldb.ePermissionsReadable | lldb.ePermissionsWritable, error)
+    if error.Fail() or data and process.WriteMemory(address, data, error) < len(data):
+        return None
+    copy = target.CreateValueFromAddress("copy", lldb.SBAddress(address, target), kind).GetNonSyntheticValue().Persist()
+    copy.SetPreferSyntheticValue(True)
+    return copy
+
+
 def pointer_to(owner: Any, name: str, address: int, kind: SBType) -> SBValue:
     return made_from(owner, name, address.to_bytes(8, "little"), kind.GetPointerType())
 

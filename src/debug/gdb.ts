@@ -54,6 +54,9 @@ async function relayTarget(plan: Plan, outlines?: Outlines): Promise<Target> {
     'set remotetimeout 600',
     // Guest functions have the engine's calling convention, and guest pointers mean nothing to the host's.
     'set may-call-functions off',
+    // Only the script puts a result where GDB looks for it, and turns this on again.
+    'set print finish off',
+    forScript('hides_results', 1),
     // A guest address would be named after the host function that lies at the same number.
     'set print symbol off',
     `set sysroot ${(emulator ? emulator.sysroot : outlines?.root) ?? '/'}`,

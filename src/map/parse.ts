@@ -40,8 +40,7 @@ const KEYS = {
   inline: ['function', 'call', 'ranges', 'parent'],
   stub: ['name', 'address', 'symbol', 'offset', 'size', 'frame', 'clobbered', 'forwards'],
 } as const;
-const RESULT_TYPES = ['i32', 'i64', 'f32', 'f64'] as const;
-const SLOT_TYPES = [...RESULT_TYPES, 'v128'] as const;
+const SLOT_TYPES = ['i32', 'i64', 'f32', 'f64', 'v128'] as const;
 const MAX_INLINE_DEPTH = 200;
 
 function pair(node: JsonNode, meaning: string): JsonNode {
@@ -283,7 +282,7 @@ export function parseMap(
     context: context && parser.context(context),
     memories: root.optional('memories')?.list(memory) ?? [],
     globals: new Map(root.optional('globals')?.list(global).reverse()),
-    abiResults: root.optional('abiResults')?.list((item) => item.oneOf(RESULT_TYPES)) ?? [],
+    abiResults: root.optional('abiResults')?.list((item) => item.oneOf(SLOT_TYPES)) ?? [],
     functions: Array.from(functions ?? list.items(), (item, i) => parser.function(new JsonNode(item, list, i))),
     stubs: root.optional('stubs')?.list((item) => parser.stub(item)) ?? [],
     dataAddresses: places.addresses,

@@ -5,7 +5,7 @@ export type Architecture = 'x86_64' | 'aarch64' | 'riscv64';
 /** With the imaginary machine of the portable engine, which no map from outside may name. */
 export type Target = Architecture | 'i386';
 
-export type ResultType = 'i32' | 'i64' | 'f32' | 'f64';
+export type ResultType = 'i32' | 'i64' | 'f32' | 'f64' | 'v128';
 
 /** An integer up to 2^53 - 1, or a `0x` string. */
 export type MapInteger = number | string;
@@ -34,7 +34,7 @@ export interface MapValueRange {
   /** Counted from the bottom of the operand stack. */
   stack?: number;
   context?: true;
-  type?: ResultType | 'v128';
+  type?: ResultType;
   /** The position in `inlines` of the inlined function that the local or slot belongs to. */
   inline?: number;
   from?: number;

@@ -11,13 +11,17 @@ import type { Instance } from '../machine/instance.js';
 import { Values } from '../machine/values.js';
 import { SourceFunction } from '../source/function.js';
 import { linkageName } from '../source/names.js';
+import { isWideNumber, type ResultPlace, resultPlace, wasReshaped } from '../source/results.js';
 import { factsOf } from '../source/types.js';
+import { VARIANT } from './placements.js';
+import type { ReturnWriter } from './returns.js';
 import { type CodeWriters, ScopeWriter } from './scopes.js';
 import type { SourceView } from './source-view.js';
 import { groupOf } from './tree.js';
 
 const FRAME_BASE = attribute.expression(DW_AT.frame_base, new SectionWriter(1).u8(DW_OP.call_frame_cfa));
 const NO_CALL = attribute.byte(DW_AT.calling_convention, DW_CC.nocall);
+const UNKNOWN = { place: 'unknown' } as const;
 
 /** Writes a unit's native functions, each as a subprogram with its lines. */
 export class FunctionWriter {
@@ -27,6 +31,7 @@ export class FunctionWriter {
   constructor(
     private readonly writers: CodeWriters,
     instances: Instance[],
+    private readonly returns: ReturnWriter | undefined,
   ) {
     const { program } = writers.unit.job;
     for (const instance of instances) {
@@ -73,22 +78,28 @@ export class FunctionWriter {
     }
     const frame = frames.get(values.layout.outermost) as Frame;
     const subprogram = frame.source.description?.subprogram;
-    if (subprogram) this.writeDescribed(instance, frame.source, subprogram);
+    if (subprogram) this.writeDescribed(instance, frame, subprogram);
     else this.writeUndescribed(instance, frame.source);
     const inlinedStarts = new Set<number>();
     new ScopeWriter(this.writers, frame, frames, inlinedStarts).write(instance.ranges);
     new InstanceLines([...frames.values()], unit).write(inlinedStarts);
   }
 
-  private writeDescribed({ base, ranges, entry }: Instance, source: SourceFunction, subprogram: Entry): void {
+  private writeDescribed({ base, ranges, entry }: Instance, frame: Frame, subprogram: Entry): void {
     const { copier, unit } = this.writers;
+    const { source } = frame;
+    const { addressing, map } = unit.job;
+    const { place } =
+      unlessDamaged(() => ({ place: resultPlace(subprogram, source.signature, map.abiResults) })) ?? UNKNOWN;
     const added = [...unit.code(base, ranges, entry), FRAME_BASE];
-    if (!unlessDamaged(() => this.returnsAsInC(source, subprogram))) added.push(NO_CALL);
+    if (!unlessDamaged(() => source.signature && this.isCallable(subprogram, place))) added.push(NO_CALL);
     if (source.hasCallSites) added.push(attribute.flag(DW_AT.call_all_calls));
     const hasLinkage = subprogram.has(DW_AT.linkage_name) || subprogram.has(DW_AT.MIPS_linkage_name);
     const linkage = hasLinkage && linkageName(subprogram);
     if (linkage) added.push(attribute.string(DW_AT.linkage_name, linkage));
-    copier.write(unit.view(subprogram.unit), subprogram.offset, true, added);
+    const type = addressing.isForLldb && place === 'unknown' ? VARIANT.concealed : VARIANT.plain;
+    copier.write(unit.view(subprogram.unit), subprogram.offset, true, added, type);
+    unlessDamaged(() => this.returns?.describe(frame, subprogram, place));
   }
 
   private writeUndescribed({ base, ranges, entry }: Instance, { name }: SourceFunction): void {
@@ -102,15 +113,12 @@ export class FunctionWriter {
 
   /**
    * `DW_CC_nocall` makes GDB refuse to call a function, and also to show its result after `finish`. It can go where
-   * the launcher forbids calls itself, and the result is where GDB will look.
+   * the launcher forbids calls itself, and the result is where GDB will look, or the script can put it there.
    */
-  private returnsAsInC({ signature }: SourceFunction, subprogram: Entry): boolean {
+  private isCallable(subprogram: Entry, place: ResultPlace | undefined): boolean {
     const { addressing, map } = this.writers.unit.job;
-    const convention = subprogram.holderOf(DW_AT.calling_convention)?.number(DW_AT.calling_convention);
-    if (!addressing.forbidsCalls || !signature || convention === DW_CC.nocall) return false;
-    if (addressing.flat?.servesResult(subprogram, signature)) return true;
+    if (!addressing.forbidsCalls || place === 'unknown' || wasReshaped(subprogram)) return false;
     const { type } = subprogram;
-    const result = factsOf(type).result;
-    return !type || (result !== undefined && signature.results.join() === result && map.abiResults.includes(result));
+    return !place || factsOf(type).result === place || (map.arch === 'x86_64' && !isWideNumber(type));
   }
 }

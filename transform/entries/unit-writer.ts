@@ -16,6 +16,7 @@ import { writeMacros } from './macros.js';
 import { OutputUnit } from './output-unit.js';
 import { writeReferenced } from './referenced.js';
 import { References } from './references.js';
+import { ReturnWriter } from './returns.js';
 import { TreeWriter } from './tree.js';
 import { TypeWriter } from './type-writer.js';
 import { VariableWriter } from './variables.js';
@@ -34,6 +35,7 @@ export class UnitWriter {
   readonly functions: FunctionWriter;
   private readonly types: TypeWriter;
   private readonly pointers: UnitPointers;
+  private readonly returns: ReturnWriter | undefined;
 
   /** `otherCode` has flat `[from, to)` pairs of what the unit will describe besides the `instances`. */
   constructor(
@@ -54,7 +56,9 @@ export class UnitWriter {
     this.tree = new TreeWriter(this.types, this.pointers, variables, (view, index) =>
       this.functions.writeInstances(view, index),
     );
-    this.functions = new FunctionWriter({ ...this.types, tree: this.tree, variables }, instances);
+    const { isServed } = job.addressing;
+    this.returns = isServed || this.pointers.isOnlyForLldb ? new ReturnWriter(this.types, isServed) : undefined;
+    this.functions = new FunctionWriter({ ...this.types, tree: this.tree, variables }, instances, this.returns);
     this.writeRoot();
     unit.statics.writeMemoryProcedure(unit.position);
   }
@@ -62,6 +66,7 @@ export class UnitWriter {
   finish(): void {
     writeReferenced(this.types, this.tree);
     this.types.containers.leave();
+    this.returns?.finish();
     this.pointers.finish?.();
     this.unit.end();
   }

@@ -9,6 +9,8 @@ import { HostPointers, hostForm } from './host.js';
 import { NAMES } from './protocol.js';
 
 class AssignablePointers extends HostPointers {
+  readonly isOnlyForLldb = true;
+
   /** A host pointer is computed. LLDB would accept an assignment and change only its own copy, so it is `const`. */
   protected override writeWidened(view: SourceView, type: Entry): void {
     if (type.tag === DW_TAG.pointer_type) this.types.constantOfNext();

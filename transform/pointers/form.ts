@@ -14,6 +14,8 @@ export interface PointerForm extends Addressing {
 export interface UnitPointers {
   /** Whether a variable that points at data holds a host address, with the `host` variant of its type. */
   readonly widensVariables: boolean;
+  /** Whether GDB never reads it, so that a function may have variables that only LLDB would not list. */
+  readonly isOnlyForLldb?: boolean;
   /** Writes a pointer type, or a variant of a type, once something refers to it. Without this, they are copied. */
   writeType?(view: SourceView, type: Entry, variant: Variant): void;
   /** Follows a widened variable's entry. `locateInGuest` gives the place of the guest's own bytes. */

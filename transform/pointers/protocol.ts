@@ -33,4 +33,18 @@ export const NAMES = {
   virtualBasePrefix: '__virtual_',
   /** A lambda's member `this`. */
   capturedThis: '__this',
+  /** A variable that tells where the current function leaves its result, as an index into `resultPlaces`. */
+  resultPlace: '__wasm_result_place',
+  /**
+   * `memory` is at the address of `result`, and so is an `object`, which C++ may forbid to copy bytewise. A Wasm type
+   * means that type's register.
+   */
+  resultPlaces: ['unknown', 'empty', 'memory', 'object', 'i32', 'i64', 'f32', 'f64', 'v128'],
+  /** A variable that lies where the result will. For LLDB it has the result's type. */
+  result: '__wasm_result',
+  /** The global that holds the top of the stack in linear memory, and what it held when the function was entered. */
+  stackPointer: '__wasm_frame_stack_pointer',
+  stackOnEntry: '__wasm_stack_on_entry',
+  /** The type of those variables. */
+  word: '__wasm_word',
 } as const;

@@ -26,6 +26,10 @@ export interface FrameCopy {
   from: CodeOffset;
   /** The frame's size in bytes. */
   size: number;
+  /** Whether the frame was moved further down to align it, by an amount that only the run tells. */
+  isRealigned: boolean;
+  /** The global that was lowered. */
+  stackPointer: number;
 }
 
 /** Finds LLVM's prologue, which lowers the stack pointer and may align it, and the locals that it puts the result in. */
@@ -36,19 +40,26 @@ export function findFrameCopies(module: WasmModule, body: Body): FrameCopy[] {
   let copies: FrameCopy[] = [];
   let isLowered = false;
   let size = 0;
+  let isRealigned = false;
+  let stackPointer = -1;
   while (reader.next()) {
     const { opcode, immediate } = reader;
-    if (opcode === OP.globalGet) stack.push(module.globals[immediate]?.mutable && !isLowered ? 'entry' : undefined);
-    else if (opcode === OP.i32Const || opcode === OP.i64Const) stack.push(immediate);
+    if (opcode === OP.globalGet) {
+      const isEntry = module.globals[immediate]?.mutable && !isLowered;
+      if (isEntry) stackPointer = immediate;
+      stack.push(isEntry ? 'entry' : undefined);
+    } else if (opcode === OP.i32Const || opcode === OP.i64Const) stack.push(immediate);
     else if (opcode === OP.localGet) stack.push(locals.get(immediate));
     else if (opcode === OP.localSet || opcode === OP.localTee) {
       const value = opcode === OP.localSet ? stack.pop() : stack.at(-1);
       if (value !== undefined || locals.size > 0) locals.set(immediate, value);
-      if (value === 'lowered') copies.push({ local: immediate, from: reader.nextOffset, size });
+      if (value === 'lowered')
+        copies.push({ local: immediate, from: reader.nextOffset, size, isRealigned, stackPointer });
     } else if (ARITHMETIC.includes(opcode)) {
       const right = stack.pop();
       const result = combine(opcode, stack.pop(), right);
       if (result && !isLowered) size = Math.abs(right as number);
+      else if (result) isRealigned = true;
       if (result) [copies, isLowered] = [[], true];
       stack.push(result);
     } else if (isLowered) break;

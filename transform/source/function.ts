@@ -9,7 +9,7 @@ import type { FunctionType, ValueType } from '../../src/read/wasm/types.js';
 import { withoutParameters } from '../../src/read/wat/identifiers.js';
 import type { Piece, Slot } from '../expression/parse.js';
 import type { Ledger } from '../report.js';
-import { findFrameCopies } from './frame-set-up.js';
+import { type FrameCopy, findFrameCopies } from './frame-set-up.js';
 import { LocalWrites } from './local-writes.js';
 import { doubtOutdatedConstants } from './outdated-constants.js';
 import { doubtOverwrittenLocals } from './overwritten-locals.js';
@@ -41,6 +41,8 @@ export class SourceFunction {
   frameReady: CodeOffset;
   /** From here on the frame base's local may hold something else. */
   frameEnd: CodeOffset = END;
+  /** How the prologue set the frame base, if it is LLVM's. */
+  frameCopy: FrameCopy | undefined = undefined;
   /** From here on the arguments are where the module says. */
   readonly prologueEnd: CodeOffset;
   /** By entry index. A variable whose location is damaged has `undefined`. */
@@ -135,10 +137,9 @@ export class SourceFunction {
     while (reader.next()) {
       if ((reader.opcode === OP.localSet || reader.opcode === OP.localTee) && reader.immediate === local) {
         this.frameReady = reader.nextOffset;
+        this.frameCopy = findFrameCopies(module, this.body).findLast((copy) => copy.local === local);
         // Where no epilogue needs the frame, LLVM may give its local to another value after the last use.
-        const ready = findFrameCopies(module, this.body).findLast((copy) => copy.local === local)?.from;
-
-        this.frameEnd = new LocalWrites(module, this.body).keptUntil(local, ready ?? this.frameReady);
+        this.frameEnd = new LocalWrites(module, this.body).keptUntil(local, this.frameCopy?.from ?? this.frameReady);
         return;
       }
     }

@@ -88,7 +88,8 @@ class Adapter {
     if (command === 'restart') return this.start(args.arguments ?? session.configuration);
     const { peer } = session.backend;
     if (command === 'stackTrace' && !session.configuration.showHost) return foldedStack(peer, args);
-    return peer.request(command, command === 'evaluate' ? await session.dialect.evaluation(peer, args) : args);
+    if (command === 'evaluate') return peer.request(command, await session.dialect.evaluation(peer, args));
+    return session.dialect.forward(peer, command, args);
   }
 
   /** A restart is a new session, so it runs the module as it was last built. */

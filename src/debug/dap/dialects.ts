@@ -17,6 +17,8 @@ export interface Dialect {
   run(peer: Peer, start: Start): Promise<unknown>;
   /** The arguments of an `evaluate` request, as this adapter needs them. */
   evaluation(peer: Peer, args: Fields): Promise<Fields>;
+  /** Any other request. */
+  forward(peer: Peer, command: string, args: Fields): Promise<Fields>;
   /** The body of an `output` event as the editor should get it, if it should. */
   output(body: Fields, configuration: Fields): Fields | undefined;
 }
@@ -40,6 +42,7 @@ const gdb: Dialect = {
       expression: `${attaches ? 'continue' : stopOnEntry ? 'start' : 'run'} &`,
     }),
   evaluation: async (_, args) => (args.context === 'clipboard' ? { ...args, context: 'watch' } : args),
+  forward: (peer, command, args) => peer.request(command, args),
   output(body, { relay }) {
     if (relay === false) return body;
     // Under the relay, the program's output does not pass through GDB.
@@ -49,6 +52,25 @@ const gdb: Dialect = {
 
 /** Makes lldb-dap take text as a command. */
 const ESCAPE = '`';
+
+/** lldb-dap's reference for the local variables of the frame whose scopes were last asked for. */
+const LOCALS = 1;
+
+/** What a command of `redwarf_lldb_dap.py` printed. */
+async function askScript(peer: Peer, command: string, frameId?: number): Promise<string> {
+  const { result } = await peer.request('evaluate', { context: 'repl', expression: ESCAPE + command, frameId });
+  return result.trim().split('\n').at(-1);
+}
+
+/** lldb-dap lists a result that it has found itself under the same name. */
+async function returnedVariables(peer: Peer): Promise<Fields[]> {
+  const { name, text, frameId } = JSON.parse(await askScript(peer, '_redwarf-returned'));
+  if (!name) return [];
+  const { result, type, variablesReference } = name.startsWith('$')
+    ? await peer.request('evaluate', { context: 'watch', expression: name, frameId })
+    : { result: text, type: undefined, variablesReference: 0 };
+  return [{ name: '(Return Value)', value: result, type, variablesReference }];
+}
 
 const lldb: Dialect = {
   prepare(peer, { attaches, stopOnEntry }, commands) {
@@ -69,12 +91,18 @@ const lldb: Dialect = {
     const { context, expression, frameId } = args;
     if (context === 'repl') return { ...args, expression: expression.replace(/^`?/, ESCAPE) };
     if (frameId === undefined) return args;
-    const question = `${ESCAPE}_redwarf-rewrite ${frameId} ${Buffer.from(expression).toString('hex')}`;
-    const { result } = await peer.request('evaluate', { context: 'repl', expression: question, frameId });
-    const { rewritten, error } = JSON.parse(result.trim().split('\n').at(-1));
+    const question = `_redwarf-rewrite ${frameId} ${Buffer.from(expression).toString('hex')}`;
+    const { rewritten, error } = JSON.parse(await askScript(peer, question, frameId));
     if (error) throw new Error(error);
     // For a hover, lldb-dap tries only paths such as `a->b`.
     return rewritten === expression ? args : { ...args, expression: rewritten, context: 'watch' };
+  },
+  async forward(peer, command, args) {
+    if (command === 'stepOut') await askScript(peer, `_redwarf-before-step-out ${Number(args.threadId)}`);
+    if (command !== 'variables' || args.variablesReference !== LOCALS || args.start > 0)
+      return peer.request(command, args);
+    const [returned, { variables }] = await Promise.all([returnedVariables(peer), peer.request(command, args)]);
+    return { variables: [...returned, ...variables] };
   },
   // The program's terminal adds these.
   output: (body) => ({ ...body, output: body.output.replaceAll('\r\n', '\n') }),

@@ -43,7 +43,7 @@ export function mapModule(
     return { ...mapper.entry(), values };
   });
   const abiResults: ResultType[] = ['i32', 'i64'];
-  if (bodies.every(({ marked }) => marked.returnsFloatAsC)) abiResults.push('f32', 'f64');
+  if (bodies.every(({ marked }) => marked.returnsFloatAsC)) abiResults.push('f32', 'f64', 'v128');
   const places = layout && {
     memories: memoryPlaces(module, layout),
     globals: globalPlaces(module, layout),

@@ -90,7 +90,7 @@ export class MarkedBody {
     const { markers, shadows } = this;
     const kept = new Set(this.kept);
     const readsStack = demand !== undefined && demand.of(this.body).slots.length > 0;
-    const returnsFloat = /^f(32|64)$/.test(module.signature(this.body.index).results.join());
+    const returnsFloat = /^(f32|f64|v128)$/.test(module.signature(this.body.index).results.join());
     const narrowsTable = needsNarrowTable(module);
     const unstored: number[] = [];
     let [due, shift] = [true, Number.NaN];

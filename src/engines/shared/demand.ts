@@ -84,7 +84,7 @@ export class Demand {
       const body = owners[index];
       if (!body) return;
       const entry = unit.entry(index);
-      if (tag === DW_TAG.subprogram) this.addLocations(entry, DW_AT.frame_base, body);
+      if (tag === DW_TAG.subprogram) this.addFunction(entry, body);
       else if (VARIABLES.includes(tag)) this.addLocations(entry, DW_AT.location, body);
       else if (SCOPES.includes(tag)) this.addRanges(entry.ranges(), tag === DW_TAG.inlined_subroutine);
       else if (tag === DW_TAG.label) this.addRanges([entry.address(DW_AT.low_pc) ?? 0], true);
@@ -100,6 +100,13 @@ export class Demand {
       this.boundaries[ranges[i]] = 1;
       if (stopsAtStarts && i % 2 === 0) this.stops[ranges[i]] = 1;
     }
+  }
+
+  private addFunction(subprogram: Entry, body: Body): void {
+    this.addLocations(subprogram, DW_AT.frame_base, body);
+    // The first parameter says where in memory the result goes.
+    const { params, results } = this.module.signature(body.index);
+    if (results.length === 0 && params.length > 0 && subprogram.type) this.of(body).locals.add(0);
   }
 
   private addLocations(entry: Entry, attribute: number, body: Body): void {

@@ -82,7 +82,7 @@ export function deriveFromExecutable({ wasm, artifact, options }: AdapterInput):
     ...(context && { context }),
     ...instanceLayout(dwarf, instanceType, { module, match }),
     // An optimizer may drop a result that no caller uses.
-    ...(composition.isExact && { abiResults: ['i32', 'i64', 'f32', 'f64'] }),
+    ...(composition.isExact && { abiResults: ['i32', 'i64', 'f32', 'f64', 'v128'] }),
     functions,
   };
   const existing = retire(

@@ -74,7 +74,7 @@ export class MapBuilder {
       arch: elf.arch,
       module: { index },
       ...instanceState(module, settings.version),
-      abiResults: elf.arch === 'x86_64' ? ['i32', 'i64', 'f32', 'f64'] : [],
+      abiResults: elf.arch === 'x86_64' ? ['i32', 'i64', 'f32', 'f64', 'v128'] : [],
       *functions(hasSource) {
         for (const routine of routines) yield describe(routine, hasSource(routine.index));
       },
