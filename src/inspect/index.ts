@@ -4,6 +4,7 @@ export type { Check } from './check/types.js';
 export { type DumpOptions, dump } from './dump/dump.js';
 export { formatDump } from './dump/text.js';
 export type { Dump } from './dump/types.js';
+export { type GoldenOptions, golden } from './golden/golden.js';
 export type { LookupOptions } from './lookup/locator.js';
 export { lookup } from './lookup/lookup.js';
 export { formatLookup } from './lookup/text.js';

@@ -4,6 +4,7 @@ import { checkCommand } from './check.js';
 import { dap } from './dap.js';
 import { debug } from './debug.js';
 import { dumpCommand } from './dump.js';
+import { goldenCommand } from './golden.js';
 import { lookupCommand } from './lookup.js';
 import { mapCommand } from './map.js';
 import { pinCommand } from './pin.js';
@@ -25,6 +26,7 @@ export const commands = [
   dumpCommand,
   lookupCommand,
   checkCommand,
+  goldenCommand,
   pinCommand,
   wavmCompile,
 ] as CommandModule[];

@@ -74,8 +74,7 @@ function reconcile(map: ParsedMap, dwarf: Dwarf, unwound: Ranges): Code[] {
   const rangesOf = (code: NativeCode[]): Ranges => normalize(code.flatMap(rangeOf));
   for (const code of [...map.functions, ...map.stubs]) if (overlaps(rangeOf(code), unwound)) code.frame = [];
   // A stub's own source says more than the name that we have for it.
-  const stubs = describing(dwarf, rangesOf(map.stubs)).filter(({ entry }) => entry.tag === DW_TAG.subprogram);
-  const described = normalize(stubs.flatMap(({ ranges }) => ranges));
+  const described = normalize(describing(dwarf, rangesOf(map.stubs)).flatMap(({ ranges }) => ranges));
   map.stubs = map.stubs.filter(
     (stub) => stub.frame.length + stub.clobbered.length > 0 || !overlaps(rangeOf(stub), described),
   );
