@@ -58,7 +58,12 @@ test.each(['ld', 'lld'])('a library of %s whose variable the executable has copi
   const library = linkOnly([bank.bare, runtime('x86_64'), '-lm'], { linker, flags: ['-shared'], name: 'libbank.so' });
   const program = linkOnly([host('x86_64', ['-DCOPIES_INSTANCE', '-fno-pie']), library], { flags: ['-no-pie'] });
   expect(output('readelf', ['-rW', program])).toMatch(/R_X86_64_COPY .* bank_instance/);
-  copyFileSync(await attached(bank, library), library);
+  // Every value is then found through the symbol.
+  const functions = bank.map.functions.map((code) => ({
+    ...code,
+    values: code.values.filter(({ context }) => !context),
+  }));
+  copyFileSync(await attached({ ...bank, map: { ...bank.map, functions } }, library), library);
   const text = await debugged(program, [...SESSION, 'frame function main', 'print deposits']);
   expect(text).toMatch(SEEN);
   expect(text).toContain('$3 = 1');

@@ -115,7 +115,7 @@ describe.each(['x86_64', 'aarch64', 'riscv64'])('on %s', async (arch) => {
     "after %s, each instruction has the lines and rules that the compiler's own tables give",
     async (linker) => {
       const options = { arch, linker, flags: [COLLECT] };
-      const [ours, theirs] = [link([object], options), link([built.object], { arch, linker })];
+      const [ours, theirs] = [link([object], options), link([built.object], options)];
       expect(verifierErrors(ours)).toEqual([]);
       const shrinks =
         functionsOf(ours).get(LIVE[1])[1] < built.map.functions.find(({ symbol }) => symbol === LIVE[1]).size;

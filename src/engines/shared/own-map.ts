@@ -17,7 +17,7 @@ import type { ObjectLayout } from '../../read/elf/object-layout.js';
 import { InputError } from '../../read/errors.js';
 import type { AttachOptions, Derivation } from '../adapter.js';
 import type { Code } from './kept-lines.js';
-import { intersect, linkedRanges, normalize, type Ranges } from './ranges.js';
+import { intersect, normalize, type Ranges } from './ranges.js';
 import { retire } from './retire.js';
 
 const MAX_NAMED = 5;
@@ -42,9 +42,10 @@ function unwoundRanges(elf: ElfFile, read: Read, isObject: boolean): Ranges {
     const { name, addr } = section;
     if (name !== '.eh_frame' && name !== '.debug_frame') return [];
     const entries = readFrames(read(section), name, { address: isObject ? 0 : addr, input: 'artifact' });
-    return entries.flatMap(({ address, size }) => [address, address + size]);
+    // A linker leaves those of discarded code at 0.
+    return entries.flatMap(({ address, size }) => (address > 0 ? [address, address + size] : []));
   });
-  return linkedRanges(ranges);
+  return normalize(ranges);
 }
 
 /** The artifact's own entries for some code: each unit that covers any of it, and the functions there that do. */

@@ -1,4 +1,4 @@
-import { intersect, normalize, type Ranges } from '../../../transform/ranges.js';
+import { intersect, type Ranges } from '../../../transform/ranges.js';
 
 export { append, intersect, normalize, type Ranges } from '../../../transform/ranges.js';
 
@@ -10,9 +10,4 @@ export function pairsOf(ranges: Ranges): [from: number, to: number][] {
 
 export function subtract(ranges: Ranges, removed: Ranges): Ranges {
   return intersect(ranges, [0, ...removed, Number.POSITIVE_INFINITY]);
-}
-
-/** Without the code that a linker discarded, which it puts at 0 or 1. */
-export function linkedRanges(pairs: readonly number[]): Ranges {
-  return normalize(pairs.filter((_, i) => pairs[i - (i % 2)] > 1));
 }

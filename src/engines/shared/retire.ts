@@ -8,7 +8,7 @@ import type { Attribute, Entry } from '../../read/dwarf/entry.js';
 import { readInitialLength } from '../../read/dwarf/forms.js';
 import type { Unit } from '../../read/dwarf/unit.js';
 import { type Code, writeKeptLines } from './kept-lines.js';
-import { linkedRanges, normalize, pairsOf, type Ranges, subtract } from './ranges.js';
+import { normalize, pairsOf, type Ranges, subtract } from './ranges.js';
 
 /** A vendor attribute that holds bytes which no longer mean anything. */
 const FILLER = 0x3fdf;
@@ -67,7 +67,7 @@ class Editor {
   edit(unit: Unit, retired: Code[], forwarders: Code[]): void {
     if (unit.offsetSize !== 4)
       throw artifactError('the compiled module has 64-bit DWARF: compile it without -gdwarf64');
-    const kept = subtract(linkedRanges(unit.root.ranges()), normalize(retired.flatMap(({ ranges }) => ranges)));
+    const kept = subtract(normalize(unit.root.ranges()), normalize(retired.flatMap(({ ranges }) => ranges)));
     this.kept.set(unit.offset, kept);
 
     const lines = this.changes.section('.debug_line');
@@ -178,8 +178,7 @@ class Editor {
     for (const unit of this.dwarf.units.filter(({ offset, isTypeUnit }) => !isTypeUnit && !listed.has(offset))) {
       const set = out.beginLength();
       out.u16(2).u32(unit.offset).u8(8).u8(0).u32(0);
-      for (const [from, to] of pairsOf(this.kept.get(unit.offset) ?? unit.root.ranges()))
-        if (from > 1) out.u64(from).u64(to - from);
+      for (const [from, to] of pairsOf(this.kept.get(unit.offset) ?? unit.root.ranges())) out.u64(from).u64(to - from);
       out.u64(0).u64(0).endLength(set);
     }
     return out.view();

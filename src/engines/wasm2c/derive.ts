@@ -1,6 +1,7 @@
 import type { OffsetMap } from '../../map/types.js';
 import { readDebugSections } from '../../native/debug-sections.js';
 import { artifactError, type ElfFile } from '../../native/elf.js';
+import { replaceLinkedDwarf } from '../../native/linked.js';
 import { DW_AT } from '../../read/dwarf/constants.js';
 import { Dwarf } from '../../read/dwarf/dwarf.js';
 import { WasmModule } from '../../read/wasm/module.js';
@@ -9,13 +10,12 @@ import { isRetired, retire } from '../shared/retire.js';
 import { Composition } from './compose.js';
 import { matchData } from './data.js';
 import { declaringFile, type NativeDefinition, nativeDefinitions } from './definitions.js';
-import { deliver } from './deliver.js';
 import { instanceLayout, namedInstance, soleInstance } from './instance.js';
 import { type Match, matchModule } from './match.js';
 import { notesOn } from './notes.js';
 import { locateSources, type Program } from './sources.js';
 import { Mismatch } from './statements.js';
-import { thunkSymbol } from './symbols.js';
+import { thunkSymbol, withSymbols } from './symbols.js';
 
 interface Inputs {
   module: WasmModule;
@@ -65,7 +65,7 @@ export function deriveFromExecutable({ wasm, artifact, options }: AdapterInput):
     );
   }
   const module = new WasmModule(wasm);
-  const dwarf = new Dwarf(readDebugSections(elf), 'artifact');
+  const dwarf = new Dwarf(readDebugSections(elf), 'artifact', true);
   const definitions = nativeDefinitions(dwarf, elf);
   const [program, match] = findMatch({ module, elf, dwarf, options }, definitions);
   const composition = new Composition(elf, program, match, definitions);
@@ -96,8 +96,7 @@ export function deriveFromExecutable({ wasm, artifact, options }: AdapterInput):
     existing,
     deliver(added, guestSymbols) {
       const symbols = [...guestSymbols, ...forwarders.map(thunkSymbol)];
-      const sections = new Map([...existing, ...added.map(({ name, bytes }) => [name, bytes] as const)]);
-      return deliver(elf, { sections, symbols }, options.separateDebug);
+      return replaceLinkedDwarf(elf, { existing, added, replace: withSymbols(elf, symbols) }, options.separateDebug);
     },
   };
 }

@@ -3,7 +3,16 @@
 import { TRAP } from '../../trap-kinds.js';
 
 /** What the stub writes at a stop. `memoryPages`, `result` and `address` have 8 bytes, and the others 4. */
-export const STATUS = { id: 0, event: 4, top: 8, trap: 12, memoryPages: 16, result: 24, address: 32, returner: 40 } as const;
+export const STATUS = {
+  id: 0,
+  event: 4,
+  top: 8,
+  trap: 12,
+  memoryPages: 16,
+  result: 24,
+  address: 32,
+  returner: 40,
+} as const;
 export const STATUS_SIZE = 64;
 
 export const EVENT = {
