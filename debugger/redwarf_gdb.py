@@ -14,6 +14,7 @@ wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
 sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
 from redwarf_for_gdb import (
     backtraces,
+    framed_watchpoints,
     glue,
     interrupts,
     late_conditions,
@@ -51,6 +52,7 @@ if printers.find_printer not in gdb.pretty_printers:
     reruns.HeldBreakpoints()
     returns.Return()
     glue.Stepping()
+    framed_watchpoints.Rewatch()
     interrupts.install()
     no_guest.install()
     rust_conditions.install()

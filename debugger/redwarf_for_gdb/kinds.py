@@ -17,7 +17,7 @@ def bare_name(kind: gdb.Type) -> str:
 
 
 def is_rebased_array(kind: gdb.Type) -> bool:
-    """Without the relay, a pointer in memory leads to an array of one, which adds the memory's base to its address."""
+    """Without the relay, a pointer in memory may lead to an array of one, which adds the memory's base to its address."""
     plain = kind.strip_typedefs()
     if plain.code != gdb.TYPE_CODE_ARRAY or plain.range() != (0, 0):
         return False
@@ -25,8 +25,15 @@ def is_rebased_array(kind: gdb.Type) -> bool:
     return plain.dynamic or bare_name(kind) == bare_name(plain.target()) != ""
 
 
+def boxed_scalar(kind: gdb.Type) -> Optional[gdb.Type]:
+    """For the same purpose a scalar lies in a nameless structure."""
+    plain = kind.strip_typedefs()
+    fields = plain.fields() if plain.code == STRUCT and not plain.name else []
+    return fields[0].type if len(fields) == 1 and fields[0].name == "__value" else None
+
+
 def is_rebased_copy(kind: gdb.Type) -> bool:
-    """For the same purpose a structure is copied without its name, under an alias."""
+    """And a structure is copied without its name, under an alias."""
     plain = kind.strip_typedefs()
     return plain.code == STRUCT and plain.dynamic and not plain.name
 
@@ -41,6 +48,8 @@ def original(kind: gdb.Type) -> gdb.Type:
     plain = kind.strip_typedefs()
     if is_rebased_array(kind):
         return plain.target()
+    if scalar := boxed_scalar(kind):
+        return scalar
     if plain.code == STRUCT and not plain.name and kind.name:
         name = re.sub(r"^((const|volatile) )+", "", kind.name)
         for scope in ("", "std::__2::", "std::__1::"):

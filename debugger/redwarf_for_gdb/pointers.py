@@ -10,7 +10,7 @@ from redwarf_values.containers import decoder_for
 from redwarf_values.names import ENUMERATOR_PREFIX, TABLE
 from redwarf_values.rust_wrappers import trait_object
 
-from .kinds import POINTER, REFERENCES, is_rebased_array
+from .kinds import POINTER, REFERENCES, boxed_scalar
 from .memory import FAILURES, Memory, memory_symbol, native_type, native_value
 from .shapes import Shown
 
@@ -108,7 +108,7 @@ def pointer_printer(value: gdb.Value, kind: gdb.Type, memory: Memory) -> Optiona
     if direct.code == gdb.TYPE_CODE_FUNC:
         name = function_names(memory.objfile).get(address)
         return Shown(f"{History.type_prefix(value)}{address:#x} <{memory.demangled(name)}>") if name else None
-    if is_rebased_array(kind.target()) and direct.target().strip_typedefs().name in CHARACTERS:
+    if (scalar := boxed_scalar(direct)) and scalar.strip_typedefs().name in CHARACTERS:
         return Shown(f"{address:#x} {c_string(memory.base + memory.target_of(value).address)}")
     if gdb.parameter("print object") and (whole := dynamic_object(part := memory.target_of(value))):
         return Shown(f"({whole.type.native} *) {address + whole.address - part.address:#x}")

@@ -61,7 +61,7 @@ export function runApplication(application: Application): Promise<number> {
         },
         args,
         lobby,
-        guestSpace: { nullSize: LINKER_GAP, wraps: !showHost, hasSeveralMemories: true, findsBases: !showHost },
+        guestSpace: { nullSize: LINKER_GAP, wraps: !showHost, hasSeveralMemories: true, convertsImages: true },
       });
     } finally {
       lobby.close();

@@ -1,6 +1,17 @@
 // An engine defines `main`, `insert` and `malloc` too, and a debugger would stop in all of them. So it gets an outline
 // of each host file: enough to unwind and to name frames, under names that no guest has. It also loads much faster.
-import { closeSync, existsSync, fstatSync, mkdirSync, openSync, readSync, symlinkSync, writeSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readSync,
+  symlinkSync,
+  writeFileSync,
+  writeSync,
+} from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { NAMES } from '../../transform/pointers/protocol.js';
 import { ByteWriter } from '../../writer/bytes.js';
@@ -70,16 +81,16 @@ function renamedSymbols(elf: ElfFile, strings: ByteWriter): Uint8Array {
   return table.subarray(0, length);
 }
 
-/** Whether `attach` has put a guest's DWARF into this file, or into a debug file beside it. */
-function holdsGuest(elf: ElfFile, path: string): boolean {
+/** This file, if `attach` has put a guest's DWARF into it, or else the debug file beside it that may have that. */
+function fileWithGuest(elf: ElfFile, path: string): string | undefined {
   const contents = (name: string): Buffer => {
     const { buffer, byteOffset, length } = elf.section(name)?.data ?? new Uint8Array();
     return Buffer.from(buffer, byteOffset, length);
   };
   const [link] = contents('.gnu_debuglink').toString().split('\0');
-  return (
-    contents('.debug_str').includes(`${NAMES.memory}\0`) || (link !== '' && existsSync(resolve(dirname(path), link)))
-  );
+  if (contents('.debug_str').includes(`${NAMES.memory}\0`)) return path;
+  const separate = resolve(dirname(path), link);
+  return link !== '' && existsSync(separate) ? separate : undefined;
 }
 
 /** A sparse file. Sections keep their numbers and places, so symbols and program headers stay true. */
@@ -129,7 +140,11 @@ function withFile<T>(path: string, flags: 'r' | 'wx', use: (file: number) => T):
 
 /** A folder for GDB's `sysroot`, which holds an outline at the path of each host file. */
 export class Outlines {
-  constructor(readonly root: string) {
+  /** `convert` gives other contents for a file that holds a guest, if it needs them. */
+  constructor(
+    readonly root: string,
+    private readonly convert?: (bytes: Uint8Array, path: string) => Uint8Array | undefined,
+  ) {
     mkdirSync(root);
   }
 
@@ -140,7 +155,11 @@ export class Outlines {
     if (!resolve(outline).startsWith(`${this.root}/`) || existsSync(outline) || !existsSync(path)) return;
     mkdirSync(dirname(outline), { recursive: true });
     const elf = withFile(path, 'r', (file) => unlessDamaged(() => readNeededParts(file)));
-    if (!elf || holdsGuest(elf, path)) symlinkSync(path, outline);
+    const guestFile = elf && fileWithGuest(elf, path);
+    // A separate debug file has all that the stripped one has.
+    const converted = guestFile && this.convert?.(readFileSync(guestFile), guestFile);
+    if (converted) writeFileSync(outline, converted, { mode: 0o700 });
+    else if (!elf || guestFile) symlinkSync(path, outline);
     else {
       withFile(outline, 'wx', (file) => {
         for (const [offset, bytes] of outlinePieces(elf)) writeSync(file, bytes, 0, bytes.length, offset);

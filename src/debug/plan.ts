@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { Launch } from '../engines/engine.js';
 import { EnvironmentError } from '../system/errors.js';
+import { guestFormOf } from './guest-form/convert.js';
 import type { Lobby } from './lobby.js';
 import { Outlines } from './outline.js';
 import type { Preview } from './preview.js';
@@ -60,11 +61,12 @@ interface HostFiles {
   outlines?: Outlines;
 }
 
-export function hostFiles({ launch, showHost, scratch }: Plan): HostFiles {
+export function hostFiles({ launch, showHost, scratch, relay, guestSpace }: Plan): HostFiles {
   if (`${launch.program}${scratch}`.includes('\n')) {
     throw new EnvironmentError('a debugger cannot load a program whose path holds a line break');
   }
-  const outlines = showHost ? undefined : new Outlines(join(scratch, 'host'));
+  const convert = relay && guestSpace.convertsImages ? guestFormOf : undefined;
+  const outlines = showHost ? undefined : new Outlines(join(scratch, 'host'), convert);
   if (!outlines || launch.containsGuest) return { program: launch.program, writeProgram() {}, outlines };
   const path = realpathSync(launch.program);
   return { program: outlines.root + path, writeProgram: () => outlines.add(path), outlines };

@@ -41,7 +41,7 @@ export function attachToProcess(pid: number, choice: DebuggerChoice): Promise<nu
         nullSize: LINKER_GAP,
         wraps: !choice.showHost,
         hasSeveralMemories: true,
-        findsBases: !choice.showHost,
+        convertsImages: true,
       },
     });
   });

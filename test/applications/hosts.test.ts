@@ -7,7 +7,7 @@ import { createInterface } from 'node:readline';
 import { describe, expect, test } from 'vitest';
 import { printed } from '../engines/node/support.js';
 import { withRunningNode } from '../support/attach.js';
-import { compileWasm, redwarf, root, tempFolder } from '../support/index.js';
+import { compileWasm, gdb, redwarf, root, tempFolder } from '../support/index.js';
 import { attached, cli } from '../wasm2c/build.js';
 import { python } from '../wasmtime/hosts.js';
 import { debug, newValues, project, SHELVED, script, shelf } from './project.js';
@@ -52,24 +52,51 @@ describe('a host that embeds Wasmtime', () => {
     expect(printed(debug(root, grading, commands))).toEqual(['true', '"second"']);
   });
 
-  test('shows guest addresses without the module too, and says what is different', () => {
-    const commands = [
-      `tbreak ${SHELVED} if pages == 2`,
-      'run',
-      'print (long)book->next == (long)books',
-      'print left_label',
-    ];
+  test.each(['gdb', 'gdb18'])('%s has them without the module too', (binary) => {
+    const commands = [`tbreak ${SHELVED} if left_total == 3`, 'run', 'print book->next == books', 'print left_label'];
+    const watching = ['watch left_total', 'watch newest->pages', 'continue', 'continue'];
     const alone = commandLine(module, 'shelve', { isAlone: true });
-    const text = debug(root, alone, [...commands, 'watch -l left_total', 'continue']);
-    expect([printed(text), newValues(text)]).toEqual([['1', '0x400 "left"'], ['7']]);
-    expect(text.match(/for a plain debugger/g)).toHaveLength(1);
+    const text = debug(root, alone, [...commands, ...watching, 'continue'], binary);
+    expect([printed(text), newValues(text)], text).toEqual([
+      ['1', '0x400 "left"'],
+      ['4', '7'],
+    ]);
+  });
+
+  test('plain GDB refuses to compute with an element of a slice, and its script keeps a watchpoint', () => {
+    const plain = (module, name, commands) => {
+      const { stdout, stderr } = gdb(commands, commandLine(module, name, { isAlone: true }).slice(1));
+      return stdout + stderr;
+    };
+    const inRust = ['break marks.rs:2', 'run', 'print marks[1] == 4', 'print marks[1].__value == 4'];
+    expect(printed(plain(compileWasm('applications/marks.rs'), 'grade', inRust))).toEqual(['true']);
+    const start = [`source ${join(root, 'debugger/redwarf_gdb.py')}`, `tbreak ${SHELVED}`, 'run'];
+    const text = plain(module, 'shelve', [...start, 'watch newest', 'watch left_total', 'continue', 'continue']);
+    expect(newValues(text), text).toEqual(['3', '7']);
+    expect(text).toContain('newest has no address here');
   });
 });
 
-test.each([false, true])('a host built with wasm2c keeps the guest’s DWARF (in a library: %s)', (shared) => {
-  const { program } = attached({ shared });
-  const text = debug(root, ['--', program], ['break settle', 'run', 'backtrace']);
-  expect(text).toMatch(/#0 .*settle \(.*\) at .*library.c/);
+test.each([
+  ['the program', {}],
+  ['a library', { shared: true }],
+  ['a separate file', { attachFlags: ['--separate-debug', join(tempFolder(), 'host.debug')] }],
+])('a host built with wasm2c has guest pointers, with the DWARF in %s', (_, options) => {
+  const { program, folder } = attached(options);
+  if (options.attachFlags) copyFileSync(options.attachFlags[1], join(folder, 'host.debug'));
+  const commands = [
+    'tbreak deposit',
+    'run',
+    'backtrace',
+    'print account->next == &savings',
+    'print account->owner[1] + 1',
+  ];
+  const text = debug(root, ['--', program], [...commands, 'watch deposits', 'continue', 'continue']);
+  expect(text).toMatch(/#1 .*settle \(.*\) at .*library.c/);
+  expect([printed(text), newValues(text)], text).toEqual([
+    ['1', '101'],
+    ['1', '2'],
+  ]);
 });
 
 test('a native command without WebAssembly gets advice', () => {
@@ -102,8 +129,12 @@ describe('--pid', () => {
 
   test('GDB and LLDB stop in a running process', () =>
     withServer({}, (subject) => {
-      const commands = ['print left_total', 'print newest->next->pages', 'break marks.rs:2', 'continue', 'print marks'];
-      expect(printed(debug(folder, subject, commands))).toEqual(['3', '1', expect.stringMatching(/{30?, 40?, 50?}/)]);
+      const inC = ['print left_total', 'print newest->next == &books[0]', 'print newest - newest->next'];
+      const inRust = ['set language rust', 'break marks.rs:2 if marks[1] == 40', 'continue', 'print name'];
+      for (const binary of ['gdb', 'gdb18']) {
+        const text = debug(folder, subject, [...inC, ...inRust, 'print marks[2] + 1'], binary);
+        expect(printed(text), text).toEqual(['3', '1', '1', '"second"', '51']);
+      }
       expect(debug(folder, subject, ['b marks.rs:2', 'c', 'v name'], 'lldb')).toMatch(/name = "(first|second)"/);
     }));
 

@@ -53,6 +53,11 @@ describe('before any debugger starts', () => {
   });
 });
 
+test('a long argument arrives whole under the relay', () => {
+  const long = 'é'.repeat(35_000);
+  expect(debugWasm(echo(), ['run'], { flags: ['--', long], input: '' }).said('run')).toContain(`[${long}]`);
+});
+
 test.each([
   ['gdb', []],
   ['gdb', ['--no-relay']],

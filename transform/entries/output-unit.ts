@@ -14,7 +14,7 @@ import { compilationDirectory, SourceFiles, sourceFile, unitName } from './files
 import { SourceView } from './source-view.js';
 
 /** The name of the unit that holds what has no source. */
-const RUNTIME_UNIT = '<wasm>';
+export const RUNTIME_UNIT = '<wasm>';
 
 /** One unit of the output: where it stands, its line table, and what it knows of the input's units. */
 export class OutputUnit {

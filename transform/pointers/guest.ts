@@ -7,7 +7,7 @@ import { ANNOUNCEMENT } from './protocol.js';
 const POINTER = new Shape(DW_TAG.pointer_type, false, [DW_AT.byte_size, DW_FORM.data1, DW_AT.type, DW_FORM.ref4]);
 /** GDB reads a pointer type only when something refers to it. */
 const USE = new Shape(DW_TAG.typedef, false, [DW_AT.type, DW_FORM.ref4]);
-const OBJECT_TYPES = new Set<number>([
+export const OBJECT_TYPES = new Set<number>([
   ...[DW_TAG.base_type, DW_TAG.enumeration_type, DW_TAG.pointer_type, DW_TAG.array_type],
   ...[DW_TAG.structure_type, DW_TAG.class_type, DW_TAG.union_type],
   ...[DW_TAG.typedef, DW_TAG.const_type, DW_TAG.volatile_type, DW_TAG.atomic_type],

@@ -23,7 +23,11 @@ const AGGREGATE_TAGS = [DW_TAG.structure_type, DW_TAG.class_type, DW_TAG.union_t
 const REBASED = shapesByTag(AGGREGATE_TAGS, true, [DW_AT.byte_size, DW_FORM.udata, ...REBASE]);
 const REBASED_ARRAY = new Shape(DW_TAG.array_type, true, [...TYPE, ...REBASE]);
 const NAMED_ARRAY = new Shape(DW_TAG.array_type, true, [DW_AT.name, DW_FORM.strp, ...TYPE, ...REBASE]);
+/** `debugger/redwarf_for_gdb/kinds.py` knows a box by it. */
+const BOX_MEMBER = '__value';
+const BOXED = new Shape(DW_TAG.member, false, [DW_AT.name, DW_FORM.strp, ...TYPE]);
 const VOID_ALIAS = new Shape(DW_TAG.typedef, false, [DW_AT.name, DW_FORM.strp]);
+const SCALAR_TAGS: number[] = [DW_TAG.base_type, DW_TAG.enumeration_type, DW_TAG.pointer_type];
 const HOST_SIZE = [attribute.byte(DW_AT.byte_size, POINTER_SIZE)];
 const C_LANGUAGES: (number | undefined)[] = [DW_LANG.C89, DW_LANG.C, DW_LANG.C99, DW_LANG.C11, DW_LANG.C17];
 
@@ -95,19 +99,28 @@ export class HostPointers implements UnitPointers {
       references.writeTo(declared);
       this.writeRebase(out);
     };
+    const isRust = this.languageOf(pointer) === DW_LANG.Rust;
+    const label = typeLabel(declared, this.isC(pointer));
     // GDB 13 divides by the size of what a `&str` points at, and an alias has none until something resolves it.
-    if (this.languageOf(pointer) === DW_LANG.Rust)
-      return types.array(
-        1,
-        (out) => writeElement(out.u32(unit.output.string(typeLabel(declared, false)))),
-        NAMED_ARRAY,
-      );
+    if (SCALAR_TAGS.includes(type.tag)) return isRust ? this.box(declared) : types.alias(label, this.box(declared));
+    if (isRust) return types.array(1, (out) => writeElement(out.u32(unit.output.string(label))), NAMED_ARRAY);
     const array = this.canRebase(type) ? undefined : types.array(1, writeElement, REBASED_ARRAY);
     // The alias makes GDB print the pointer's type as the source has it.
-    return types.alias(
-      typeLabel(declared, this.isC(pointer)),
-      array ?? (() => references.writeTo(type, VARIANT.rebased)),
+    return types.alias(label, array ?? (() => references.writeTo(type, VARIANT.rebased)));
+  }
+
+  /** A structure around a scalar. An array of one would stand for its address in `p->count[2] + 1`, which is wrong. */
+  private box(scalar: Entry | undefined): number {
+    const { references, unit, containers } = this.types;
+    containers.leave();
+    const offset = this.types.entry(REBASED[DW_TAG.structure_type], (out) =>
+      this.writeRebase(out.uleb(factsOf(scalar).size)),
     );
+    unit.output.entry(BOXED).u32(unit.output.string(BOX_MEMBER));
+    references.writeTo(scalar);
+    unit.output.info.u8(0);
+    containers.enterHidden();
+    return offset;
   }
 
   /** GDB reads the discriminants of Rust's enums before it moves a structure, but after it moves an array. */

@@ -8,14 +8,15 @@ import { type JitMirror, MESSENGER } from './jit-mirror.js';
 import { auxiliaryVector, Loader, programOf } from './libraries.js';
 import { procFiles } from './proc-files.js';
 import { Registers } from './registers.js';
-import { heapOf, startsLinearMemory } from './reservations.js';
+import { heapOf } from './reservations.js';
 import { toLinuxSignal, toProtocolSignal } from './signals.js';
 import { attachTracee, startTracee } from './start.js';
 import { signalInfo } from './system.js';
 import type { Action, Stop, Tracee } from './tracee.js';
 
 const FEATURES = [
-  ...['PacketSize=20000', 'multiprocess+', 'swbreak+', 'hwbreak+', 'exec-events+', 'QPassSignals+'],
+  // The program's arguments come in one packet, in hex.
+  ...['PacketSize=800000', 'multiprocess+', 'swbreak+', 'hwbreak+', 'exec-events+', 'QPassSignals+'],
   ...['qXfer:auxv:read+', 'qXfer:siginfo:read+', 'qXfer:libraries-svr4:read+'],
 ];
 /** By the digit of a `Z` packet. The hardware cannot watch reads alone; GDB then watches all accesses. */
@@ -86,8 +87,8 @@ export class PtraceStub implements Stub {
     return this.inLoader || isInList || Math.abs(at - this.pc) < CODE_WINDOW;
   }
 
-  isMemoryBase(address: number): boolean {
-    return this.tracee !== undefined && !this.hasGuestForm && startsLinearMemory(this.tracee.pid, address);
+  hasOnlyGuestForm(): boolean {
+    return this.hasGuestForm;
   }
 
   memoriesOf(record: number): ModuleMemories {

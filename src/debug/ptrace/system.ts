@@ -123,7 +123,9 @@ function spawnShell({ script, env, randomize }: ShellCommand, fd3: number): numb
   const pid = new Int32Array(1);
   const persona = c.personality(0xffffffff);
   if (!randomize) c.personality(persona | ADDR_NO_RANDOMIZE);
-  const error = c.spawn(pid, '/bin/sh', actions, attributes, ['sh', '-c', script, null], [...variables, null]);
+  // Linux takes at most 128 kB in one argument.
+  const args = ['sh', '-c', 'IFS=; eval "unset IFS; set --; $*"', 'sh', ...(script.match(/.{1,30000}/gsu) ?? [])];
+  const error = c.spawn(pid, '/bin/sh', actions, attributes, [...args, null], [...variables, null]);
   c.personality(persona);
   c.destroyActions(actions);
   if (error) throw new EnvironmentError(`cannot start /bin/sh: ${getSystemErrorName(-error)}`);

@@ -1,16 +1,11 @@
 import { ANNOUNCEMENT, MODULE_QUERY } from '../../../transform/pointers/protocol.js';
+import { ConvertedImages } from './converted-images.js';
 import { FAILED, OK, type Stub, UNSUPPORTED } from './packets.js';
 
 /** No process has memory from here on. */
 const HOST_SPACE = 1n << 47n;
 /** Every address below this belongs to the guest. */
 const GUEST_SPACE = 1n << 32n;
-
-const HOST_FORM_LIMITS =
-  'this code has DWARF for a plain debugger. Cast pointers to long to compare them, use "watch -l" on globals, and do ' +
-  "not compare a Rust slice's elements, which are arrays of one. To lift that, start Node with REDWARF_ATTACH=gdb, or " +
-  "name the host's NAME.cwasm in the command, with NAME.wasm beside it";
-const ZERO_WORD = '00'.repeat(8);
 
 const ACCESS = /^([mM]|[zZ][234],)([\da-f]+)(,.*)$/s;
 /** The GDB script's question, before it prints a pointer. */
@@ -34,11 +29,9 @@ export interface GuestSpace {
   wraps: boolean;
   /** Whether another base means another memory, rather than that the only one has moved. */
   hasSeveralMemories?: boolean;
-  /**
-   * For DWARF in the host form, which announces nothing but adds the memory's base to each address. Reading that base
-   * then counts as an announcement, and gives 0.
-   */
-  findsBases?: boolean;
+  /** Whether the program may register code whose DWARF has the host form. */
+  convertsImages?: boolean;
+  findsBases?: undefined;
 }
 
 /**
@@ -58,14 +51,14 @@ export class GuestMemory implements Stub {
   private readonly lastMemories = new Map<number, bigint>();
   /** The last location was in another memory than the one being served, so its pointers must not be followed. */
   private isAbroad = false;
-  /** The last packet read a memory's base. */
-  private gaveZero = false;
-  private hasExplained = false;
+  private images?: ConvertedImages;
 
   constructor(
     private readonly host: Stub,
     private readonly space: GuestSpace,
-  ) {}
+  ) {
+    this.forget();
+  }
 
   interrupt(): void {
     this.host.interrupt();
@@ -76,11 +69,6 @@ export class GuestMemory implements Stub {
   }
 
   request(packet: string): string | Promise<string> {
-    const gaveZero = this.gaveZero;
-    this.gaveZero = false;
-    // The guest form goes on to announce what it has read.
-    if (gaveZero && packet === `m${ANNOUNCEMENT.toString(16)},1`) return '00';
-    if (gaveZero && !this.hasExplained) this.explainHostForm();
     if (RESUME.test(packet)) return this.resume(packet);
     if (packet === MEMORY_BASE) return this.base?.toString(16) ?? FAILED;
     if (packet.startsWith(IS_WIDENED)) {
@@ -100,11 +88,6 @@ export class GuestMemory implements Stub {
     return this.isGuest(address) ? this.access(packet, address) : this.accessHost(packet, address);
   }
 
-  private explainHostForm(): void {
-    this.hasExplained = true;
-    console.error(`redwarf: ${HOST_FORM_LIMITS}`);
-  }
-
   private isGuest(address: bigint): boolean {
     return this.base !== undefined && address < GUEST_SPACE;
   }
@@ -122,15 +105,12 @@ export class GuestMemory implements Stub {
   }
 
   private async accessHost(packet: string, address: bigint): Promise<string> {
+    const images = packet[0] === 'm' ? this.images : undefined;
+    const copied = images?.read(Number(address), Number.parseInt(packet.split(',')[1], 16));
+    if (copied) return copied;
     const reply = await this.host.request(packet);
-    const word =
-      this.space.findsBases && reply.length === ZERO_WORD.length ? Buffer.from(reply, 'hex').readBigUInt64LE() : 0n;
-    if (word < HOST_SPACE && word > 0n && this.host.isMemoryBase?.(Number(word))) {
-      await this.announce(word);
-      this.gaveZero = true;
-      return ZERO_WORD;
-    }
-    if (!reply.startsWith('E') || !this.announcedAtThisStop || !(await this.isWidened(address))) return reply;
+    if (!reply.startsWith('E')) return images?.redirect(Number(address), reply) ?? reply;
+    if (!this.announcedAtThisStop || !(await this.isWidened(address))) return reply;
     return this.access(withAddress(packet, address % GUEST_SPACE), address % GUEST_SPACE);
   }
 
@@ -138,7 +118,7 @@ export class GuestMemory implements Stub {
   private async access(packet: string, address: bigint): Promise<string> {
     if (address < this.space.nullSize && (await this.isNullUnused())) return FAILED;
     const forDebugger = packet[0] === 'm' && this.host.isDebuggerData?.(address);
-    if (forDebugger && !this.announcedAtThisStop) return this.host.request(packet);
+    if (forDebugger && !this.announcedAtThisStop) return this.accessHost(packet, address);
     if (this.isAbroad) return FAILED;
     const reply = await this.host.request(this.translated(packet));
     return forDebugger && reply.startsWith('E') ? this.host.request(packet) : reply;
@@ -232,5 +212,6 @@ export class GuestMemory implements Stub {
     this.base = undefined;
     this.watchpoints.clear();
     this.lastMemories.clear();
+    if (this.space.convertsImages) this.images = new ConvertedImages(this.host);
   }
 }

@@ -10,8 +10,8 @@ export interface Stub {
   close(): void;
   /** Whether the debugger reads this host address for itself: the code at the PC, the loader's and JIT's lists. */
   isDebuggerData?(address: bigint): boolean;
-  /** Whether a linear memory starts at this address, of a guest whose DWARF has the host form. */
-  isMemoryBase?(address: number): boolean;
+  /** Whether the program knows of the session, and so registers its code in the guest form. */
+  hasOnlyGuestForm?(): boolean;
   /** Where the memory is of the module that has this record, for the current thread. */
   memoriesOf?(record: number): ModuleMemories;
 }

@@ -45,9 +45,11 @@ class GdbValue(Value):
             self.kind = "variant"
 
     def viewed_as(self, kind):
-        # DWARF alone can show a scalar behind a guest pointer only as an array of one.
+        # DWARF alone can show what lies behind a guest pointer only in an array of one, or a structure.
         if self.kind == "array" and kind != "array" and self.length() == 1:
             return self.element(0).viewed_as(kind)
+        if self.kind == "struct" and kind != "struct" and [it.name for it in self.type.fields()] == ["__value"]:
+            return GdbValue(self.value["__value"]).viewed_as(kind)
         return super().viewed_as(kind)
 
     def address(self):
