@@ -40,8 +40,7 @@ def cached_memory() -> Iterator[None]:
     line_size = gdb.parameter("dcache line-size")
     try:
         quietly(f"set dcache line-size {CACHE_LINE}")
-        quietly("set mem inaccessible-by-default off")
-        quietly(f"mem 0 {2**47} rw cache")
+        quietly("mem 0 0 rw cache")
         yield
     finally:
         quietly("mem auto")

@@ -80,7 +80,9 @@ export class GuestMemory implements Stub {
     if (!verb) return this.host.request(packet);
     const address = BigInt(`0x${digits}`);
     const base = address - ANNOUNCEMENT;
-    if (verb === 'm' && rest === ',1' && base >= 0 && base < HOST_SPACE) return this.announce(base);
+    if (verb === 'm' && base >= 0 && base < HOST_SPACE) {
+      return rest === ',1' ? this.announce(base) : this.announceInLine(base, Number.parseInt(rest.slice(1), 16));
+    }
     const record = address - MODULE_QUERY;
     if (verb === 'm' && rest === ',8' && record >= 0 && record < HOST_SPACE) return this.displacement(Number(record));
     if (verb[0] === 'Z') return this.watch(packet.slice(1));
@@ -143,6 +145,11 @@ export class GuestMemory implements Stub {
       }
     }
     return '00';
+  }
+
+  /** GDB's cache reads a whole line, which hides a base that is not aligned. After a failure it asks for the byte. */
+  private async announceInLine(start: bigint, length: number): Promise<string> {
+    return start === this.base ? (await this.announce(start)).repeat(length) : FAILED;
   }
 
   /** GDB reads a value some time after it has its address. So only one memory at a time can have guest addresses. */
