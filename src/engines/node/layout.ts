@@ -14,41 +14,32 @@ export interface Layout {
   instanceData?: number;
   /** How many of the first runtime stubs throw traps. */
   trapStubs: number;
-  /** Turn on the standard features that this version hides. */
-  featureFlags: string[];
 }
 
-const MEMORY64 = '--experimental-wasm-memory64';
-const EXNREF = '--experimental-wasm-exnref';
 /** Node 20, 22, 24 and 26. Each row was read from `--print-wasm-code` and then tried in the debuggers. */
 const LAYOUTS: Record<string, Layout | undefined> = {
   '11.3': {
     ...{ memoryStart: 0x3f, globalsStart: 0x6f, importedGlobals: 0x27 },
-    ...{ trapStubs: 17, featureFlags: [MEMORY64, '--experimental-wasm-relaxed-simd'] },
+    trapStubs: 17,
   },
   '12.4': {
     ...{ memoryStart: 0x27, memoryBases: 0x7f, globalsStart: 0x3f, importedGlobals: 0x17, instanceData: 0x17 },
-    ...{ trapStubs: 17, featureFlags: [MEMORY64, EXNREF] },
+    trapStubs: 17,
   },
   '13.6': {
     ...{ memoryStart: 0x1f, memoryBases: 0x77, globalsStart: 0x2f, importedGlobals: 0x17, instanceData: 0x17 },
-    ...{ trapStubs: 17, featureFlags: [EXNREF] },
+    trapStubs: 17,
   },
   '14.6': {
     ...{ memoryStart: 0x1f, memoryBases: 0x4f, globalsStart: 0x2f, importedGlobals: 0x17, instanceData: 0x17 },
-    ...{ trapStubs: 19, featureFlags: [] },
+    trapStubs: 19,
   },
 };
 
 const v8Version = process.versions.v8.split('.', 2).join('.');
 
-export const V8_MAJOR = Number.parseInt(v8Version, 10);
-
 /** Absent on a V8 that has not been checked. */
 export const layout: Layout | undefined = LAYOUTS[v8Version];
-
-/** Before, there are no 64-bit tables, and the JavaScript interface differs. */
-export const HAS_FINAL_MEMORY64 = V8_MAJOR >= 13;
 
 export const UNCHECKED_V8 =
   `the frames of V8 ${v8Version} (Node ${process.versions.node}) have not been checked, so there are lines and ` +

@@ -145,6 +145,10 @@ export class BodyRewriter {
     if (reachable && CALLS.has(opcode)) markers.beforeCall(out, offset, nextOffset);
     else if (reachable && TAIL_CALLS.has(opcode)) added.assemble(out, 'call $leave');
     else if (reachable && mayTrap(opcode, row)) markers.beforeTrap(out, offset);
+    // See `narrow-table.ts`.
+    const isIndirect = opcode === OP.callIndirect || opcode === OP.returnCallIndirect;
+    if (isIndirect && stack.types[stack.depth - 1] === 'i64' && !added.module.tables[instruction.second]?.is64)
+      added.assemble(out, 'i32.wrap_i64');
     if (reachable && foreseesTraps && foresee(out, stack, added)) return;
 
     if (opcode === OP.call || opcode === OP.returnCall || opcode === REF_FUNC) out.u8(opcode).uleb(target(immediate));

@@ -1,7 +1,7 @@
-import { OP } from '../../read/wasm/instructions.js';
-import type { WasmModule } from '../../read/wasm/module.js';
-import { SECTION } from '../../read/wasm/sections.js';
-import { HAS_FINAL_MEMORY64 } from './layout.js';
+import { OP } from '../../../read/wasm/instructions.js';
+import type { WasmModule } from '../../../read/wasm/module.js';
+import { SECTION } from '../../../read/wasm/sections.js';
+import { HAS_FINAL_MEMORY64 } from './features.js';
 
 const IS_64 = 4;
 

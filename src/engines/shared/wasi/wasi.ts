@@ -1,6 +1,6 @@
 // WASI preview 1 with a native program's behaviour. docs/wasi.md says where `node:wasi` has another.
 import { randomFillSync } from 'node:crypto';
-import { openSync } from 'node:fs';
+import { constants } from 'node:fs';
 import type { LaunchRequest } from '../../engine.js';
 import { Descriptors } from './descriptors.js';
 import { errorNumber } from './errors.js';
@@ -8,6 +8,7 @@ import { fileCalls } from './files.js';
 import type { GuestMemory } from './memory.js';
 import { pathCalls } from './paths.js';
 import { timeCalls } from './poll.js';
+import type { System } from './system.js';
 
 /** What the threads of a program have in common. It can be posted to a worker. */
 export interface WasiProcess {
@@ -23,10 +24,18 @@ export type WasiFunctions = Record<string, (...args: (number | bigint)[]) => num
 /** WASI's signals are Linux's, without this one. */
 const SIGSTKFLT = 16;
 
-export function startProcess(args: string[], environment: string[], dirs: LaunchRequest['dirs']): WasiProcess {
+export const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
+
+/** `inherited` has a character for each byte. */
+export function environmentWith(inherited: string[], added: LaunchRequest['env']): string[] {
+  const kept = inherited.filter((setting) => !Object.hasOwn(added, setting.split('=')[0]));
+  return [...kept, ...Object.entries(added).map(([name, value]) => asBytes(`${name}=${value}`))];
+}
+
+export function startProcess(system: System, args: string[], environment: string[], dirs: LaunchRequest['dirs']): WasiProcess {
   const descriptors = new Descriptors();
   for (const stream of [0, 1, 2]) descriptors.add(stream);
-  for (const [position, { host }] of dirs.entries()) descriptors.add(openSync(host, 'r'), position);
+  for (const [position, { host }] of dirs.entries()) descriptors.add(system.open(Buffer.from(host), constants.O_RDONLY), position);
   return { args, environment, folderNames: dirs.map(({ guest }) => guest), descriptors: descriptors.table };
 }
 
@@ -48,14 +57,14 @@ function stringCalls(memory: GuestMemory, name: string, strings: string[]) {
 }
 
 /** One thread's imports, all but `proc_exit`. */
-export function wasiFunctions(memory: GuestMemory, shared: WasiProcess): WasiFunctions {
+export function wasiFunctions(system: System, memory: GuestMemory, shared: WasiProcess): WasiFunctions {
   const descriptors = new Descriptors(shared.descriptors);
   const calls: Record<string, (...args: never[]) => unknown> = {
     ...stringCalls(memory, 'args', shared.args),
     ...stringCalls(memory, 'environ', shared.environment),
-    ...fileCalls(memory, descriptors, shared.folderNames),
-    ...pathCalls(memory, descriptors),
-    ...timeCalls(memory, descriptors),
+    ...fileCalls(system, memory, descriptors, shared.folderNames),
+    ...pathCalls(system, memory, descriptors),
+    ...timeCalls(system, memory, descriptors),
     random_get: (buffer: number, size: number) => randomFillSync(memory.bytes(buffer, size)),
     proc_raise: (signal: number) => process.kill(process.pid, signal + Number(signal >= SIGSTKFLT)),
     sched_yield() {},

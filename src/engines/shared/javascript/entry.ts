@@ -2,10 +2,10 @@ import { ByteWriter } from '../../../../writer/bytes.js';
 import type { WasmModule } from '../../../read/wasm/module.js';
 import { SECTION } from '../../../read/wasm/sections.js';
 import { type SectionEdits, writeSized } from '../../../wasm/edit-module.js';
-import { entryPoint } from '../../shared/entry-point.js';
-import { wasiMemory } from '../../shared/imports.js';
-import { place, WASM_PAGE_SIZE } from '../../shared/placement.js';
-import { narrowTable, needsNarrowTable } from '../narrow-table.js';
+import { entryPoint } from '../entry-point.js';
+import { wasiMemory } from '../imports.js';
+import { place, WASM_PAGE_SIZE } from '../placement.js';
+import { narrowTable, needsNarrowTable } from './narrow-table.js';
 
 /** Exports that the host adds. */
 export const ADDED = { memory: 'redwarf.memory', start: 'redwarf.start' };

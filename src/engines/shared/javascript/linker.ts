@@ -1,9 +1,12 @@
 import type { Limits, WasmModule } from '../../../read/wasm/module.js';
-import { type Need, needs } from '../../shared/imports.js';
-import { place } from '../../shared/placement.js';
-import { HAS_FINAL_MEMORY64 } from '../layout.js';
+import { type Need, needs } from '../imports.js';
+import { place } from '../placement.js';
+import { HAS_FINAL_MEMORY64 } from './features.js';
 
 type Functions = Record<string, Record<string, unknown> | undefined>;
+
+/** Of wasi-threads. */
+export const SPAWN_IMPORT = 'thread-spawn';
 
 /** Thrown through the guest when it calls an import that the host lacks. */
 export class MissingImport extends Error {}

@@ -1,8 +1,9 @@
 // All that WASI needs and Node does not offer as a native program has it. Only this file uses koffi or /proc.
-import { readFileSync } from 'node:fs';
+import { openSync, readFileSync, readvSync, renameSync, writevSync } from 'node:fs';
 import { constants } from 'node:os';
 import { ffi } from '../../../jit/native.js';
-import { fail } from './errors.js';
+import { fail } from '../../shared/wasi/errors.js';
+import type { FileTime, FolderEntry, Readiness, System } from '../../shared/wasi/system.js';
 
 /** x86-64's numbers. */
 const SYS = {
@@ -49,25 +50,22 @@ export function startStrings(list: 'cmdline' | 'environ'): string[] {
   return readFileSync(`/proc/self/${list}`, 'latin1').split('\0').slice(0, -1);
 }
 
-/** A name for an open folder, which stays right when the folder is moved. */
-export const folderPath = (fd: number): string => `/proc/self/fd/${fd}`;
+const folderPath = (fd: number): string => `/proc/self/fd/${fd}`;
 
-export const seek = (fd: number, offset: bigint, whence: number): bigint =>
+const seek = (fd: number, offset: bigint, whence: number): bigint =>
   BigInt(syscall('lseek', fd, offset, whence));
-export const statusFlags = (fd: number): number => Number(syscall('fcntl', fd, F_GETFL));
-export const setStatusFlags = (fd: number, flags: number): unknown => syscall('fcntl', fd, F_SETFL, flags);
+const statusFlags = (fd: number): number => Number(syscall('fcntl', fd, F_GETFL));
+const setStatusFlags = (fd: number, flags: number): unknown => syscall('fcntl', fd, F_SETFL, flags);
 
 /** In nanoseconds. WASI numbers its four clocks as Linux does. */
-export function readClock(what: 'clock_gettime' | 'clock_getres', clock: number): bigint {
+function readClock(what: 'clock_gettime' | 'clock_getres', clock: number): bigint {
   const time = new BigInt64Array(2);
   syscall(what, clock, time);
   return time[0] * NANOSECONDS + time[1];
 }
 
-export type FileTime = bigint | 'now' | 'unchanged';
-
-/** Sets the times of access and modification, to the nanosecond. A link is not followed. */
-export function setTimes(file: number | Buffer, times: FileTime[]): void {
+/** To the nanosecond. */
+function setTimes(file: number | Buffer, times: FileTime[]): void {
   const fields = times.flatMap((time) =>
     typeof time === 'bigint' ? [time / NANOSECONDS, time % NANOSECONDS] : [0n, time === 'now' ? UTIME_NOW : UTIME_OMIT],
   );
@@ -76,16 +74,7 @@ export function setTimes(file: number | Buffer, times: FileTime[]): void {
   else syscall('utimensat', AT_FDCWD, Buffer.concat([file, Buffer.of(0)]), list, AT_SYMLINK_NOFOLLOW);
 }
 
-export interface FolderEntry {
-  name: Buffer;
-  inode: bigint;
-  /** The `S_IFMT` bits. */
-  mode: number;
-  /** The position after it. It stays valid while entries come and go, and on any thread. */
-  next: bigint;
-}
-
-export function* folderEntries(fd: number, position: bigint): Generator<FolderEntry> {
+function* folderEntries(fd: number, position: bigint): Generator<FolderEntry> {
   seek(fd, position, 0);
   const room = Buffer.alloc(4096);
   for (;;) {
@@ -102,12 +91,6 @@ export function* folderEntries(fd: number, position: bigint): Generator<FolderEn
   }
 }
 
-export interface Readiness {
-  /** How many can be read. */
-  bytes: number;
-  hungUp: boolean;
-}
-
 function unreadBytes(fd: number): number {
   const count = new Uint32Array(1);
   try {
@@ -118,8 +101,13 @@ function unreadBytes(fd: number): number {
   return count[0];
 }
 
-/** Waits until a descriptor is ready, or for that long. */
-export function poll(waits: { fd: number; writes: boolean }[], milliseconds: number): (Readiness | undefined)[] {
+const neverNotified = new Int32Array(new SharedArrayBuffer(4));
+
+function poll(waits: { fd: number; writes: boolean }[], milliseconds: number): (Readiness | undefined)[] {
+  if (waits.every(({ fd }) => fd < 0)) {
+    Atomics.wait(neverNotified, 0, 0, milliseconds);
+    return [];
+  }
   const list = Int32Array.from(waits.flatMap(({ fd, writes }) => [fd, writes ? POLL.write : POLL.read]));
   syscall('poll', list, waits.length, Math.min(Math.ceil(milliseconds), 2 ** 31 - 1));
   return waits.map(({ fd, writes }, at) => {
@@ -127,3 +115,8 @@ export function poll(waits: { fd: number; writes: boolean }[], milliseconds: num
     return happened ? { bytes: writes ? 0 : unreadBytes(fd), hungUp: (happened & POLL.hangUp) !== 0 } : undefined;
   });
 }
+
+export const linux: System = {
+  ...{ open: openSync, rename: renameSync, read: readvSync, write: writevSync, seek },
+  ...{ folderPath, folderEntries, statusFlags, setStatusFlags, setTimes, readClock, poll },
+};

@@ -1,8 +1,8 @@
 // Clocks, and waiting for them or for files.
 import type { Descriptors } from './descriptors.js';
 import { errorNumber, fail } from './errors.js';
-import { poll, type Readiness, readClock } from './linux.js';
 import type { GuestMemory } from './memory.js';
+import type { Readiness, System } from './system.js';
 
 const SUBSCRIPTION = { type: 8, subject: 16, timeout: 24, flags: 40, size: 48 };
 const EVENT_SIZE = 32;
@@ -20,10 +20,9 @@ interface Subscription {
 }
 
 const known = (clock: number): number => (clock < CLOCK_COUNT ? clock : fail('EINVAL'));
-const now = (clock: number): bigint => readClock('clock_gettime', known(clock));
-const neverNotified = new Int32Array(new SharedArrayBuffer(4));
+const clocksOf = (system: System) => (clock: number): bigint => system.readClock('clock_gettime', known(clock));
 
-function subscribe(bytes: Buffer, descriptors: Descriptors): Subscription {
+function subscribe(bytes: Buffer, descriptors: Descriptors, now: (clock: number) => bigint): Subscription {
   const [type, subject] = [bytes[SUBSCRIPTION.type], bytes.readUInt32LE(SUBSCRIPTION.subject)];
   const common = { userData: bytes.readBigUInt64LE(0), type, fd: -1, error: 0 };
   try {
@@ -39,29 +38,28 @@ function subscribe(bytes: Buffer, descriptors: Descriptors): Subscription {
 }
 
 /** Gives an entry for each subscription that fired. */
-function wait(subscriptions: Subscription[]): (Readiness | undefined)[] {
+function wait(system: System, subscriptions: Subscription[]): (Readiness | undefined)[] {
   const waits = subscriptions.map(({ fd, type }) => ({ fd, writes: type === TYPE.write }));
-  const hasFiles = waits.some(({ fd }) => fd >= 0);
   for (;;) {
     const timeout = subscriptions.reduce((least, each) => Math.min(least, each.millisecondsLeft()), Infinity);
-    if (!hasFiles) Atomics.wait(neverNotified, 0, 0, timeout);
-    const ready = hasFiles ? poll(waits, timeout) : [];
+    const ready = system.poll(waits, timeout);
     const fired = subscriptions.map((each, at) => (each.millisecondsLeft() ? ready[at] : { bytes: 0, hungUp: false }));
     if (fired.some(Boolean)) return fired;
   }
 }
 
-export function timeCalls(memory: GuestMemory, descriptors: Descriptors) {
+export function timeCalls(system: System, memory: GuestMemory, descriptors: Descriptors) {
+  const now = clocksOf(system);
   return {
-    clock_res_get: (clock: number, result: number) => memory.setU64(result, readClock('clock_getres', known(clock))),
+    clock_res_get: (clock: number, result: number) => memory.setU64(result, system.readClock('clock_getres', known(clock))),
     clock_time_get: (clock: number, _precision: bigint, result: number) => memory.setU64(result, now(clock)),
     poll_oneoff(list: number, events: number, count: number, result: number) {
       const bytes = memory.bytes(list, (count || fail('EINVAL')) * SUBSCRIPTION.size);
       const subscriptions = Array.from({ length: count }, (_, at) =>
-        subscribe(bytes.subarray(at * SUBSCRIPTION.size), descriptors),
+        subscribe(bytes.subarray(at * SUBSCRIPTION.size), descriptors, now),
       );
       let fired = 0;
-      for (const [at, ready] of wait(subscriptions).entries()) {
+      for (const [at, ready] of wait(system, subscriptions).entries()) {
         const { userData, type, error } = subscriptions[at];
         if (ready)
           memory.setU64(events + EVENT_SIZE * fired++, userData, error | (type << 16), ready.bytes, +ready.hungUp);

@@ -3,8 +3,8 @@ import * as fs from 'node:fs';
 import { isatty } from 'node:tty';
 import type { Descriptors } from './descriptors.js';
 import { fail } from './errors.js';
-import { type FileTime, folderEntries, seek, setStatusFlags, setTimes, statusFlags } from './linux.js';
 import type { GuestMemory } from './memory.js';
+import type { FileTime, System } from './system.js';
 
 const { O_APPEND, O_DSYNC, O_NONBLOCK, O_SYNC, O_RDWR, O_WRONLY } = fs.constants;
 const { S_IFMT, S_IFBLK, S_IFCHR, S_IFDIR, S_IFREG, S_IFSOCK, S_IFLNK } = fs.constants;
@@ -42,17 +42,17 @@ function rights(host: number, flags: number): number {
   return RIGHT.all & ~denied & ~(isatty(host) ? RIGHT.seek | RIGHT.tell : 0);
 }
 
-export function fileCalls(memory: GuestMemory, descriptors: Descriptors, folderNames: string[]) {
+export function fileCalls(system: System, memory: GuestMemory, descriptors: Descriptors, folderNames: string[]) {
   const host = (fd: number): number => descriptors.host(fd);
   const folderName = (fd: number): Buffer => Buffer.from(folderNames[descriptors.folder(fd)] ?? fail('EBADF'));
   const noSocket = (fd: number): never => fail(host(fd) < 0 ? 'EBADF' : 'ENOTSOCK');
   const transfer =
-    (move: typeof fs.readvSync) =>
+    (move: 'read' | 'write') =>
     (fd: number, list: number, count: number, offset: bigint | undefined, result: number): void => {
       const [file, position] = [host(fd), offset === undefined ? undefined : unsigned(offset)];
-      memory.setU32(result, count && move(file, memory.vectors(list, count), position));
+      memory.setU32(result, count && system[move](file, memory.vectors(list, count), position));
     };
-  const [read, write] = [transfer(fs.readvSync), transfer(fs.writevSync)];
+  const [read, write] = [transfer('read'), transfer('write')];
 
   return {
     fd_read: (fd: number, list: number, count: number, result: number) => read(fd, list, count, undefined, result),
@@ -60,9 +60,9 @@ export function fileCalls(memory: GuestMemory, descriptors: Descriptors, folderN
     fd_pread: read,
     fd_pwrite: write,
     fd_seek(fd: number, offset: bigint, whence: number, result: number) {
-      memory.setU64(result, whence > SEEK_END ? fail('EINVAL') : seek(host(fd), offset, whence));
+      memory.setU64(result, whence > SEEK_END ? fail('EINVAL') : system.seek(host(fd), offset, whence));
     },
-    fd_tell: (fd: number, result: number) => memory.setU64(result, seek(host(fd), 0n, SEEK_CUR)),
+    fd_tell: (fd: number, result: number) => memory.setU64(result, system.seek(host(fd), 0n, SEEK_CUR)),
     fd_close: (fd: number) => fs.closeSync(descriptors.release(fd)),
     fd_renumber: (from: number, to: number) => (from === to ? host(to) : fs.closeSync(descriptors.release(to, from))),
     fd_sync: (fd: number) => fs.fsyncSync(host(fd)),
@@ -70,23 +70,23 @@ export function fileCalls(memory: GuestMemory, descriptors: Descriptors, folderN
     fd_advise: host,
     fd_allocate(fd: number, offset: bigint, size: bigint) {
       const end = unsigned(offset) + (unsigned(size) || fail('EINVAL'));
-      if (!(statusFlags(host(fd)) & (O_RDWR | O_WRONLY))) fail('EBADF');
+      if (!(system.statusFlags(host(fd)) & (O_RDWR | O_WRONLY))) fail('EBADF');
       if (end > fs.fstatSync(host(fd)).size) fs.ftruncateSync(host(fd), end);
     },
 
     fd_fdstat_get(fd: number, result: number) {
-      const [{ mode }, flags] = [fs.fstatSync(host(fd)), statusFlags(host(fd))];
+      const [{ mode }, flags] = [fs.fstatSync(host(fd)), system.statusFlags(host(fd))];
       const bits = STATUS_FLAGS.reduce((all, flag, bit) => all | (Number((flags & flag) === flag) << bit), 0);
       memory.setU64(result, fileType(mode) | (bits << 16), rights(host(fd), flags), RIGHT.all);
     },
-    fd_fdstat_set_flags: (fd: number, bits: number) => setStatusFlags(host(fd), hostFlags(bits)),
+    fd_fdstat_set_flags: (fd: number, bits: number) => system.setStatusFlags(host(fd), hostFlags(bits)),
     fd_fdstat_set_rights: host,
     fd_filestat_get(fd: number, result: number) {
       memory.setU64(result, ...filestat(fs.fstatSync(host(fd), { bigint: true })));
     },
     fd_filestat_set_size: (fd: number, size: bigint) => fs.ftruncateSync(host(fd), unsigned(size)),
     fd_filestat_set_times(fd: number, accessed: bigint, modified: bigint, flags: number) {
-      setTimes(host(fd), fileTimes(accessed, modified, flags));
+      system.setTimes(host(fd), fileTimes(accessed, modified, flags));
     },
 
     fd_prestat_get: (fd: number, result: number) => memory.setU64(result, BigInt(folderName(fd).length) << 32n),
@@ -95,7 +95,7 @@ export function fileCalls(memory: GuestMemory, descriptors: Descriptors, folderN
     fd_readdir(fd: number, buffer: number, size: number, cookie: bigint, result: number) {
       const room = memory.bytes(buffer, size);
       let used = 0;
-      for (const { name, inode, mode, next } of folderEntries(host(fd), cookie)) {
+      for (const { name, inode, mode, next } of system.folderEntries(host(fd), cookie)) {
         const header = BigUint64Array.of(next, inode, BigInt(name.length) | (BigInt(fileType(mode)) << 32n));
         used += Buffer.concat([new Uint8Array(header.buffer), name]).copy(room, used);
         if (used === size) break;

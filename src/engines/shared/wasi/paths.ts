@@ -3,8 +3,8 @@ import * as fs from 'node:fs';
 import type { Descriptors } from './descriptors.js';
 import { fail } from './errors.js';
 import { filestat, fileTimes, hostFlags, RIGHT } from './files.js';
-import { folderPath, setTimes } from './linux.js';
 import type { GuestMemory } from './memory.js';
+import type { System } from './system.js';
 
 const { O_CREAT, O_DIRECTORY, O_EXCL, O_TRUNC, O_NOFOLLOW, O_RDONLY, O_RDWR, O_WRONLY } = fs.constants;
 /** In the order of the bits of `oflags`. */
@@ -43,13 +43,13 @@ function accessMode(rights: number, flags: number): number {
   return rights & RIGHT.read ? O_RDWR : O_WRONLY;
 }
 
-export function pathCalls(memory: GuestMemory, descriptors: Descriptors) {
+export function pathCalls(system: System, memory: GuestMemory, descriptors: Descriptors) {
   const text = (address: number, size: number): string => {
     const name = memory.bytes(address, size).toString('latin1');
     return name.includes('\0') ? fail('EINVAL') : name;
   };
   const resolve = (fd: number, path: number, size: number, follow: Follow = 'never'): Buffer =>
-    beneath(folderPath(descriptors.host(fd)), text(path, size), follow);
+    beneath(system.folderPath(descriptors.host(fd)), text(path, size), follow);
 
   return {
     path_open(...args: [number, number, number, number, number, bigint, bigint, number, number]) {
@@ -57,7 +57,7 @@ export function pathCalls(memory: GuestMemory, descriptors: Descriptors) {
       const flags = hostFlags(how, OPEN_FLAGS) | hostFlags(status);
       const file = resolve(fd, path, size, flags & O_CREAT && flags & O_EXCL ? 'never' : lookUp(lookup));
       const access = accessMode(Number(rights & BigInt(RIGHT.all)), flags);
-      memory.setU32(result, descriptors.add(fs.openSync(file, flags | access | O_NOFOLLOW)));
+      memory.setU32(result, descriptors.add(system.open(file, flags | access | O_NOFOLLOW)));
     },
     path_filestat_get(fd: number, lookup: number, path: number, size: number, result: number) {
       memory.setU64(result, ...filestat(fs.lstatSync(resolve(fd, path, size, lookUp(lookup)), { bigint: true })));
@@ -69,13 +69,13 @@ export function pathCalls(memory: GuestMemory, descriptors: Descriptors) {
       size: number,
       ...times: [bigint, bigint, number]
     ) {
-      setTimes(resolve(fd, path, size, lookUp(lookup)), fileTimes(...times));
+      system.setTimes(resolve(fd, path, size, lookUp(lookup)), fileTimes(...times));
     },
     path_create_directory: (fd: number, path: number, size: number) => fs.mkdirSync(resolve(fd, path, size)),
     path_remove_directory: (fd: number, path: number, size: number) => fs.rmdirSync(resolve(fd, path, size)),
     path_unlink_file: (fd: number, path: number, size: number) => fs.unlinkSync(resolve(fd, path, size)),
     path_rename(fd: number, path: number, size: number, ...to: [number, number, number]) {
-      fs.renameSync(resolve(fd, path, size), resolve(...to));
+      system.rename(resolve(fd, path, size), resolve(...to));
     },
     path_link(fd: number, lookup: number, path: number, size: number, ...to: [number, number, number]) {
       fs.linkSync(resolve(fd, path, size, lookUp(lookup)), resolve(...to));
