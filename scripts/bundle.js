@@ -37,3 +37,4 @@ async function bundle(program, codeSplitting) {
 nameBuild();
 await bundle('dist/src/cli/main.js', { groups: [READERS] });
 await bundle('dist/src/engines/node/host/main.js');
+await bundle('dist/src/engines/portable/host/thread.js');

@@ -1,6 +1,8 @@
+import type { Machine } from '../engines/shared/machine/machine.js';
 import { shippedScript } from '../engines/shared/tools.js';
 import { overChannel } from './dap/channel.js';
 import { topLevelCommands } from './gdb-batch.js';
+import { serveMachine } from './machine/start.js';
 import { overMi } from './mi.js';
 import type { Outlines } from './outline.js';
 import { hostFiles, type Invocation, type Plan, scratchFile } from './plan.js';
@@ -28,6 +30,8 @@ const SETTINGS = [
 /** How GDB reaches the program. */
 interface Target {
   commands: string[];
+  /** They follow `file`. */
+  lateCommands?: string[];
   close?: () => void;
 }
 
@@ -68,6 +72,30 @@ async function relayTarget(plan: Plan, outlines?: Outlines): Promise<Target> {
   return { commands, close };
 }
 
+/** How GDB reaches the program, and the file that it reads for it. */
+type Subject = Target & { program: string; meanwhile?: () => void };
+
+async function hostSubject(plan: Plan): Promise<Subject> {
+  const { program, writeProgram, outlines } = hostFiles(plan);
+  // The relay answers only after this, and GDB waits for the relay before it reads the program.
+  if (plan.relay) return { ...(await relayTarget(plan, outlines)), program, meanwhile: writeProgram };
+  writeProgram();
+  return { ...nativeTarget(plan), program };
+}
+
+async function machineSubject(machine: Machine, plan: Plan): Promise<Subject> {
+  const { files, socket, close } = await serveMachine(machine, plan, 'gdb');
+  const commands = [
+    'set osabi none',
+    'set remotetimeout 600',
+    'set remote hardware-watchpoint-length-limit 1024',
+    forScript('has_machine', 1),
+    forScript('has_one_memory', 1),
+  ];
+  const others = files.slice(1).map((file) => `add-symbol-file ${gdbWord(file)}`);
+  return { program: files[0], commands, lateCommands: [...others, `target extended-remote ${socket}`], close };
+}
+
 function batchArguments(plan: Plan): string[] {
   if (plan.batch === undefined) return [];
   const commands = topLevelCommands(plan.batch).flatMap((lines, index) =>
@@ -95,9 +123,7 @@ async function previewTarget({ launch, preview, frontEnd, batch, scratch }: Plan
 
 export async function gdbInvocation(plan: Plan): Promise<Invocation> {
   const { launch, frontEnd } = plan;
-  const { program, writeProgram, outlines } = hostFiles(plan);
-  if (!plan.relay) writeProgram();
-  const target = plan.relay ? await relayTarget(plan, outlines) : nativeTarget(plan);
+  const target = await (launch.machine ? machineSubject(launch.machine, plan) : hostSubject(plan));
   const preview = await previewTarget(plan);
   // In a script, these commands say nothing.
   const setup = scratchFile(plan, 'setup.gdb', [
@@ -108,7 +134,8 @@ export async function gdbInvocation(plan: Plan): Promise<Invocation> {
     forScript('folds_frames', Number(!plan.showHost)),
     // Before `file`, which decides on the main function.
     ...(plan.sourceCommands?.gdb ?? []),
-    `file ${gdbWord(program)}`,
+    `file ${gdbWord(target.program)}`,
+    ...(target.lateCommands ?? []),
     ...(launch.commands?.gdb ?? []),
   ]);
   const attach = plan.attachTo ? ['set exec-file-mismatch off', `attach ${plan.attachTo}`] : [];
@@ -121,8 +148,7 @@ export async function gdbInvocation(plan: Plan): Promise<Invocation> {
       ...(isAdapter ? [] : attach.flatMap((command) => ['-ex', command])),
       ...batchArguments(plan),
     ],
-    // The relay answers only after this, and GDB waits for the relay before it reads the program.
-    meanwhile: plan.relay ? writeProgram : undefined,
+    meanwhile: target.meanwhile,
     close() {
       preview.close?.();
       return target.close?.();

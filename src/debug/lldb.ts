@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
+import type { Machine } from '../engines/shared/machine/machine.js';
 import { shippedScript } from '../engines/shared/tools.js';
 import { EnvironmentError } from '../system/errors.js';
 import { overChannel } from './dap/channel.js';
 import { batchStreams } from './lldb-streams.js';
+import { serveMachine } from './machine/start.js';
 import { hostFiles, type Invocation, type Plan, scratchFile } from './plan.js';
 
 const SKIP_HOST_DEBUG_FILES = [
@@ -54,35 +56,69 @@ function previewCommands({ preview, launch, batch, frontEnd }: Plan): string[] {
   ];
 }
 
-export function lldbInvocation(plan: Plan): Invocation {
+/** The commands that make the target. */
+interface Subject {
+  commands: string[];
+  close?: () => void;
+}
+
+const argumentsSetting = (args: string[]): string[] =>
+  args.length > 0 ? [`settings set -- target.run-args ${args.map(settingWord).join(' ')}`] : [];
+
+function hostSubject(plan: Plan): Subject {
+  const { launch } = plan;
+  const { program, writeProgram } = hostFiles(plan);
+  writeProgram();
+  const preview = previewCommands(plan);
+  const commands = [
+    `target create ${lldbWord(program)}${program === launch.program ? '' : ` --remote-file ${lldbWord(launch.program)}`}`,
+    ...argumentsSetting([...launch.args, ...plan.args]),
+    ...preview,
+    ...runCommand(launch.args, preview.length > 0 ? '_redwarf-launch' : 'process launch'),
+  ];
+  return { commands };
+}
+
+async function machineSubject(machine: Machine, plan: Plan): Promise<Subject> {
+  const { files, socket, close } = await serveMachine(machine, plan, 'lldb');
+  const address = `unix-connect://${socket}`;
+  const commands = [
+    // The machine's code has no branches for LLDB to find.
+    'settings set target.use-fast-stepping false',
+    'settings set target.auto-install-main-executable false',
+    'settings set plugin.process.gdb-remote.packet-timeout 600',
+    ...(machine.isStarted ? [] : ['platform select remote-gdb-server', `platform connect ${address}`]),
+    `target create ${lldbWord(files[0])}`,
+    ...files.slice(1).map((file) => `target modules add ${lldbWord(file)}`),
+    ...argumentsSetting(plan.args),
+    ...(machine.isStarted ? [`process connect --plugin gdb-remote ${address}`] : runCommand([], 'process launch')),
+  ];
+  return { commands, close };
+}
+
+export async function lldbInvocation(plan: Plan): Promise<Invocation> {
   const { launch, frontEnd } = plan;
   if (frontEnd && frontEnd.interpreter !== 'dap')
     throw new EnvironmentError('LLDB does not speak MI: use GDB, or redwarf dap');
   const script = shippedScript('redwarf_lldb.py');
-  const { program, writeProgram } = hostFiles(plan);
-  writeProgram();
-  const args = [...launch.args, ...plan.args].map(settingWord);
-  const preview = previewCommands(plan);
+  const subject = launch.machine ? await machineSubject(launch.machine, plan) : hostSubject(plan);
   const commands = [
     ...(plan.showHost ? [] : SKIP_HOST_DEBUG_FILES),
-    `target create ${lldbWord(program)}${program === launch.program ? '' : ` --remote-file ${lldbWord(launch.program)}`}`,
-    ...(args.length > 0 ? [`settings set -- target.run-args ${args.join(' ')}`] : []),
-    ...preview,
-    ...runCommand(launch.args, preview.length > 0 ? '_redwarf-launch' : 'process launch'),
+    ...subject.commands,
     ...(existsSync(script) ? [`command script import ${lldbWord(script)}`] : []),
     ...(plan.showHost ? [] : [`command script import ${lldbWord(shippedScript('redwarf_lldb_frames.py'))}`]),
     ...(launch.commands?.lldb ?? []),
     ...(plan.sourceCommands?.lldb ?? []),
     ...(plan.attachTo ? [`process attach --pid ${plan.attachTo}`] : []),
   ];
-  const streams = plan.batch === undefined ? undefined : batchStreams(plan.scratch);
+  const streams = plan.batch === undefined || launch.machine ? undefined : batchStreams(plan.scratch);
   const setup = scratchFile(plan, 'setup.lldb', [...commands, ...(streams?.commands ?? [])]);
   const source = `command source --silent-run true ${lldbWord(setup)}`;
-  if (frontEnd) return overChannel({ args: [], env: launch.env }, [source]);
+  if (frontEnd) return overChannel({ args: [], env: launch.env, close: subject.close }, [source]);
   return {
     args: ['--source-quietly', '-o', source, ...batchArguments(plan)],
     env: launch.env,
     output: streams?.output,
-    close: streams?.close,
+    close: streams?.close ?? subject.close,
   };
 }

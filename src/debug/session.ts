@@ -5,7 +5,7 @@ import { constants, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { TransformOptions } from '../../transform/options.js';
 import type { LaunchRequest } from '../engines/engine.js';
-import { ENGINES } from '../engines/registry.js';
+import { defaultEngine, ENGINES } from '../engines/registry.js';
 import type { Architecture } from '../map/types.js';
 import { InputError } from '../read/errors.js';
 import { coreModules } from '../read/wasm/component.js';
@@ -32,8 +32,8 @@ export interface DebuggerChoice {
 export interface Session extends DebuggerChoice {
   bytes: Uint8Array;
   guest: Omit<LaunchRequest, 'modulePath' | 'scratch'>;
-  /** A key of `ENGINES`. */
-  engine: string;
+  /** A key of `ENGINES`, if the user has chosen one. */
+  engine?: string;
   /** The `--listing` flag. */
   listing?: boolean;
 }
@@ -96,7 +96,7 @@ export async function runDebugger(path: string, invocation: Invocation, plan: Pl
 }
 
 /** The architecture to emulate, if any. */
-function foreignArch({ guest: { arch }, engine }: Session): Architecture | undefined {
+function foreignArch({ guest: { arch } }: Session, engine: string): Architecture | undefined {
   if (arch === undefined || arch === HOST_ARCHITECTURES[process.arch]) return undefined;
   if (ENGINES[engine].emulates) return arch;
   const able = Object.keys(ENGINES).filter((name) => ENGINES[name].emulates);
@@ -116,23 +116,51 @@ async function usesRelay(choice: DebuggerChoice, { kind }: Debugger, foreign?: A
   return wanted;
 }
 
-/** Finds the debugger, and lends `work` a folder for as long as it runs. `arch` is one to emulate. */
+async function ptraceObstacle(): Promise<string | undefined> {
+  try {
+    (await import('./ptrace/start.js')).checkPtrace();
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof EnvironmentError)) throw error;
+    return 'this system forbids ptrace';
+  }
+}
+
+/** The default engine, or the portable one where that cannot run. */
+async function chooseEngine({ engine, bytes, guest }: Session): Promise<string> {
+  const name = engine ?? defaultEngine(bytes, guest.options.module);
+  const { obstacle } = ENGINES[name];
+  const reason = !engine && !guest.arch && obstacle && ((await obstacle()) ?? (await ptraceObstacle()));
+  if (reason) console.error(`redwarf: using --engine portable, since ${reason}`);
+  return reason ? 'portable' : name;
+}
+
+function pointerForm({ kind }: Debugger, relay: boolean, isPortable: boolean): Prepared['addresses'] {
+  if (isPortable) return kind === 'lldb' ? 'flatForLldb' : 'flat';
+  return relay ? 'guest' : kind === 'lldb' ? 'assignable' : 'host';
+}
+
+/**
+ * Finds the debugger, and lends `work` a folder for as long as it runs. `target` is a processor to emulate, or the
+ * imaginary machine of the portable engines.
+ */
 export async function withDebugger(
   choice: DebuggerChoice,
-  arch: Architecture | undefined,
+  target: Architecture | 'portable' | undefined,
   work: (prepared: Prepared) => Promise<number>,
 ): Promise<number> {
-  if (process.platform !== 'linux') {
+  const isPortable = target === 'portable';
+  if (isPortable ? process.platform === 'win32' : process.platform !== 'linux') {
     throw new EnvironmentError(`debugging needs Linux, and this is ${process.platform}: use a Linux container or VM`);
   }
-  const found = findDebugger(choice.debugger, arch !== undefined);
-  const relay = await usesRelay(choice, found, arch);
-  const addresses = relay ? 'guest' : found.kind === 'lldb' ? 'assignable' : 'host';
+  const found = findDebugger(choice.debugger, isPortable ? process.arch !== 'x64' : target !== undefined);
+  const relay = isPortable ? found.kind === 'gdb' : await usesRelay(choice, found, target);
+  const addresses = pointerForm(found, relay, isPortable);
   const scratch = mkdtempSync(join(tmpdir(), 'redwarf-'));
   const dismiss = removeIfKilled(scratch);
   const start: Prepared['start'] = async (subject) => {
     const plan: Plan = { ...choice, ...subject, relay, scratch };
-    return runDebugger(found.path, found.kind === 'gdb' ? await gdbInvocation(plan) : lldbInvocation(plan), plan);
+    return runDebugger(found.path, await (found.kind === 'gdb' ? gdbInvocation : lldbInvocation)(plan), plan);
   };
   try {
     return await work({ kind: found.kind, addresses, scratch, start });
@@ -145,15 +173,17 @@ export async function withDebugger(
 /** Starts a debugger on the module, waits for it and gives its exit code. */
 export async function runSession(session: Session): Promise<number> {
   const modules = coreModules(session.bytes);
-  const arch = foreignArch(session);
-  return withDebugger(session, arch, async ({ addresses, scratch, start }) => {
-    const { launch: engine } = await ENGINES[session.engine].launcher();
+  const name = await chooseEngine(session);
+  const { isPortable } = ENGINES[name];
+  const arch = foreignArch(session, name);
+  return withDebugger(session, isPortable ? 'portable' : arch, async ({ addresses, scratch, start }) => {
+    const { launch: engine } = await ENGINES[name].launcher();
     const request = launchRequest(session, scratch);
     const { listing, commands, preview } = await prepareSources(
       session.bytes,
       request,
       session.listing,
-      arch ?? HOST_ARCHITECTURES[process.arch],
+      isPortable ? undefined : (arch ?? HOST_ARCHITECTURES[process.arch]),
     );
     const withMemory = modules.filter(
       ({ memories, imports }) => memories.length > imports.filter(({ kind }) => kind === 'memory').length,

@@ -19,7 +19,7 @@ import { Preview } from './preview.js';
 /** The source text that exists only for this session, and what tells each debugger of it. */
 export interface Sources {
   listing?: Listing;
-  preview: Preview;
+  preview?: Preview;
   commands: { gdb: string[]; lldb: string[] };
 }
 
@@ -81,12 +81,12 @@ function announceMain(units: Unit[], folder: string, arch: Architecture): string
   return ['if $_gdb_major < 14', forGdb13, 'else', forLater, 'end'];
 }
 
-/** `wanted` is the `--listing` flag. */
+/** `wanted` is the `--listing` flag. Without `arch`, the debugger has the guest's own symbols from the start. */
 export async function prepareSources(
   bytes: Uint8Array,
   request: LaunchRequest,
   wanted: boolean | undefined,
-  arch: Architecture,
+  arch: Architecture | undefined,
 ): Promise<Sources> {
   const options = { ...request.options, resolve: fileResolver(request.search ?? {}) };
   const modules = chosenModules(bytes, options);
@@ -94,7 +94,7 @@ export async function prepareSources(
   for (const { text } of described.flatMap(({ warnings = [] }) => warnings)) console.error(`redwarf: ${text}`);
   const units = described.flatMap(({ units }) => units);
   const directory = extractSources(embeddedSources(units, options), join(request.scratch, 'sources'));
-  const main = announceMain(units, request.scratch, arch);
+  const main = arch ? announceMain(units, request.scratch, arch) : [];
   // The GDB script stops there, to tell the relay where memory is.
   const entries = `with language c -- set $_redwarf_entries = "${modules.flatMap(renamedEntries).join(' ')} "`;
   const path = join(request.scratch, `${parse(request.modulePath).name.replace(/[^\w.-]/g, '_')}.wat`);
@@ -103,6 +103,6 @@ export async function prepareSources(
   if (listing) writeFileSync(path, listing.text);
   const { gdb, lldb } = listing && incidental ? stepOver(listing, modules) : { gdb: [], lldb: [] };
   const shown = listing ?? options.listing;
-  const preview = new Preview(modules, { ...options, listing: shown }, arch, request.scratch);
+  const preview = arch && new Preview(modules, { ...options, listing: shown }, arch, request.scratch);
   return { listing: shown, preview, commands: { gdb: [...directory, ...main, entries, ...gdb], lldb } };
 }

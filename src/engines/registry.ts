@@ -3,7 +3,7 @@ import type { Engine } from './engine.js';
 
 /** Every engine, by its name on the command line. Nothing of an engine is loaded before it is asked for. */
 export const ENGINES: Record<string, Engine> = {
-  node: { launcher: () => import('./node/launch.js') },
+  node: { launcher: () => import('./node/launch.js'), obstacle: async () => (await import('./node/obstacle.js')).obstacle() },
   wasmtime: {
     launcher: () => import('./wasmtime/launch.js'),
     adapters: () => import('./wasmtime/adapter.js'),
@@ -14,6 +14,7 @@ export const ENGINES: Record<string, Engine> = {
     adapters: () => import('./wasm2c/adapter.js'),
     emulates: true,
   },
+  portable: { launcher: () => import('./portable/launch.js'), isPortable: true },
   wavm: { launcher: () => import('./wavm/launch.js'), adapters: () => import('./wavm/adapter.js') },
 };
 

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
 import type { CommandModule, InferredOptionTypes, Options } from 'yargs';
 import type { DebuggerChoice } from '../../debug/session.js';
-import { defaultEngine, ENGINES } from '../../engines/registry.js';
+import { ENGINES } from '../../engines/registry.js';
 import type { Architecture } from '../../map/types.js';
 import { naming, UsageError } from '../errors.js';
 import { last, listingFlag, moduleFlags, pathFlag } from '../module-flags.js';
@@ -102,7 +102,7 @@ async function debugModule(path: string, args: string[], argv: Arguments, choice
   const { runSession } = await import('../../debug/session.js');
   const { bytes, settings, search } = await readModule(path, argv);
   const guest = { args, env: argv.env ?? {}, dirs: argv.dir ?? [], arch: argv.arch, options: settings, search };
-  const engine = argv.engine ?? defaultEngine(bytes, settings.module);
+  const { engine } = argv;
   return naming({ module: path }, () => runSession({ ...choice, bytes, guest, engine, listing: argv.listing }));
 }
 

@@ -8,6 +8,7 @@ import { toProtocolSignal } from '../ptrace/signals.js';
 import { FAILED, hexByte, OK, type Stub, toHex, transferReply, UNSUPPORTED } from '../relay/packets.js';
 import type { RunSettings } from '../relay/run-settings.js';
 import { CallBuilder, Refusal } from './calls.js';
+import { hostInfo } from './platform.js';
 import type { Action } from './points.js';
 import { Process, type Reason, type Stop } from './process.js';
 import { numberIn, RegisterSet } from './registers.js';
@@ -93,11 +94,6 @@ export class MachineStub implements Stub {
     }
   }
 
-  private get hostInfo(): string {
-    const { arch, wordSize } = this.registers.processor;
-    return `triple:${toHex(`${arch}-unknown-unknown-elf`)};ptrsize:${wordSize};endian:little;`;
-  }
-
   /** The packets that need no process. */
   private control(name: string, rest: string): string | Promise<string> | undefined {
     switch (name) {
@@ -105,7 +101,7 @@ export class MachineStub implements Stub {
         return [...FEATURES, ...this.settings.run.negotiate(rest)].join(';');
       case 'qHostInfo':
         this.isLldb = true;
-        return `${this.hostInfo}watchpoint_exceptions_received:after;`;
+        return `${hostInfo(this.registers.processor)}watchpoint_exceptions_received:after;`;
       case 'qXfer':
         return rest.startsWith(':features:read:') ? transferReply(rest, this.registers.description) : UNSUPPORTED;
       case '!':
@@ -159,7 +155,7 @@ export class MachineStub implements Stub {
       case 'qfThreadInfo':
         return `m${process.threads.map(({ id }) => hex(id))}`;
       case 'qProcessInfo':
-        return `pid:${hex(this.runs)};${this.hostInfo}`;
+        return `pid:${hex(this.runs)};${hostInfo(this.registers.processor)}`;
       case 'qThreadStopInfo':
         return this.stopInfo(threadOf(rest), process);
       case TRAP_QUERY: {

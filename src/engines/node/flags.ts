@@ -6,7 +6,8 @@ import { InstructionReader, OP } from '../../read/wasm/instructions.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { readSections, SECTION } from '../../read/wasm/sections.js';
 import { writeSized } from '../../wasm/edit-module.js';
-import { layout, V8_MAJOR } from './layout.js';
+import { FEATURE_FLAGS, V8_MAJOR } from '../shared/javascript/features.js';
+import { layout } from './layout.js';
 
 /** Each only picks between kinds of code that V8 runs side by side anyway. */
 const EVERYWHERE = [

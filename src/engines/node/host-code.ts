@@ -6,7 +6,7 @@ import { GUARD_SIZE, registerGuardedImage, sweepImages } from '../../jit/registe
 import { parseMap } from '../../map/parse.js';
 import type { MapStub } from '../../map/types.js';
 import { WasmModule } from '../../read/wasm/module.js';
-import { V8_MAJOR } from './layout.js';
+import { V8_MAJOR } from '../shared/javascript/features.js';
 import { ARCH, frameRows, hasMarker, IN_FRAME, opensFrame } from './processor.js';
 import { builtinsRange, type CodeObject, codeRange } from './v8.js';
 

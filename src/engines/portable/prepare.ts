@@ -31,5 +31,5 @@ export function prepare(
   const options = { ...request.options, resolve: fileResolver(request.search ?? { modulePath: request.modulePath }) };
   const debugInfo = describeModule(module, options);
   const { bytes, layout } = instrument(adapt(module), debugInfo, how);
-  return { module, bytes, image: describe(module, debugInfo, layout, options) };
+  return { module, bytes, image: { ...describe(module, debugInfo, layout, options), name: request.modulePath } };
 }

@@ -56,6 +56,8 @@ export const THREAD_SPACE = 0x80_0000;
 export const MODULE_SPACE = 0x100_0000;
 
 export interface MachineImage {
+  /** Of the module's file. */
+  name?: string;
   module: WasmModule;
   layout: Layout;
   processor: Processor;
