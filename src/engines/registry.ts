@@ -3,7 +3,10 @@ import type { Engine } from './engine.js';
 
 /** Every engine, by its name on the command line. Nothing of an engine is loaded before it is asked for. */
 export const ENGINES: Record<string, Engine> = {
-  node: { launcher: () => import('./node/launch.js'), obstacle: async () => (await import('./node/obstacle.js')).obstacle() },
+  node: {
+    launcher: () => import('./node/launch.js'),
+    obstacle: async () => (await import('./node/obstacle.js')).obstacle(),
+  },
   wasmtime: {
     launcher: () => import('./wasmtime/launch.js'),
     adapters: () => import('./wasmtime/adapter.js'),

@@ -104,7 +104,10 @@ export class CallBuilder {
     const { module, layout } = image;
     const body = bodyAt(image, target) ?? module.body(initialTable(module).get(target) ?? -1);
     const sp = numberIn(thread.register(thread.registers.sp));
-    const [returnAddress, ...pushed] = [...thread.scratch].filter(([at]) => at >= sp && at < thread.place.sp).sort(([a], [b]) => a - b).map(([, bytes]) => bytes);
+    const [returnAddress, ...pushed] = [...thread.scratch]
+      .filter(([at]) => at >= sp && at < thread.place.sp)
+      .sort(([a], [b]) => a - b)
+      .map(([, bytes]) => bytes);
     if (!body || !returnAddress || (target >= image.code && target !== image.code + body.start))
       throw new Refusal('a WebAssembly program cannot be made to jump or to return');
     if (image.processor.arch !== 'i386') throw new Refusal('functions of a 64-bit module cannot be called');
@@ -120,7 +123,11 @@ export class CallBuilder {
     if (pointer && (isDescribed || module.custom('.debug_info'))) this.free = numberIn(pointer);
     this.reserve(RED_ZONE, true);
     const { values, result } = this.lower(signature, pushed);
-    this.before.push([SPACE.store, ARGUMENTS.start, Buffer.concat(values.map((value) => Buffer.concat([value], WORD)))]);
+    this.before.push([
+      SPACE.store,
+      ARGUMENTS.start,
+      Buffer.concat(values.map((value) => Buffer.concat([value], WORD))),
+    ]);
     if (this.free !== undefined) this.before.push([SPACE.store, pointerAt, thread.registers.word(this.free)]);
     const control = Buffer.alloc(CONTROL_END);
     control.writeUInt32LE(numberOf(image, body), CONTROL.callee);
@@ -130,7 +137,10 @@ export class CallBuilder {
     return { body, sp, returnAddress: numberIn(returnAddress), registers, before: this.before, after, control, result };
   }
 
-  private lower({ result: passing, parameters, isVariadic }: Signature, pushed: Buffer[]): { values: Buffer[]; result: Call['result'] } {
+  private lower(
+    { result: passing, parameters, isVariadic }: Signature,
+    pushed: Buffer[],
+  ): { values: Buffer[]; result: Call['result'] } {
     const word = (value: number): Buffer => this.thread.registers.word(value);
     const next = (): Buffer => {
       if (pushed.length === 0) throw new Refusal('the function takes more arguments');
@@ -149,8 +159,13 @@ export class CallBuilder {
       values.push(...(parameter.parts?.map((part) => partValue(bytes, part)) ?? [word(this.copy(bytes))]));
     }
     if (isVariadic) {
-      const padded = (buffer: Buffer, { length }: Buffer): Buffer => Buffer.concat([buffer], Math.ceil(buffer.length / length) * length);
-      values.push(word(this.copy(pushed.reduce((buffer, bytes) => Buffer.concat([padded(buffer, bytes), bytes]), Buffer.alloc(0)))));
+      const padded = (buffer: Buffer, { length }: Buffer): Buffer =>
+        Buffer.concat([buffer], Math.ceil(buffer.length / length) * length);
+      values.push(
+        word(
+          this.copy(pushed.reduce((buffer, bytes) => Buffer.concat([padded(buffer, bytes), bytes]), Buffer.alloc(0))),
+        ),
+      );
     }
     return { values, result };
   }
@@ -158,14 +173,19 @@ export class CallBuilder {
   /** The machine's own addresses mean nothing to the guest. */
   private translated({ type, size, parts }: Passing, bytes: Buffer): Buffer {
     const { image, thread } = this;
-    if (bytes.length < size || (!parts && bytes.length !== size)) throw new Refusal('an object of this class cannot be passed by value');
-    const isPointer = type?.tag === DW_TAG.pointer_type || type?.tag === DW_TAG.reference_type || type?.tag === DW_TAG.rvalue_reference_type;
+    if (bytes.length < size || (!parts && bytes.length !== size))
+      throw new Refusal('an object of this class cannot be passed by value');
+    const isPointer =
+      type?.tag === DW_TAG.pointer_type ||
+      type?.tag === DW_TAG.reference_type ||
+      type?.tag === DW_TAG.rvalue_reference_type;
     if (!isPointer) return bytes;
     if (thread.owns(numberIn(bytes))) throw new Refusal('the argument is not in linear memory, so it has no address');
     const callee = underlying(type.type)?.tag === DW_TAG.subroutine_type && bodyAt(image, numberIn(bytes));
     if (!callee) return bytes;
     const [slot] = [...initialTable(image.module)].find(([, index]) => index === callee.index) ?? [];
-    if (slot === undefined) throw new Refusal(`the program never takes the address of ${image.module.functionName(callee.index)}`);
+    if (slot === undefined)
+      throw new Refusal(`the program never takes the address of ${image.module.functionName(callee.index)}`);
     return thread.registers.word(slot);
   }
 

@@ -21,7 +21,8 @@ interface Watchpoint {
   old?: Buffer;
 }
 
-export const bodyAt = ({ module, code }: MachineImage, address: number): Body | undefined => module.bodyAt(address - code);
+export const bodyAt = ({ module, code }: MachineImage, address: number): Body | undefined =>
+  module.bodyAt(address - code);
 export const numberOf = ({ module }: MachineImage, { index }: Body): number => index - module.importCounts.function + 1;
 
 const wordsOf = ({ address, length }: Pick<Watchpoint, 'address' | 'length'>): number[] => {
@@ -87,7 +88,10 @@ export class Points {
     const entries = inMemory.flatMap((watchpoint) => this.entriesFor(watchpoint));
     // Only its own function writes to a frame's register.
     const owners = watched.flatMap(({ address }) => thread.frameAt(address)?.pc ?? []);
-    const mask = this.markTables(guest, image, [...this.breakpoints, ...owners.flatMap((pc) => this.markersAround(image, pc))]);
+    const mask = this.markTables(guest, image, [
+      ...this.breakpoints,
+      ...owners.flatMap((pc) => this.markersAround(image, pc)),
+    ]);
     const mode = (step ? MODE.steps : 0) | (entries.length > 0 ? MODE.watches : 0);
     const body = range && bodyAt(image, range[0]);
     control.writeBigInt64LE(mode ? -1n : BigInt.asIntN(64, mask), CONTROL.mask);
@@ -133,14 +137,16 @@ export class Points {
 
   /** Writes what has changed since the last time, and gives the mask. */
   private markTables(guest: Guest, image: MachineImage, addresses: number[]): bigint {
-    const [before, wanted] = [this.marked.get(guest) ?? new Set(), new Set<number>()];
+    const [before, wanted] = [this.marked.get(guest) ?? new Set<number>(), new Set<number>()];
     let mask = 0n;
     for (const address of addresses) {
       const body = bodyAt(image, address);
       if (!body) continue;
       const number = numberOf(image, body);
       wanted.add(ARMED.start + (number % ARMED.size));
-      wanted.add(BREAKPOINTS.start + ((number * BREAKPOINTS.stride + address - image.code - body.start) % BREAKPOINTS.size));
+      wanted.add(
+        BREAKPOINTS.start + ((number * BREAKPOINTS.stride + address - image.code - body.start) % BREAKPOINTS.size),
+      );
       mask |= 1n << BigInt(number % 64);
     }
     for (const at of new Set([...before, ...wanted]))

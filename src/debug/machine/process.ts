@@ -128,7 +128,11 @@ export class Process {
     return reason;
   }
 
-  private async reasonOf(thread: Thread, { event, trap, address }: Status, action?: Action): Promise<Reason | undefined> {
+  private async reasonOf(
+    thread: Thread,
+    { event, trap, address }: Status,
+    action?: Action,
+  ): Promise<Reason | undefined> {
     if (event === EVENT.trap) return { kind: 'trap', trap: TRAP_KINDS[trap], address };
     if (event === EVENT.returned) return { kind: 'breakpoint' };
     if (event !== EVENT.marker) return undefined;
@@ -210,7 +214,8 @@ export class Process {
 
   /** Has every thread stop. */
   private async gather(): Promise<void> {
-    const awaited = (): Thread[] => this.threads.filter((each) => each.guest && !each.guest.status && !this.paces.get(each)?.isDeaf);
+    const awaited = (): Thread[] =>
+      this.threads.filter((each) => each.guest && !each.guest.status && !this.paces.get(each)?.isDeaf);
     const hasOthers = awaited().length > 0;
     for (const [{ guest }, pace] of this.paces) {
       if (!guest?.status) guest?.summon();

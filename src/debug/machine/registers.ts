@@ -53,7 +53,8 @@ export class RegisterSet {
 
   get description(): Buffer {
     const { arch } = this.processor;
-    const tag = ({ name, size, type }: Register): string => `<reg name="${name}" bitsize="${8 * size}" type="${type}"/>`;
+    const tag = ({ name, size, type }: Register): string =>
+      `<reg name="${name}" bitsize="${8 * size}" type="${type}"/>`;
     const features = Object.entries(FEATURES[arch]).map(
       ([name, registers]) => `<feature name="org.gnu.gdb.i386.${name}">${registers.map(tag).join('')}</feature>`,
     );
@@ -72,7 +73,8 @@ export function extendedFloat(bytes: Buffer, type: 'f32' | 'f64'): Buffer {
   // It has an explicit leading one, and the range to give a subnormal number one too.
   const significand = biased === 0 ? fraction : fraction | (1n << 52n);
   const shift = 64 - significand.toString(2).length;
-  const exponent = biased === 0x7ff ? 0x7fff : significand === 0n ? 0 : Math.max(biased, 1) - 1023 + 16383 - (shift - 11);
+  const exponent =
+    biased === 0x7ff ? 0x7fff : significand === 0n ? 0 : Math.max(biased, 1) - 1023 + 16383 - (shift - 11);
   const extended = Buffer.alloc(10);
   extended.writeBigUInt64LE(significand << BigInt(shift));
   extended.writeUInt16LE(exponent | (Number(bits >> 63n) << 15), 8);

@@ -34,7 +34,14 @@ export function readFrames(image: MachineImage, records: Buffer, start: number, 
     if (at < 0 || number > module.bodies.length) throw new Error("the program has overwritten redwarf's stack");
     if (number > 0) {
       const address = code + module.bodies[number - 1].start + pc;
-      frames.push({ number, pc: address, registers: whereabouts.slice(0, count), isCalled: false, address: 0, returnAddress: 0 });
+      frames.push({
+        number,
+        pc: address,
+        registers: whereabouts.slice(0, count),
+        isCalled: false,
+        address: 0,
+        returnAddress: 0,
+      });
     } else if (frames.length > 0) frames[frames.length - 1].isCalled = true;
     for (let register = 0; register < count; register++) whereabouts[register] = first + at + WORD * (1 + register);
     // A caller's PC is in its call. That of a function that has stopped is exact.

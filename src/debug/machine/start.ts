@@ -28,7 +28,8 @@ export async function serveMachine(machine: Machine, plan: Plan, kind: 'gdb' | '
   const stub = new MachineStub(machine, { run, nullSize: plan.guestSpace.nullSize });
   const { processor } = machine.images[0];
   const socket = socketIn(plan.scratch, 'machine');
-  if (kind === 'gdb') return { files, socket, close: await listen(socket, new Conditions(stub, new RegisterSet(processor).pc)) };
+  if (kind === 'gdb')
+    return { files, socket, close: await listen(socket, new Conditions(stub, new RegisterSet(processor).pc)) };
 
   const platform = socketIn(plan.scratch, 'platform');
   const stops = [await listen(socket, stub), await listen(platform, new PlatformStub(processor, socket))];

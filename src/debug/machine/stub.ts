@@ -26,7 +26,13 @@ const TRAP_SIGNALS: Record<string, number | undefined> = {
   [OVERFLOW]: SIGNAL.memory,
 };
 /** LLDB's words. */
-const REASONS = { breakpoint: 'breakpoint', step: 'trace', interrupt: 'signal', watch: 'watchpoint', trap: 'exception' };
+const REASONS = {
+  breakpoint: 'breakpoint',
+  step: 'trace',
+  interrupt: 'signal',
+  watch: 'watchpoint',
+  trap: 'exception',
+};
 /** The script's question at a signal. */
 const TRAP_QUERY = 'qredwarf';
 const NOP = 0x90;
@@ -182,7 +188,9 @@ export class MachineStub implements Stub {
   }
 
   private async read(address: number, length: number, selected: Thread): Promise<Buffer> {
-    const code = this.machine.images.find(({ host, code, module }) => address >= host - 1 && address < code + module.code.length);
+    const code = this.machine.images.find(
+      ({ host, code, module }) => address >= host - 1 && address < code + module.code.length,
+    );
     if (code) return Buffer.alloc(length, NOP);
     const { nullSize } = this.settings;
     // A stack that overflows puts its last frames there.
@@ -199,7 +207,8 @@ export class MachineStub implements Stub {
   /** Only a call can move the PC. GDB sets that last, and afterwards puts everything back. */
   private async setRegister(register: number, bytes: Buffer, process: Process, thread: Thread): Promise<string> {
     const { pc, sp } = thread.place;
-    if (register === this.registers.sp && numberIn(bytes) > sp) throw new Refusal('a WebAssembly program cannot be made to return');
+    if (register === this.registers.sp && numberIn(bytes) > sp)
+      throw new Refusal('a WebAssembly program cannot be made to return');
     if (register === this.registers.pc) {
       process.plannedCalls.delete(thread);
       const isCall = numberIn(bytes) !== pc || numberIn(thread.register(this.registers.sp)) !== sp;
@@ -214,7 +223,9 @@ export class MachineStub implements Stub {
     if (type > 2) return UNSUPPORTED;
     if (inserts) {
       const thread = this.holderOf(address, selected);
-      return (type === 2 ? points.insertWatchpoint(address, length, thread) : points.insertBreakpoint(address)) ? OK : FAILED;
+      return (type === 2 ? points.insertWatchpoint(address, length, thread) : points.insertBreakpoint(address))
+        ? OK
+        : FAILED;
     }
     if (type === 2) points.removeWatchpoint(address, length);
     else points.breakpoints.delete(address);
@@ -258,7 +269,9 @@ export class MachineStub implements Stub {
 
   private reportEnd(ending: Ending): string {
     this.forget();
-    return 'code' in ending ? `W${hexByte(ending.code & 0xff)}` : `X${hexByte(toProtocolSignal(constants.signals[ending.signal]))}`;
+    return 'code' in ending
+      ? `W${hexByte(ending.code & 0xff)}`
+      : `X${hexByte(toProtocolSignal(constants.signals[ending.signal]))}`;
   }
 
   /** LLDB hears of every thread's stop at once. */

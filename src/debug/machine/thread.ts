@@ -64,7 +64,8 @@ export class Thread {
     this.frames = readFrames(image, records, this.resultAddress - WORD, calls);
     this.addresses = this.frames.map(({ address }) => address);
     this.changed.clear();
-    const returned = status?.event === EVENT.returned ? calls[this.frames.filter(({ isCalled }) => isCalled).length] : undefined;
+    const returned =
+      status?.event === EVENT.returned ? calls[this.frames.filter(({ isCalled }) => isCalled).length] : undefined;
     // An exception or a trap may have ended others.
     calls.length = this.frames.filter(({ isCalled }) => isCalled).length;
     if (calls.length === 0) this.scratch.clear();
@@ -76,7 +77,8 @@ export class Thread {
     const { pc, sp } = this.place;
     const own = { [registers.pc]: pc, [registers.sp]: sp, [registers.numberOf('bx')]: this.base }[number];
     // GDB knows the frame of its call by a register that it has set.
-    const given = this.changed.get(number) ?? (own === undefined ? this.calls.at(-1)?.registers.get(number) : undefined);
+    const given =
+      this.changed.get(number) ?? (own === undefined ? this.calls.at(-1)?.registers.get(number) : undefined);
     return Buffer.concat([given ?? registers.word(own ?? 0)], registers.all[number].size);
   }
 
@@ -132,7 +134,8 @@ export class Thread {
     const { stacks, wordSize } = this.image.processor;
     const given = (bytes: Buffer): Stretch => ({ bytes, length: bytes.length });
     const global = this.globalAt(address);
-    if (global !== undefined && this.guest?.status) return { space: SPACE.store, at: GLOBALS.start + global, length: WORD - (global % WORD) };
+    if (global !== undefined && this.guest?.status)
+      return { space: SPACE.store, at: GLOBALS.start + global, length: WORD - (global % WORD) };
     if (!this.owns(address)) {
       const end = address < stacks ? Math.min(this.memorySize, stacks) : this.memorySize;
       return address < end ? { space: SPACE.memory, at: address, length: end - address } : undefined;
@@ -140,10 +143,14 @@ export class Thread {
     const frame = this.frameAt(address);
     if (frame) {
       const [register, within] = [Math.floor((address - frame.address) / WORD), (address - frame.address) % WORD];
-      if (register < frame.registers.length) return { space: SPACE.store, at: frame.registers[register] + within, length: WORD - within };
-      return given(Buffer.concat([Buffer.alloc(WORD - wordSize), this.registers.word(frame.returnAddress)]).subarray(within));
+      if (register < frame.registers.length)
+        return { space: SPACE.store, at: frame.registers[register] + within, length: WORD - within };
+      return given(
+        Buffer.concat([Buffer.alloc(WORD - wordSize), this.registers.word(frame.returnAddress)]).subarray(within),
+      );
     }
-    const [start, bytes] = [...this.scratch].findLast(([at, { length }]) => at <= address && address < at + length) ?? [];
+    const [start, bytes] =
+      [...this.scratch].findLast(([at, { length }]) => at <= address && address < at + length) ?? [];
     return given(bytes?.subarray(address - (start as number)) ?? Buffer.alloc(1));
   }
 }

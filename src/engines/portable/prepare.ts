@@ -25,7 +25,9 @@ export function prepare(
 ): Prepared {
   const file = readFileSync(request.modulePath);
   if (isComponent(file) && request.options.module === undefined) {
-    throw new InputError('this engine cannot run a component: use --engine wasmtime, or run one core module with --module');
+    throw new InputError(
+      'this engine cannot run a component: use --engine wasmtime, or run one core module with --module',
+    );
   }
   const module = selectModule(file, request.options.module);
   const options = { ...request.options, resolve: fileResolver(request.search ?? { modulePath: request.modulePath }) };

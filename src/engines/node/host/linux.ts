@@ -52,8 +52,7 @@ export function startStrings(list: 'cmdline' | 'environ'): string[] {
 
 const folderPath = (fd: number): string => `/proc/self/fd/${fd}`;
 
-const seek = (fd: number, offset: bigint, whence: number): bigint =>
-  BigInt(syscall('lseek', fd, offset, whence));
+const seek = (fd: number, offset: bigint, whence: number): bigint => BigInt(syscall('lseek', fd, offset, whence));
 const statusFlags = (fd: number): number => Number(syscall('fcntl', fd, F_GETFL));
 const setStatusFlags = (fd: number, flags: number): unknown => syscall('fcntl', fd, F_SETFL, flags);
 

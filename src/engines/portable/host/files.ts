@@ -34,7 +34,12 @@ function cpuTime(): bigint {
   return microseconds(user + system);
 }
 
-const CLOCKS = [() => microseconds(1000 * (performance.timeOrigin + performance.now())), process.hrtime.bigint, cpuTime, cpuTime];
+const CLOCKS = [
+  () => microseconds(1000 * (performance.timeOrigin + performance.now())),
+  process.hrtime.bigint,
+  cpuTime,
+  cpuTime,
+];
 
 export class PortableSystem implements System {
   private readonly listings = new Map<number, FolderEntry[]>();
@@ -77,13 +82,16 @@ export class PortableSystem implements System {
 
   read(fd: number, buffers: Buffer[], position?: number): number {
     const [flags, , kind] = this.fieldsOf(fd);
-    if (kind !== KIND.stream || position !== undefined || flags & O_WRONLY) return this.transfer(fs.readvSync, fd, buffers, position);
+    if (kind !== KIND.stream || position !== undefined || flags & O_WRONLY)
+      return this.transfer(fs.readvSync, fd, buffers, position);
     const size = buffers.reduce((sum, { length }) => sum + length, 0);
     const attempt = (): Uint8Array | undefined => {
       const { taken, hasEnded, error } = this.hub.input(fd, size, size);
       return error ? fail(error) : taken.length > 0 || hasEnded ? taken : undefined;
     };
-    let bytes = size ? (this.hub.waitFor(attempt, flags & O_NONBLOCK ? this.patience(fd) : Infinity) ?? fail('EAGAIN')) : Buffer.alloc(0);
+    let bytes = size
+      ? (this.hub.waitFor(attempt, flags & O_NONBLOCK ? this.patience(fd) : Infinity) ?? fail('EAGAIN'))
+      : Buffer.alloc(0);
     const { length } = bytes;
     for (const buffer of buffers) {
       buffer.set(bytes.subarray(0, buffer.length));
@@ -109,7 +117,8 @@ export class PortableSystem implements System {
   seek(fd: number, offset: bigint, whence: number): bigint {
     const fields = this.fieldsOf(fd);
     if (fields[FIELD.kind] === KIND.stream) fail('ESPIPE');
-    const position = Number(offset) + (whence === 0 ? 0 : whence === 1 ? fields[FIELD.position] : fs.fstatSync(fd).size);
+    const position =
+      Number(offset) + (whence === 0 ? 0 : whence === 1 ? fields[FIELD.position] : fs.fstatSync(fd).size);
     if (position < 0) fail('EINVAL');
     if (fields[FIELD.kind] === KIND.givenFile && position !== fields[FIELD.position]) fields[FIELD.kind] = KIND.file;
     fields[FIELD.position] = position;
@@ -146,9 +155,11 @@ export class PortableSystem implements System {
 
   /** To the microsecond. */
   setTimes(file: number | Buffer, times: FileTime[]): void {
-    const status = typeof file === 'number' ? fs.fstatSync(file, { bigint: true }) : fs.lstatSync(file, { bigint: true });
+    const status =
+      typeof file === 'number' ? fs.fstatSync(file, { bigint: true }) : fs.lstatSync(file, { bigint: true });
     const [accessed, modified] = times.map((time, at) => {
-      const nanoseconds = time === 'now' ? CLOCKS[0]() : time === 'unchanged' ? [status.atimeNs, status.mtimeNs][at] : time;
+      const nanoseconds =
+        time === 'now' ? CLOCKS[0]() : time === 'unchanged' ? [status.atimeNs, status.mtimeNs][at] : time;
       // Node rounds down.
       return (Number(nanoseconds / 1000n) + 0.5) / 1e6;
     });
@@ -165,7 +176,10 @@ export class PortableSystem implements System {
       const ready = waits.map(({ fd, writes }) => (fd < 0 ? undefined : this.readiness(fd, writes)));
       return ready.some(Boolean) ? ready : undefined;
     };
-    return this.hub.waitFor(attempt, Math.max(milliseconds, ...waits.map(({ fd }) => (fd < 0 ? 0 : this.patience(fd))))) ?? [];
+    return (
+      this.hub.waitFor(attempt, Math.max(milliseconds, ...waits.map(({ fd }) => (fd < 0 ? 0 : this.patience(fd))))) ??
+      []
+    );
   }
 
   private readiness(fd: number, writes: boolean): Readiness | undefined {

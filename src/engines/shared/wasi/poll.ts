@@ -20,7 +20,10 @@ interface Subscription {
 }
 
 const known = (clock: number): number => (clock < CLOCK_COUNT ? clock : fail('EINVAL'));
-const clocksOf = (system: System) => (clock: number): bigint => system.readClock('clock_gettime', known(clock));
+const clocksOf =
+  (system: System) =>
+  (clock: number): bigint =>
+    system.readClock('clock_gettime', known(clock));
 
 function subscribe(bytes: Buffer, descriptors: Descriptors, now: (clock: number) => bigint): Subscription {
   const [type, subject] = [bytes[SUBSCRIPTION.type], bytes.readUInt32LE(SUBSCRIPTION.subject)];
@@ -51,7 +54,8 @@ function wait(system: System, subscriptions: Subscription[]): (Readiness | undef
 export function timeCalls(system: System, memory: GuestMemory, descriptors: Descriptors) {
   const now = clocksOf(system);
   return {
-    clock_res_get: (clock: number, result: number) => memory.setU64(result, system.readClock('clock_getres', known(clock))),
+    clock_res_get: (clock: number, result: number) =>
+      memory.setU64(result, system.readClock('clock_getres', known(clock))),
     clock_time_get: (clock: number, _precision: bigint, result: number) => memory.setU64(result, now(clock)),
     poll_oneoff(list: number, events: number, count: number, result: number) {
       const bytes = memory.bytes(list, (count || fail('EINVAL')) * SUBSCRIPTION.size);

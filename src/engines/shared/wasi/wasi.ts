@@ -32,10 +32,16 @@ export function environmentWith(inherited: string[], added: LaunchRequest['env']
   return [...kept, ...Object.entries(added).map(([name, value]) => asBytes(`${name}=${value}`))];
 }
 
-export function startProcess(system: System, args: string[], environment: string[], dirs: LaunchRequest['dirs']): WasiProcess {
+export function startProcess(
+  system: System,
+  args: string[],
+  environment: string[],
+  dirs: LaunchRequest['dirs'],
+): WasiProcess {
   const descriptors = new Descriptors();
   for (const stream of [0, 1, 2]) descriptors.add(stream);
-  for (const [position, { host }] of dirs.entries()) descriptors.add(system.open(Buffer.from(host), constants.O_RDONLY), position);
+  for (const [position, { host }] of dirs.entries())
+    descriptors.add(system.open(Buffer.from(host), constants.O_RDONLY), position);
   return { args, environment, folderNames: dirs.map(({ guest }) => guest), descriptors: descriptors.table };
 }
 
