@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import json
+import re
 import subprocess
 from collections.abc import Iterator
 from typing import Any, Protocol
 
 STUB_PREFIX = "wasm trap: "
 OUT_OF_BOUNDS = "memory access out of bounds"
+# The server of the imaginary machine answers with the kind, and any address after " at ", in hex.
+TRAP_QUERY = "qredwarf.Trap"
 SIGILL, SIGTRAP, SIGFPE, SIGSEGV = 4, 5, 8, 11
 SIGNALS = {"SIGILL": SIGILL, "SIGTRAP": SIGTRAP, "SIGFPE": SIGFPE, "SIGSEGV": SIGSEGV}
 # On Node, it replaces the opcode of a call to a stub.
@@ -44,6 +47,9 @@ class Stop(Protocol):
 
     def variables(self) -> Iterator[tuple[int, int, int]]:
         """The frame's level, the guest address and the size of each local in linear memory, innermost first."""
+
+    def told_trap(self) -> str | None:
+        """The answer to `TRAP_QUERY`, where a server has one."""
 
     def wasmtime_reader(self) -> str | None:
         """What `trapCommands` in trap-stops.ts has set."""
@@ -89,6 +95,9 @@ def faulting_guest_address(stop: Stop) -> int | None:
 
 
 def kind_and_address(stop: Stop) -> tuple[str | None, int | None]:
+    if re.fullmatch(r"([0-9a-f]{2})+", told := stop.told_trap() or ""):
+        kind, _, at = bytes.fromhex(told).decode().partition(" at 0x")
+        return kind, int(at, 16) if at else None
     if stop.signal == SIGSEGV and stop.fault_address and stop.fault_address - stop.register("sp") in STACK_WINDOW:
         return "the engine's stack is exhausted", None
     trap = wasmtime_trap(stop)

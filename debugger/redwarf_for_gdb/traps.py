@@ -115,6 +115,10 @@ class Stop:
                     if 0 <= address < redwarf_traps.REACH:
                         yield level, address, value.type.sizeof
 
+    def told_trap(self) -> str | None:
+        connection: Any = gdb.selected_inferior().connection
+        return (connection.send_packet(redwarf_traps.TRAP_QUERY) or b"").decode() if is_remote() else None
+
     def wasmtime_reader(self) -> str | None:
         reader = gdb.convenience_variable("_redwarf_trap_reader")
         return None if reader is None else reader.string()

@@ -11,7 +11,7 @@ import redwarf_aborts
 import redwarf_traps
 from redwarf_values.names import MEMORY64
 
-from .memory import Memory, Unavailable, guest_modules
+from .memory import Memory, Unavailable, execute, guest_modules
 
 # `redwarf debug --engine wasmtime` sets it.
 reader: str | None = None
@@ -72,6 +72,11 @@ class Stop:
                     address = value.GetLoadAddress() - Memory(self.target, frame).base
                     if 0 <= address < redwarf_traps.REACH:
                         yield frame.GetFrameID(), address, value.GetByteSize()
+
+    def told_trap(self) -> str | None:
+        command = f"process plugin packet send {redwarf_traps.TRAP_QUERY}"
+        output = execute(self.target.GetDebugger(), command, lldb.SBExecutionContext(self.target)).GetOutput() or ""
+        return output.partition("response: ")[2].strip()
 
     def wasmtime_reader(self) -> str | None:
         return reader

@@ -59,6 +59,7 @@ function previewCommands({ preview, launch, batch, frontEnd }: Plan): string[] {
 /** The commands that make the target. */
 interface Subject {
   commands: string[];
+  env?: Record<string, string>;
   close?: () => void;
 }
 
@@ -76,11 +77,11 @@ function hostSubject(plan: Plan): Subject {
     ...preview,
     ...runCommand(launch.args, preview.length > 0 ? '_redwarf-launch' : 'process launch'),
   ];
-  return { commands };
+  return { commands, env: launch.env };
 }
 
 async function machineSubject(machine: Machine, plan: Plan): Promise<Subject> {
-  const { files, socket, close } = await serveMachine(machine, plan, 'lldb');
+  const { files, socket, env, close } = await serveMachine(machine, plan, 'lldb');
   const address = `unix-connect://${socket}`;
   const commands = [
     // The machine's code has no branches for LLDB to find.
@@ -93,7 +94,7 @@ async function machineSubject(machine: Machine, plan: Plan): Promise<Subject> {
     ...argumentsSetting(plan.args),
     ...(machine.isStarted ? [`process connect --plugin gdb-remote ${address}`] : runCommand([], 'process launch')),
   ];
-  return { commands, close };
+  return { commands, env, close };
 }
 
 export async function lldbInvocation(plan: Plan): Promise<Invocation> {
@@ -114,10 +115,10 @@ export async function lldbInvocation(plan: Plan): Promise<Invocation> {
   const streams = plan.batch === undefined || launch.machine ? undefined : batchStreams(plan.scratch);
   const setup = scratchFile(plan, 'setup.lldb', [...commands, ...(streams?.commands ?? [])]);
   const source = `command source --silent-run true ${lldbWord(setup)}`;
-  if (frontEnd) return overChannel({ args: [], env: launch.env, close: subject.close }, [source]);
+  if (frontEnd) return overChannel({ args: [], env: subject.env, close: subject.close }, [source]);
   return {
     args: ['--source-quietly', '-o', source, ...batchArguments(plan)],
-    env: launch.env,
+    env: subject.env,
     output: streams?.output,
     close: streams?.close ?? subject.close,
   };

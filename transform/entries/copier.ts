@@ -79,8 +79,8 @@ export class Copier {
     const hasResult = tag === DW_TAG.subprogram && typeSlot >= 0;
     if (hasResult && job.addressing.isForLldb) {
       const facts = this.typeFacts(view, offset);
-      if (!(job.addressing.flat && facts.isPointer) && misreadsResult(facts, job.map.abiResults))
-        type = VARIANT.concealed;
+      const isServed = job.addressing.flat && (facts.isPointer || (facts.aggregate && job.map.arch === 'i386'));
+      if (!isServed && misreadsResult(facts, job.map.abiResults)) type = VARIANT.concealed;
     }
     info.uleb(plan.codeIn(output.abbreviations, hasChildren, added));
     for (let i = 0; i < steps.length; i += 3) {

@@ -9,6 +9,7 @@ import { InstanceLines } from '../lines.js';
 import type { Activation } from '../machine/code-layout.js';
 import type { Instance } from '../machine/instance.js';
 import { Values } from '../machine/values.js';
+import { isReturnedInMemory } from '../pointers/flat.js';
 import { SourceFunction } from '../source/function.js';
 import { linkageName } from '../source/names.js';
 import { isWideNumber, type ResultPlace, resultPlace, wasReshaped } from '../source/results.js';
@@ -92,12 +93,16 @@ export class FunctionWriter {
     const { place } =
       unlessDamaged(() => ({ place: resultPlace(subprogram, source.signature, map.abiResults) })) ?? UNKNOWN;
     const added = [...unit.code(base, ranges, entry), FRAME_BASE];
-    if (!unlessDamaged(() => source.signature && this.isCallable(subprogram, place))) added.push(NO_CALL);
+    const isCallable = unlessDamaged(() => source.signature && this.isCallable(subprogram, place));
+    if (!isCallable) added.push(NO_CALL);
     if (source.hasCallSites) added.push(attribute.flag(DW_AT.call_all_calls));
     const hasLinkage = subprogram.has(DW_AT.linkage_name) || subprogram.has(DW_AT.MIPS_linkage_name);
     const linkage = hasLinkage && linkageName(subprogram);
     if (linkage) added.push(attribute.string(DW_AT.linkage_name, linkage));
-    const type = addressing.isForLldb && place === 'unknown' ? VARIANT.concealed : VARIANT.plain;
+    const type =
+      addressing.isForLldb && (place === 'unknown' || (addressing.flat && !isCallable))
+        ? VARIANT.concealed
+        : VARIANT.plain;
     copier.write(unit.view(subprogram.unit), subprogram.offset, true, added, type);
     unlessDamaged(() => this.returns?.describe(frame, subprogram, place));
   }
@@ -119,6 +124,8 @@ export class FunctionWriter {
     const { addressing, map } = this.writers.unit.job;
     if (!addressing.forbidsCalls || place === 'unknown' || wasReshaped(subprogram)) return false;
     const { type } = subprogram;
-    return !place || factsOf(type).result === place || (map.arch === 'x86_64' && !isWideNumber(type));
+    if (!place || factsOf(type).result === place) return true;
+    if (addressing.flat) return map.arch === 'i386' && (place === 'empty' || isReturnedInMemory(type));
+    return map.arch === 'x86_64' && !isWideNumber(type);
   }
 }

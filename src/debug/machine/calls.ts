@@ -1,6 +1,6 @@
 // Between the debugger's calling convention, which is i386's, and Wasm's: results, and the calls that GDB makes.
-import { checkedSignature, isReturnedInMemory } from '../../../transform/pointers/flat.js';
-import type { Part, Passing, Signature } from '../../../transform/source/c-abi.js';
+import { isReturnedInMemory } from '../../../transform/pointers/flat.js';
+import { lower, type Part, type Passing, type Signature, signatureOf } from '../../../transform/source/c-abi.js';
 import { underlying } from '../../../transform/source/types.js';
 import type { MachineImage } from '../../engines/shared/machine/machine.js';
 import { ARGUMENTS, CONTROL, CONTROL_END, COUNT_BITS, GLOBALS, WORD } from '../../engines/shared/machine/store.js';
@@ -9,7 +9,7 @@ import { DW_TAG } from '../../read/dwarf/constants.js';
 import { unlessDamaged } from '../../read/errors.js';
 import type { Body } from '../../read/wasm/module.js';
 import { initialTable } from '../../read/wasm/table.js';
-import { VALUE_SIZE, type ValueType } from '../../read/wasm/types.js';
+import { type FunctionType, VALUE_SIZE, type ValueType } from '../../read/wasm/types.js';
 import type { Guest, Status } from './guest.js';
 import { bodyAt, numberOf } from './points.js';
 import { extendedFloat, numberIn } from './registers.js';
@@ -36,9 +36,12 @@ const RED_ZONE = 256;
 const STACK_ALIGNMENT = 16;
 const POINTER = 4;
 
+/** Only if its Wasm type shows that it still follows the C ABI. */
 function signatureFor({ program, module }: MachineImage, { index }: Body): Signature | undefined {
   const subprogram = program.describeFunction(index)?.subprogram;
-  return subprogram && unlessDamaged(() => checkedSignature(subprogram, module.signature(index)));
+  const signature = subprogram && unlessDamaged(() => signatureOf(subprogram));
+  const text = ({ params, results }: FunctionType): string => `${params};${results}`;
+  return signature && text(lower(signature, 'i32')) === text(module.signature(index)) ? signature : undefined;
 }
 
 /** Puts the last result where the debugger will look, and ends a call of its own. */
@@ -55,8 +58,7 @@ export async function resultRegisters(thread: Thread, { result, returner }: Stat
   const [type] = image.module.signature(body.index).results;
   if (type === 'i64') set('dx', result.subarray(POINTER));
   if (type === 'f32' || type === 'f64') set('st0', extendedFloat(result, type));
-  const passing = signatureFor(image, body)?.result;
-  if (passing?.parts && isReturnedInMemory(passing)) {
+  if (type && unlessDamaged(() => isReturnedInMemory(image.program.describeFunction(body.index)?.subprogram?.type))) {
     scratch.set(thread.resultAddress, result);
     set('ax', registers.word(thread.resultAddress));
   }
@@ -148,7 +150,7 @@ export class CallBuilder {
     };
     const values: Buffer[] = [];
     let result: Call['result'];
-    if (isReturnedInMemory(passing)) result = { wanted: numberIn(next()), size: passing.size };
+    if (isReturnedInMemory(passing.type)) result = { wanted: numberIn(next()), size: passing.size };
     if (!passing.parts) {
       const given = this.reserve(passing.size);
       values.push(word(given));

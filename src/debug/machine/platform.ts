@@ -7,14 +7,11 @@ export const hostInfo = ({ arch, wordSize }: Processor): string =>
 
 /** LLDB ends its connection with each run, and asks its platform where the next one goes (LLDB's `lldbplatformpackets.md`). */
 export class PlatformStub implements Stub {
-  constructor(
-    private readonly processor: Processor,
-    private readonly socket: string,
-  ) {}
+  constructor(private readonly processor: Processor) {}
 
   request(packet: string): string {
     if (packet === 'qHostInfo') return hostInfo(this.processor);
-    if (packet.startsWith('qLaunchGDBServer')) return `pid:0;port:0;socket_name:${toHex(this.socket)};`;
+    if (packet.startsWith('qLaunchGDBServer')) return 'pid:0;port:0;';
     return packet.startsWith('qKillSpawnedProcess') ? OK : UNSUPPORTED;
   }
 

@@ -1,6 +1,6 @@
 // How each debugger gets the imaginary machine: its images, and the socket of its server.
-import { writeFileSync } from 'node:fs';
-import { join, parse } from 'node:path';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join, parse } from 'node:path';
 import type { Machine } from '../../engines/shared/machine/machine.js';
 import { socketIn } from '../../system/socket-path.js';
 import type { Plan } from '../plan.js';
@@ -15,6 +15,8 @@ export interface ServedMachine {
   /** An ELF file for each module. */
   files: string[];
   socket: string;
+  /** For the debugger. */
+  env?: Record<string, string>;
   close(): void;
 }
 
@@ -32,6 +34,9 @@ export async function serveMachine(machine: Machine, plan: Plan, kind: 'gdb' | '
     return { files, socket, close: await listen(socket, new Conditions(stub, new RegisterSet(processor).pc)) };
 
   const platform = socketIn(plan.scratch, 'platform');
-  const stops = [await listen(socket, stub), await listen(platform, new PlatformStub(processor, socket))];
-  return { files, socket: machine.isStarted ? socket : platform, close: () => stops.map((stop) => stop()) };
+  // LLDB would put a host's name before the path of a Unix socket. So the path is given as a scheme, and has a URL's end.
+  const [env, path] = [{ LLDB_PLATFORM_REMOTE_GDB_SERVER_SCHEME: `unix-connect://${socket}` }, `${socket}://[]`];
+  mkdirSync(dirname(path));
+  const stops = [await listen(path, stub), await listen(platform, new PlatformStub(processor))];
+  return { files, socket: machine.isStarted ? path : platform, env, close: () => stops.map((stop) => stop()) };
 }

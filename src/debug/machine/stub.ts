@@ -31,7 +31,7 @@ const REASONS = {
   step: 'trace',
   interrupt: 'signal',
   watch: 'watchpoint',
-  trap: 'exception',
+  trap: 'signal',
 };
 /** The script's question at a signal. */
 const TRAP_QUERY = 'qredwarf';
@@ -84,7 +84,7 @@ export class MachineStub implements Stub {
   async request(packet: string): Promise<string> {
     const [name] = /^qThreadStopInfo|^[qQv][A-Za-z]+\??|^./s.exec(packet) ?? [''];
     const rest = packet.slice(name.length);
-    if (name === '?' && this.machine.isStarted && this.runs === 0) return this.run('vRun;');
+    if (/^(\?|qProcessInfo)$/.test(name) && this.machine.isStarted && this.runs === 0) await this.run('vRun;');
     const { process } = this;
     if (process && !process.threads.includes(this.selected as Thread)) [this.selected] = process.threads;
     try {
@@ -119,6 +119,8 @@ export class MachineStub implements Stub {
       case 'qAttached':
         return '0';
       case 'qfThreadInfo':
+        // LLDB takes an empty list for one thread.
+        return this.isLldb ? FAILED : 'l';
       case 'qsThreadInfo':
         return 'l';
       case 'vCont?':
@@ -290,7 +292,6 @@ export class MachineStub implements Stub {
     if (reason?.kind === 'watch') fields.unshift(`watch:${hex(reason.address)}`);
     if (reason?.kind === 'breakpoint' && !this.isLldb) fields.unshift('swbreak:');
     if (reason && this.isLldb) fields.push(`reason:${REASONS[reason.kind]}`);
-    if (reason?.kind === 'trap' && this.isLldb) fields.push(`description:${toHex(`Wasm trap: ${trapText(reason)}`)}`);
     return `T${hexByte(signal)}${fields.join(';')};thread:${hex(thread.id)};`;
   }
 

@@ -1,0 +1,1 @@
+export * from '../shared/javascript/narrow-table.js';

@@ -1,0 +1,1 @@
+export * from '../../shared/wasi/memory.js';
