@@ -34,8 +34,8 @@ export class ModuleImages implements OpenModule {
   private readonly instance: ParsedMap;
   private readonly translator: Translator;
 
-  constructor(module: Uint8Array, instance: InstanceMap, options: TransformOptions) {
-    this.instance = parseMap({ ...instance, functions: [], stubs: [] });
+  constructor(module: Uint8Array, instance: InstanceMap, options: TransformOptions, sessionId?: string) {
+    this.instance = { ...parseMap({ ...instance, functions: [], stubs: [] }), sessionId };
     const core = selectModule(module, options.module ?? this.instance.moduleIndex);
     verifyMap(this.instance, core);
     this.translator = new Translator(core, options);

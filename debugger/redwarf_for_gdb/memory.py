@@ -10,7 +10,7 @@ from typing import Any, Optional
 import gdb
 from redwarf_values import model
 from redwarf_values.containers import Address, decoder_named
-from redwarf_values.names import MEMORY, MEMORY64
+from redwarf_values.names import FUNCTIONS_IMAGE, MEMORY, MEMORY64, MODULE_IMAGE
 
 from .kinds import STRUCT, Type, is_rebased_copy
 
@@ -23,6 +23,16 @@ MAX_COMPARED = 4096
 def memory_symbol(objfile: Optional[gdb.Objfile]) -> Any:
     """Only a guest has one."""
     return objfile and objfile.lookup_global_symbol(MEMORY)
+
+
+@functools.cache
+def module_image(objfile: gdb.Objfile) -> gdb.Objfile:
+    """The one with the module's table and globals, which a JIT keeps apart from its functions."""
+    for symbol in memory_symbol(objfile).symtab.static_block():
+        if FUNCTIONS_IMAGE in symbol.name:
+            found = gdb.lookup_static_symbol(symbol.name.replace(FUNCTIONS_IMAGE, MODULE_IMAGE))
+            return found.symtab.objfile if found else objfile
+    return objfile
 
 
 @functools.cache
@@ -84,14 +94,15 @@ class Memory(model.Memory):
         return [Type(it.type) for it in symbols if it.type and it.type.code == STRUCT]
 
     def rust_vtables(self) -> list[tuple[str, int]]:
-        if self.objfile not in vtables:
+        image = module_image(self.objfile)
+        if image not in vtables:
             listed = gdb.execute("with language rust -- info variables -q -n ::{vtable}$", to_string=True)
             names = {f"{name}::{{vtable}}" for name in re.findall(r"(<.*?>)::\{vtable", listed)}
             found = (symbol for name in names for symbol in gdb.lookup_static_symbols(name))
-            symbols = (symbol for symbol in found if symbol.symtab.objfile == self.objfile)
+            symbols = (symbol for symbol in found if symbol.symtab.objfile == image)
             places = ((symbol.name, symbol.value(gdb.selected_frame()).address) for symbol in symbols)
-            vtables[self.objfile] = [(name, int(at) - self.base) for name, at in places if at is not None]
-        return vtables[self.objfile]
+            vtables[image] = [(name, int(at) - self.base) for name, at in places if at is not None]
+        return vtables[image]
 
     def demangled(self, symbol: str) -> str:
         if not re.fullmatch(r"_[ZR][\w$.]+", symbol):

@@ -11,7 +11,7 @@ from redwarf_values.names import ENUMERATOR_PREFIX, TABLE
 from redwarf_values.rust_wrappers import trait_object
 
 from .kinds import POINTER, REFERENCES, boxed_scalar
-from .memory import FAILURES, Memory, memory_symbol, native_type, native_value
+from .memory import FAILURES, Memory, memory_symbol, module_image, native_type, native_value
 from .shapes import Shown
 
 CHARACTERS = ("char", "signed char", "unsigned char")
@@ -20,7 +20,7 @@ CHARACTERS = ("char", "signed char", "unsigned char")
 @functools.cache
 def function_names(objfile: gdb.Objfile) -> dict[int, str]:
     """By table index. The enumeration is in the same unit as the memory."""
-    unit = memory_symbol(objfile).symtab
+    unit = memory_symbol(module_image(objfile)).symtab
     symbols = (symbol for block in (unit.static_block(), unit.global_block()) for symbol in block)
     table = next((symbol.type for symbol in symbols if symbol.name == TABLE), None)
     return {field.enumval: field.name.replace(ENUMERATOR_PREFIX, "", 1) for field in table.fields()} if table else {}

@@ -10,7 +10,7 @@ import lldb
 from redwarf_values import model
 from redwarf_values.containers import Address
 from redwarf_values.model import Unavailable
-from redwarf_values.names import MEMORY, MEMORY64, TYPE_PREFIX
+from redwarf_values.names import FUNCTIONS_IMAGE, MEMORY, MEMORY64, MODULE_IMAGE, SESSION, TYPE_PREFIX
 
 from .values import Type, bytes_of, made_from, pointer_to
 
@@ -42,6 +42,21 @@ def guest_modules(target: lldb.SBTarget) -> list[lldb.SBModule]:
         return [module for module in target.modules if module.FindGlobalVariables(target, SYMBOL, 1).GetSize()]
 
     return facts.remember(target, "guests", search)
+
+
+def session_images(target: lldb.SBTarget, module: lldb.SBModule) -> list[lldb.SBModule]:
+    """The images of the same JIT session, or only this one. The first has the module's table, types and globals."""
+
+    def label(image: lldb.SBModule) -> str:
+        return "".join(member.GetName() for member in image.FindFirstType(SESSION).GetEnumMembers())
+
+    def search() -> list[lldb.SBModule]:
+        own = label(module)
+        wanted = own.replace(FUNCTIONS_IMAGE, MODULE_IMAGE), own.replace(MODULE_IMAGE, FUNCTIONS_IMAGE)
+        labelled = [(label(image), image) for image in guest_modules(target)] if own else []
+        return [image for name in wanted for found, image in labelled if found == name] or [module]
+
+    return facts.remember(target, ("session", str(module)), search)
 
 
 def is_guest_frame(frame: lldb.SBFrame) -> bool:
@@ -80,6 +95,10 @@ class Memory(model.Memory):
         return Memory(value.GetTarget(), value.GetFrame(), value.GetType().GetModule())
 
     @property
+    def images(self) -> list[lldb.SBModule]:
+        return session_images(self.target, self.module)
+
+    @property
     def base(self) -> int:
         key = "base", str(self.module), self.frame.GetThread().GetThreadID(), self.frame.GetFrameID()
         return facts.remember(self.target, key, self.find_base)
@@ -91,7 +110,7 @@ class Memory(model.Memory):
         # Given a name, the command ignores `--shlib`, and lists each guest's variable in turn.
         guests = guest_modules(self.target)
         owners = [guest for guest in guests for _ in guest.FindGlobalVariables(self.target, SYMBOL, 2**16)]
-        lines = [line for line in self.list_variables(SYMBOL).splitlines() if f"{SYMBOL} = " in line]
+        lines = [line for line in self.list_variables(self.module, SYMBOL).splitlines() if f"{SYMBOL} = " in line]
         found = len(lines) == len(owners) and re.match(r"(0x[0-9a-f]+): ", lines[owners.index(self.module)])
         if not found:
             raise Unavailable("this frame does not tell where linear memory is")
@@ -111,9 +130,9 @@ class Memory(model.Memory):
 
         return facts.remember(self.target, ("size", self.base), measure)
 
-    def list_variables(self, which: str) -> str:
+    def list_variables(self, module: lldb.SBModule, which: str) -> str:
         """Only this command evaluates one module's variables in a frame of our choice."""
-        command = f"target variable --location --shlib {quoted(self.module.GetFileSpec().fullpath)} {which}"
+        command = f"target variable --location --shlib {quoted(module.GetFileSpec().fullpath)} {which}"
         debugger, context = self.target.GetDebugger(), lldb.SBExecutionContext(self.frame)
         was_shown = debugger.GetSetting(SHOW_ARTIFICIAL).GetBooleanValue()
         execute(debugger, f"settings set {SHOW_ARTIFICIAL} true", context)
@@ -137,11 +156,11 @@ class Memory(model.Memory):
     def types_named(self, name: str) -> list[model.Type]:
         """LLDB 19 does not find the templates inside libc++ by their whole names."""
         name = re.sub(r"^std::__\w+::(?=__)", "", name.replace(TYPE_PREFIX, ""))
-        return [Type(found) for found in self.module.FindTypes(name)]
+        return [Type(found) for found in self.images[0].FindTypes(name)]
 
     def rust_vtables(self) -> list[tuple[str, int]]:
         def search() -> list[tuple[str, int]]:
-            listed = self.list_variables("--regex --depth 0 '::[{]vtable[}]$'")
+            listed = self.list_variables(self.images[0], "--regex --depth 0 '::[{]vtable[}]$'")
             found = re.findall(r"^(0x[0-9a-f]+): .*\) (<.*>::\{vtable\}) =", listed, re.MULTILINE)
             return [(name, int(address, 16) - self.base) for address, name in found]
 

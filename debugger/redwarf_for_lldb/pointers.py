@@ -62,7 +62,7 @@ def target_of(value):
 
 def function_table(memory):
     def read():
-        members = memory.module.FindFirstType(TABLE).GetEnumMembers()
+        members = memory.images[0].FindFirstType(TABLE).GetEnumMembers()
         return {member.GetValueAsUnsigned(): member.GetName().replace(ENUMERATOR_PREFIX, "", 1) for member in members}
 
     return facts.remember(memory.target, ("table", str(memory.module)), read)
@@ -73,7 +73,7 @@ def function_summary(value):
     symbol = function_table(memory).get(number_in(value))
     if symbol is None:
         return ""
-    matches = list(memory.module.FindFunctions(symbol, lldb.eFunctionNameTypeFull))
+    matches = [match for image in memory.images for match in image.FindFunctions(symbol, lldb.eFunctionNameTypeFull)]
     line = matches[0].GetFunction().GetStartAddress().GetLineEntry() if len(matches) == 1 else None
     place = f" at {line.GetFileSpec().GetFilename()}:{line.GetLine()}" if line else ""
     return f"(wasm`{memory.demangled(symbol)}{place})"

@@ -67,6 +67,8 @@ export interface ParsedStub extends NativeCode {
 }
 
 export interface ParsedMap {
+  /** Set by a JIT's session, whose images all have the same. */
+  sessionId?: string;
   arch: Target;
   codeSha256: string | undefined;
   moduleIndex: number | undefined;

@@ -12,7 +12,7 @@ for (const [name, bytes] of Object.entries(MODULES)) {
   writeFileSync(join(folder, `${name}.wasm`), bytes);
   writeFileSync(join(folder, `${name}.memory`), new Uint8Array(memory.buffer));
 }
-for (const name of ['bump', 'other', 'rival'])
+for (const name of ['bump', 'other', 'rival', 'apply'])
   writeFileSync(join(folder, `${name}.json`), JSON.stringify({ functions: [entryFor(name, '%p')] }));
 writeFileSync(join(folder, 'bodiless.json'), JSON.stringify({ functions: [{ ...entryFor('bump', '%p'), index: 99 }] }));
 
@@ -77,6 +77,11 @@ describe('debuggers', () => {
     const commands = ['b bump if tally.self == &tally', 'run', 'p (long)&tally', 'watch tally.total', 'c'];
     const shown = underRedwarf(commands, command());
     expect([printed(shown), shown]).toEqual(['1024', expect.stringContaining('Old value = 100\nNew value = 101')]);
+  });
+
+  test.each(['gdb', 'lldb'])("%s names a function pointer by the table in its module's image", (name) => {
+    const shown = underRedwarf(['b apply', 'run', 'p hook'], host('hooks'), `--debugger=${name}`);
+    expect(shown).toMatch(/^(\$1 = )?\(int \(\*\)\(int\)\) 0x0*1 .*\btwice\b/m);
   });
 
   test("redwarf debug reads no global from another module's memory", () => {

@@ -6,15 +6,19 @@ import { compileWasm } from '../support/index.js';
 const build = (...names) =>
   readFileSync(
     compileWasm(
-      names.map((name) => `embed/${name}.c`),
+      names.map((name) => `${name}.c`),
       { opt: 'O1', linkFlags: ['-nostdlib', '-Wl,--no-entry,--export-all'] },
     ),
   );
 
-export const MODULES = { tally: build('tally', 'other'), rival: build('rival') };
+export const MODULES = {
+  tally: build('embed/tally', 'embed/other'),
+  rival: build('embed/rival'),
+  hooks: build('serve/hooks'),
+};
 
 export function entryFor(name, address) {
-  const module = new WasmModule(name === 'rival' ? MODULES.rival : MODULES.tally);
+  const module = new WasmModule({ rival: MODULES.rival, apply: MODULES.hooks }[name] ?? MODULES.tally);
   const body = module.bodies.find(({ index }) => module.functionName(index) === name);
   return {
     index: body.index,

@@ -88,5 +88,7 @@ export function writeRuntimeUnit(
   if (withMemory) writeMemory(unit, translation.statics);
   writeEnumeration(unit, NAMES.table, names);
   writeEnumeration(unit, NAMES.abiResults, results);
+  const role = withModuleFacts ? NAMES.moduleImage : NAMES.functionsImage;
+  if (map.sessionId) writeEnumeration(unit, NAMES.session, [[role + map.sessionId, 0]]);
   writer.finish();
 }

@@ -16,6 +16,13 @@ export const NAMES = {
   memory64: '__wasm64',
   /** An enumeration of the function table's initial entries. */
   table: '__wasm_table',
+  /**
+   * In a JIT's images, an enumeration whose one enumerator is one of these prefixes and the session's id. Only the
+   * module's image has the table, and all types and globals.
+   */
+  session: '__wasm_session',
+  moduleImage: 'module of ',
+  functionsImage: 'functions of ',
   /** An enumeration of the result types that lie where the native convention has them. */
   abiResults: '__wasm_abi_results',
   /** Keeps the enumerators of those two from hiding the program's own names. */

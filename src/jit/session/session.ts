@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { isMainThread } from 'node:worker_threads';
 import { type InstanceMap, ModuleImages, type OpenOptions } from '../../../transform/open-module.js';
 import { mergeReports, type Report } from '../../../transform/report.js';
@@ -52,7 +53,7 @@ export class JitSession implements Disposable {
   constructor(module: Uint8Array, instance: InstanceMap, options: JitSessionOptions = {}) {
     this.#options = { ...options, shared: options.shared ?? !isMainThread };
     this.#host = options.host ?? thisProcess;
-    this.#module = new ModuleImages(module, instance, { ...options, sharedNames: () => this.#sharing() });
+    this.#module = new ModuleImages(module, instance, { ...options, sharedNames: () => this.#sharing() }, randomUUID());
     this.#names = this.#module.globalNames;
     this.#sharedNames = this.#findSharedNames();
     const { elf, report } = this.#module.transformGlobals();
