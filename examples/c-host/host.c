@@ -1,13 +1,11 @@
 // host MODULE N: compiles the module's function, shows it to debuggers through redwarf, and calls it with N.
-#define _GNU_SOURCE
+#define REDWARF_IMPLEMENTATION
+#include <redwarf.h>
+
 #include "compiler.h"
 #include <err.h>
-#include <fcntl.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 static void write_map(FILE *map, const struct function *f) {
   fprintf(map, "{\"version\": 1, \"arch\": \"x86_64\",\n");
@@ -43,58 +41,21 @@ static char *read_all(FILE *file, size_t *size) {
   return bytes;
 }
 
-// redwarf reads the whole map before it writes anything, so one thread can serve both pipes.
-static char *transform(char *module_path, const struct function *function, size_t *size) {
-  char *args[] = {"redwarf", "transform", module_path, "--map", "-", "-o", "-", NULL};
-  int map[2], image[2], status;
-  if (pipe2(map, O_CLOEXEC) || pipe2(image, O_CLOEXEC)) err(1, "pipe");
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, map[0], STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, image[1], STDOUT_FILENO);
-  pid_t child;
-  if (posix_spawnp(&child, args[0], &actions, NULL, args, environ)) errx(1, "redwarf is not on PATH");
-  close(map[0]), close(image[1]);
-
-  FILE *to_child = fdopen(map[1], "w");
-  write_map(to_child, function);
-  fclose(to_child);
-  char *elf = read_all(fdopen(image[0], "r"), size);
-  if (waitpid(child, &status, 0) < 0 || status != 0) errx(1, "redwarf failed");
-  return elf;
-}
-
-// GDB's JIT interface, which LLDB has too. Debuggers find these two symbols by name, and stop in the function.
-struct jit_entry {
-  struct jit_entry *next, *previous;
-  const char *image;
-  size_t size;
-};
-struct {
-  uint32_t version, action;
-  struct jit_entry *relevant, *first;
-} __jit_debug_descriptor = {.version = 1};
-
-__attribute__((noinline)) void __jit_debug_register_code(void) { __asm__ volatile("" ::: "memory"); }
-
-static void register_image(struct jit_entry *entry) {
-  entry->next = __jit_debug_descriptor.first;
-  if (entry->next) entry->next->previous = entry;
-  __jit_debug_descriptor.first = __jit_debug_descriptor.relevant = entry;
-  __jit_debug_descriptor.action = 1; // Register; 2 is unregister.
-  __jit_debug_register_code();
-}
-
 int main(int argc, char **argv) {
   if (argc != 3) errx(2, "give a module and a number");
   FILE *module = fopen(argv[1], "rb");
   if (!module) err(1, "%s", argv[1]);
-  size_t size;
+  size_t size, map_size;
+  char *wasm = read_all(module, &size), *map;
   static struct function function;
-  compile((uint8_t *)read_all(module, &size), &function);
+  compile((uint8_t *)wasm, &function);
 
-  static struct jit_entry entry;
-  entry.image = transform(argv[1], &function, &entry.size);
-  register_image(&entry);
+  if (redwarf_enabled()) {
+    FILE *text = open_memstream(&map, &map_size);
+    write_map(text, &function);
+    fclose(text);
+    redwarf_open(wasm, size, argv[1], map);
+    free(map);
+  }
   printf("%d\n", ((int (*)(int))function.code)(atoi(argv[2])));
 }

@@ -10,20 +10,30 @@ import { cliPath, gdb, lldb, output, redwarf, root, tempFolder, tool } from '../
 const GUIDE = 'docs/compilers.md';
 const HOST = ['./host', 'guest.wasm', '4'];
 
-/** Stands for `redwarf`. It saves the map, and passes it on without the keys that a step has not reached. */
+/** Stands for `redwarf serve`. It saves the map, and passes it on without the keys that a step has not reached. */
 const FILTER = `#!${process.execPath}
-  const { readFileSync, writeFileSync } = require('node:fs');
-  const map = readFileSync(0, 'utf8');
-  writeFileSync('map.json', map);
-  const input = JSON.stringify(JSON.parse(map), (key, value) => (process.env.LATER.includes('<' + key + '>') ? undefined : value));
+  async function* filtered() {
+    const { readMessages } = await import(${JSON.stringify(join(root, 'dist/src/jit/serve/messages.js'))});
+    for await (const { verb, number, parts } of readMessages(process.stdin)) {
+      if (verb === 'open') {
+        require('node:fs').writeFileSync('map.json', parts[1]);
+        const kept = (key, value) => (process.env.LATER.includes('<' + key + '>') ? undefined : value);
+        parts[1] = Buffer.from(JSON.stringify(JSON.parse(parts[1]), kept));
+      }
+      yield* [[verb, number, ...parts.map(({ length }) => length)].join(' ') + '\\n', ...parts];
+    }
+  }
   const args = [${JSON.stringify(cliPath)}, ...process.argv.slice(2)];
-  require('node:child_process').execFileSync(process.execPath, args, { input, stdio: ['pipe', 1, 2] });`;
+  const { stdin } = require('node:child_process').spawn(process.execPath, args, { stdio: ['pipe', 1, 2] });
+  require('node:stream/promises').pipeline(filtered(), stdin);`;
 
-const cwd = tempFolder();
-cpSync(join(root, 'examples/c-host'), cwd, { recursive: true });
+const checkout = tempFolder();
+for (const folder of ['examples/c-host', 'include'])
+  cpSync(join(root, folder), join(checkout, folder), { recursive: true });
+const cwd = join(checkout, 'examples/c-host');
 writeFileSync(join(cwd, 'redwarf'), FILTER, { mode: 0o755 });
 symlinkSync(tool('clang'), join(cwd, 'clang'));
-const options = (LATER = '') => ({ cwd, env: { LATER, PATH: cwd + delimiter + process.env.PATH } });
+const options = (LATER = '') => ({ cwd, env: { LATER, REDWARF_SERVE: '1', PATH: cwd + delimiter + process.env.PATH } });
 const printed = output('sh', ['-ec', codeBlocks(GUIDE, 'sh')[0]], options());
 
 test('the example runs, and its map has no mistakes', () => {

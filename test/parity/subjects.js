@@ -1,11 +1,20 @@
 // The ways to run a module under a debugger. Each gives a function of debugger commands and an environment.
 import { delimiter, dirname } from 'node:path';
-import { commandFile, redwarf, tool } from '../support/index.js';
+import { clifwasm, linked } from '../cranelift/example.js';
+import { commandFile, redwarf, tempFolder, tool } from '../support/index.js';
 import { launchOn } from '../support/launch.js';
 import { stockDebugger } from './ask.js';
 
 /** GDB is slow where a line has a thousand copies, and on qemu-user it single-steps to a watched change. */
 const timeout = 900_000;
+
+const underRedwarf =
+  (command, { debugger: { binary }, debugArgs }) =>
+  (commands, env) =>
+    redwarf(['debug', '--debugger', binary, ...debugArgs, '--batch', commandFile(commands), '--', ...command], {
+      env,
+      timeout,
+    });
 
 const SUBJECTS = {
   /** What users run. */
@@ -39,6 +48,10 @@ const SUBJECTS = {
     const flags = ['-D', 'debug-info', '-O', 'opt-level=0', '-C', 'cache=n'];
     return stockDebugger(choice, [tool('wasmtime'), 'run', ...flags, modulePath]);
   },
+
+  /** The compiler in `examples/cranelift`. */
+  'cranelift-jit': (modulePath, options) => underRedwarf([clifwasm(), 'run', modulePath], options),
+  'cranelift-object': (modulePath, options) => underRedwarf([linked(modulePath, tempFolder())], options),
 };
 
 export const SUBJECT_NAMES = Object.keys(SUBJECTS);
