@@ -1,6 +1,5 @@
 import type { ParsedMap } from '../src/map/parsed.js';
-import type { DebugOutput } from '../writer/debug-output.js';
-import { type ElfRegion, type ElfSymbol, writeElf } from '../writer/elf.js';
+import { type ElfImage, type ElfRegion, type ElfSymbol, writeElf } from '../writer/elf.js';
 
 /** Debuggers slow down with thousands of sections, so only the widest gaps split one. */
 const MAX_REGIONS = 256;
@@ -37,8 +36,14 @@ function regionOver(symbols: ElfSymbol[], name: string, isCode: boolean): ElfReg
   return { name, address, size: endOf(symbols[symbols.length - 1]) - address, isCode, symbols: isCode ? symbols : [] };
 }
 
+/** What a `DebugOutput` holds. */
+interface Contents {
+  symbols: ElfSymbol[];
+  sections(): ElfImage['sections'];
+}
+
 /** The ELF file for the JIT interface. */
-export function buildImage(map: ParsedMap, output: DebugOutput): Uint8Array {
+export function buildImage(map: Pick<ParsedMap, 'arch' | 'dataAddresses'>, output: Contents): Uint8Array {
   // GDB's `step` goes on through code in a section of this name.
   const code = cluster(output.symbols).map((group) => regionOver(group, group[0].forwards ? '.plt' : '.text', true));
   // LLDB reads at an image address only if a section covers it.

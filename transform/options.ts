@@ -41,6 +41,11 @@ export interface TransformOptions {
    */
   memoryRecord?: HostAddress;
   /**
+   * Writes each static's address in linear memory as an address that moves, counted from here, for a later link.
+   * @internal
+   */
+  staticsAt?: HostAddress;
+  /**
    * Asked at each translation: which names other modules in the process may use too, if there are such modules.
    * @internal
    */

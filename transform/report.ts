@@ -37,6 +37,9 @@ export type LossReason = keyof typeof HARMLESS | keyof typeof HARMFUL;
 
 export const LOSS_DESCRIPTIONS: Record<LossReason, string> = { ...HARMFUL, ...HARMLESS };
 
+/** Losses that the user can do something about. Most C libraries bring a few of the other kinds. */
+export const NOTEWORTHY: LossReason[] = ['missing-debug-file', 'damaged', 'stale-locals'];
+
 export interface Loss {
   reason: LossReason;
   description: string;
@@ -85,6 +88,10 @@ export class Ledger {
     }
     if (loss.named++ < MAX_NAMES) loss.names.add(nameOf(subject, within));
     loss.count += count;
+  }
+
+  get noteworthyCount(): number {
+    return NOTEWORTHY.reduce((sum, reason) => sum + (this.losses.get(reason)?.count ?? 0), 0);
   }
 
   loseVariable(reason: LossReason, variable: Entry, within?: string): void {

@@ -35,6 +35,8 @@ export class Statics {
   private readonly contextNeedsFrame: boolean;
   /** What holds in any frame, a host's too. */
   readonly anywhere: Inputs;
+  /** How many locations have needed a frame, and so have depended on all the native code. */
+  frameBoundCount = 0;
   private readonly byInstance = new Map<Instance, Environment[]>();
   private cachedEnvironments: Environment[] | undefined = undefined;
   private cachedSample: Inputs | undefined = undefined;
@@ -56,7 +58,7 @@ export class Statics {
     this.anywhere = this.inputs(frameless(context), frameless(memory), frameless);
     const { memoryRecord } = job.options;
     if (memoryRecord !== undefined) {
-      this.anywhere.memory = new Place('constant', 0, undefined, 0, BigInt(memoryRecord));
+      this.anywhere.memory = new Place('address', 0, undefined, 0, BigInt(memoryRecord));
       this.anywhere.addressing = throughRecord(job.addressing);
     }
   }
@@ -69,6 +71,7 @@ export class Statics {
     // A served address stays a plain expression, so that a watchpoint outlives the frame in which it was set.
     const isList =
       globals.some((place) => this.needsFrame(place)) || (inMemory && this.memoryNeedsFrame && !addressing.isServed);
+    if (isList) this.frameBoundCount++;
     const inputs = isList ? this.sampleInputs() : this.anywhere;
     const reason = writeNativeLocation(this.scratch.truncate(), expression, inputs, target);
     const found = this.scratch.length > 0;
@@ -78,6 +81,7 @@ export class Statics {
     if (!found) return undefined;
     // In another module's code, the name may mean that module's variable, and a served address its memory.
     if (options.hasNeighbours || this.isShared?.(ledger.tolerate(() => variable.name) ?? '')) {
+      this.frameBoundCount++;
       const elsewhere = this.inputs(undefined, undefined, () => undefined);
       elsewhere.addressing = { ...addressing, isServed: false };
       return this.writeList(expression, target, this.environments, elsewhere);
@@ -95,6 +99,7 @@ export class Statics {
       writeNativeLocation(this.scratch.truncate(), memoryStart, this.anywhere, BYTES);
       return this.scratch;
     }
+    this.frameBoundCount++;
     const list = this.sharedMemoryList ?? this.writeList(memoryStart, BYTES, this.environments, this.anywhere);
     if (!this.isSmall) this.sharedMemoryList = list;
     return list;

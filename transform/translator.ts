@@ -28,6 +28,9 @@ import { callConvention, unwoundCode } from './unwind.js';
  */
 export type Coverage = 'whole' | 'module' | 'functions';
 
+/** Calls `write`, or puts the unit into the output in another way. */
+type AroundUnit = (unit: Unit, write: () => void, translation: Translation) => void;
+
 /** An open module, which any number of maps can be translated against. */
 export class Translator {
   readonly program: Program;
@@ -48,14 +51,20 @@ export class Translator {
   }
 
   get form(): PointerForm {
-    return POINTER_FORMS[this.options.addresses ?? 'host'];
+    const { addresses = 'host', staticsAt } = this.options;
+    return staticsAt === undefined ? POINTER_FORMS[addresses] : { ...POINTER_FORMS[addresses], staticsAt };
   }
 
   translate(map: OffsetMap, output: DebugOutput): Report {
     return this.translateParsed(parseMap(map), output, 'whole');
   }
 
-  translateParsed(map: ParsedMap, output: DebugOutput, coverage: Coverage): Report {
+  translateParsed(
+    map: ParsedMap,
+    output: DebugOutput,
+    coverage: Coverage,
+    aroundUnit: AroundUnit = (_, write) => write(),
+  ): Report {
     verifyMap(map, this.program.module);
     verifyDisjoint(map);
     const origin = originOf(map);
@@ -70,7 +79,8 @@ export class Translator {
     const units = coverage === 'functions' ? [...byUnit.keys()] : this.program.units;
     for (const [position, unit] of units.entries()) {
       this.options.onProgress?.('translating', position / units.length);
-      if (unit) this.writeUnit(translation, unit, byUnit.get(unit) ?? [], coverage);
+      if (unit)
+        aroundUnit(unit, () => this.writeUnit(translation, unit, byUnit.get(unit) ?? [], coverage), translation);
     }
     writeRuntimeUnit(translation, byUnit.get(undefined) ?? [], origin, coverage !== 'functions');
     const unwound = unwoundCode(map);

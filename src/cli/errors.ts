@@ -1,7 +1,7 @@
 import { InputError, type InputKind } from '../read/errors.js';
 import { printable } from '../read/printable.js';
 import { EnvironmentError } from '../system/errors.js';
-import { clearProgress } from './progress.js';
+import { clearProgress } from '../system/progress.js';
 
 export const EXIT = { badInput: 1, usage: 2, environment: 3 } as const;
 

@@ -3,10 +3,10 @@ import { resolve } from 'node:path';
 import type { Listing, TransformOptions } from '../../transform/options.js';
 import { InputError } from '../read/errors.js';
 import { type FileSearch, fileResolver } from '../system/file-resolver.js';
+import { showProgress } from '../system/progress.js';
 import { naming } from './errors.js';
 import { readInput } from './files.js';
 import type { ModuleFlags } from './module-flags.js';
-import { showProgress } from './progress.js';
 
 export interface ModuleInput {
   bytes: Uint8Array;

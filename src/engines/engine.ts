@@ -41,6 +41,15 @@ export interface Launch {
   redirections?: string;
   /** The guest's code and DWARF are in `program` itself, so the debugger needs all of its symbols. */
   containsGuest?: boolean;
+  /** Lets the relay start the process before `run`. */
+  standby?: {
+    /** In place of `args`. It then prints nothing and runs nothing of the guest until it has raised SIGTRAP. */
+    args: string[];
+    /** The files that it reads by then. */
+    inputs: string[];
+    /** A file that appears once someone waits for it. From then on it may show progress. */
+    awaited: string;
+  };
   /** For a program of another architecture. */
   emulator?: Emulator;
   /** More set-up commands for each debugger. They are not quoted, so they hold no text from a module or a user. */

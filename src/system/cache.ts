@@ -156,3 +156,10 @@ export function writeCache(key: string, value: unknown): void {
   });
   attempt(() => rmSync(draft, { force: true }));
 }
+
+/** A session's folder has another name each time, of the same length. This puts the new one into a kept result. */
+export function renameFolder(bytes: Uint8Array, old: string, name: string): Uint8Array {
+  const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  for (let at = old === name ? -1 : text.indexOf(old); at >= 0; at = text.indexOf(old, at + 1)) text.write(name, at);
+  return bytes;
+}

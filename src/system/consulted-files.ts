@@ -33,6 +33,11 @@ export class ConsultedFiles {
     return holds ? kept?.value : undefined;
   }
 
+  /** For a result that is checked in another way. */
+  static readUnchecked<T>(key: string): T | undefined {
+    return readCache<{ value: T }>(key)?.value;
+  }
+
   write(key: string, value: unknown): void {
     if (!this.isRepeatable) return;
     const answers: Answers = [...this.found].map(([question, file]) => [JSON.parse(question), digest(file)]);

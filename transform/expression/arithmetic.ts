@@ -165,8 +165,8 @@ export class Arithmetic {
       new Arithmetic(out, inputs, this.addressSize, this.addressSize).write(inputs.frameBase as Piece);
       this.add(operation, this.addressSize);
     } else if (code === DW_OP.plus_uconst) this.add(operation, this.width);
-    else if (code === DW_OP.addr || (code >= DW_OP.const1u && code <= DW_OP.consts))
-      this.constant(operation, this.width);
+    else if (code === DW_OP.addr) this.staticAddress(operation);
+    else if (code >= DW_OP.const1u && code <= DW_OP.consts) this.constant(operation, this.width);
     else if (code === DW_OP.deref || code === DW_OP.deref_size) {
       this.narrowToAddress();
       writeRebase(out, inputs);
@@ -179,6 +179,12 @@ export class Arithmetic {
     else if (code === DW_OP.pick) out.u8(code).u8(first);
     else if (code === DW_OP.bra || code === DW_OP.skip) out.u8(code).u16(0);
     else this.plain(operation);
+  }
+
+  private staticAddress(operation: Operation): void {
+    const { staticsAt } = this.inputs.addressing;
+    if (staticsAt === undefined || operation.first >= 2 ** 32) this.constant(operation, this.width);
+    else this.out.u8(DW_OP.const8u).address(BigInt(staticsAt + operation.first));
   }
 
   private constant({ first, big }: Operation, width: number): void {

@@ -15,6 +15,8 @@ export interface Addressing {
   readonly forbidsCalls: boolean;
   /** Whether LLDB may read the result, which then needs `workarounds/lldb*.ts`. */
   readonly isForLldb: boolean;
+  /** See `TransformOptions`. */
+  readonly staticsAt?: number;
   /** Where the debugger's machine has the guest's own addresses and pointer size, so that no type needs a stand-in. */
   readonly flat?: {
     /** Of the DWARF that is written, and so of the debugger's stack for expressions. */

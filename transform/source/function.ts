@@ -16,7 +16,7 @@ import { doubtOverwrittenLocals } from './overwritten-locals.js';
 import type { Description, Program } from './program.js';
 import { Salvage } from './salvage.js';
 import { StackUse } from './stack-use.js';
-import { contradictsCode, wereLocalsRenumbered } from './stale-locals.js';
+import { contradictsCode, hasStaleLocals } from './stale-locals.js';
 import { Structure } from './structure.js';
 import { Variables, type WasmLocation } from './variables.js';
 
@@ -106,8 +106,7 @@ export class SourceFunction {
     const variables = new Variables(subprogram, program, this.ledger.onDamage);
     this.locations = variables.locations;
     this.hasCallSites = variables.hasCallSites;
-    program.hasStaleLocals ??= program.isFromWalrus || wereLocalsRenumbered(program);
-    this.isStale = program.hasStaleLocals || contradictsCode(program, body, variables);
+    this.isStale = hasStaleLocals(program) || contradictsCode(program, body, variables);
     if (this.isStale && variables.highestLocal >= 0) {
       this.salvage = new Salvage(program.module, body, variables);
       this.frameBase = this.salvage.frameBase;

@@ -101,7 +101,11 @@ export class Program {
   isDeadData({ staticAddress, addressSize, slots }: WasmExpression): boolean {
     if (staticAddress === undefined) return false;
     if (staticAddress >= 2 ** (8 * addressSize) - 2) return true;
-    return staticAddress === 0 && slots.length === 0 && !unlessDamaged(() => hasDataAtZero(this.module));
+    return staticAddress === 0 && slots.length === 0 && !this.hasDataAtZero;
+  }
+
+  get hasDataAtZero(): boolean {
+    return unlessDamaged(() => hasDataAtZero(this.module)) ?? false;
   }
 
   /** Throws if the table's header is damaged. */

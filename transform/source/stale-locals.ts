@@ -44,7 +44,7 @@ function cameFromBinaryen(program: Program, { subprogram }: Variables): boolean 
  * Whether a tool renumbered the module's locals. One function seldom has enough evidence, so a sample decides for all.
  * Unless the tool left its mark, a little is not enough: unoptimized code has so few witnesses that one could decide.
  */
-export function wereLocalsRenumbered(program: Program): boolean {
+function wereLocalsRenumbered(program: Program): boolean {
   const { module } = program;
   let [sampled, contradicted, agreeing, disagreeing] = [0, 0, 0, 0];
   let isMarked = false;
@@ -67,4 +67,9 @@ export function wereLocalsRenumbered(program: Program): boolean {
   }
   const least = isMarked ? 1 : LEAST_WITHOUT_MARK;
   return contradicted >= least || (disagreeing >= least && disagreeing * AGREEMENTS_PER_DISAGREEMENT > agreeing);
+}
+
+export function hasStaleLocals(program: Program): boolean {
+  program.hasStaleLocals ??= program.isFromWalrus || wereLocalsRenumbered(program);
+  return program.hasStaleLocals;
 }

@@ -3,7 +3,9 @@ import { writeSync } from 'node:fs';
 import { describeModule } from '../../../transform/describe.js';
 import { isTraced } from '../../jit/native.js';
 import { WasmModule } from '../../read/wasm/module.js';
+import { ConsultedFiles } from '../../system/consulted-files.js';
 import { fileResolver } from '../../system/file-resolver.js';
+import { lateProgress } from '../../system/progress.js';
 import { arrive, formForAttaching, hasArrived, type SessionSettings } from '../shared/session-link.js';
 import { type CompileRequest, compileDebuggable } from './compile.js';
 import { debugHint } from './debug-hint.js';
@@ -49,10 +51,12 @@ export function compileForApplication(
   if (scripts[0]?.startsWith('node:internal/deps/')) return undefined;
   const module = new WasmModule(bytes);
   const modulePath = findModuleFile(bytes, [...new Set(scripts.filter((file) => !file.startsWith('node:')))]);
+  const files = new ConsultedFiles(fileResolver({ ...session?.search, modulePath }));
   const options = {
     addresses: formForAttaching(),
     ...session?.options,
-    resolve: fileResolver({ ...session?.search, modulePath }),
+    resolve: files.resolve,
+    onProgress: lateProgress(),
   };
   const debugInfo = describeModule(module, options);
   const isBare = debugInfo.units.length === 0;
@@ -66,6 +70,7 @@ export function compileForApplication(
     options,
     debugInfo,
     manyInstances: true,
+    origin: bytes.length < PROBE_SIZE ? undefined : { files, modulePath },
     construct: (marked) => construct(withSignatures(withEagerHints(marked, module), module)),
   });
   const needsHint = isBare && !isIncidental && debugInfo.problems.length === 0;

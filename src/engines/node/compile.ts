@@ -1,26 +1,24 @@
-import { describeModule } from '../../../transform/describe.js';
 import type { TransformOptions } from '../../../transform/options.js';
-import type { LossReason } from '../../../transform/report.js';
-import { translateImage } from '../../../transform/transform.js';
-import { Translator } from '../../../transform/translator.js';
 import { announceToPerf, type PerfFormat } from '../../jit/announce-perf.js';
 import type { Address } from '../../jit/native.js';
 import { registerGuardedImage } from '../../jit/register.js';
-import { parseMap } from '../../map/parse.js';
 import type { DebugInfo } from '../../read/dwarf/load.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { SECTION } from '../../read/wasm/sections.js';
+import { hasCache } from '../../system/cache.js';
 import { editModule, type SectionEdits } from '../../wasm/edit-module.js';
-import { Demand } from '../shared/demand.js';
 import { writeMemoryRecord } from '../shared/memory-record.js';
+import { type Compilation, CompilationCache, type Origin } from './cache/compilation.js';
+import { link, placed, SLOT } from './cache/movable-image.js';
 import { isOwnProcess } from './flags.js';
 import { noteEndOfCode, registerHostCode, unannouncedWrappers } from './host-code.js';
-import { layout } from './layout.js';
-import type { CompiledBody } from './map-function.js';
-import { identify, mapModule } from './map-module.js';
-import { markModule } from './mark-module.js';
+import { type Layout, layout } from './layout.js';
+import { type CompiledBody, findMachineCode, type MachineCode } from './machine-code.js';
+import { stubSlot } from './map-module.js';
+import { type MarkedCode, tagEntries } from './mark-module.js';
 import { CONTEXT_SLOT, MARKER_CONSTANT } from './processor.js';
-import { adoptInstance, cellContext, cellOf, cellSection, expectInstance, newCell } from './sole-instance.js';
+import { adoptInstance, cellOf, cellSection, expectInstance, newCell } from './sole-instance.js';
+import { stubShapes, translateModule } from './translate.js';
 import { stopAtTraps } from './traps.js';
 import { useWholeStack, watchCode } from './v8.js';
 
@@ -32,51 +30,101 @@ export interface CompileRequest {
   manyInstances: boolean;
   /** Changes to sections other than the code. */
   edits?: SectionEdits;
+  /** Without it, the cache is not used. */
+  origin?: Origin;
+  /** It is called again if V8 makes other code than the cache expects. */
   construct(bytes: Uint8Array<ArrayBuffer>): WebAssembly.Module;
 }
 
-/** Losses that the user can do something about. Most C libraries bring a few of the other kinds. */
-const NOTEWORTHY: LossReason[] = ['missing-debug-file', 'damaged', 'stale-locals'];
+interface Built {
+  compiled: WebAssembly.Module;
+  machine: MachineCode;
+}
 
-function recordMemory({ memories: [memory] }: WasmModule, cell: Address, bodies: CompiledBody[]): Address | undefined {
-  if (!memory || !layout) return undefined;
+function recordMemory(cell: Address, { memories: [memory] }: WasmModule, bodies: CompiledBody[]): Address {
   const code = bodies.map(({ object }) => object);
-  return writeMemoryRecord({ ...layout, cell, contextSlot: CONTEXT_SLOT, isShared: memory.shared }, code);
+  return writeMemoryRecord({ ...(layout as Layout), cell, contextSlot: CONTEXT_SLOT, isShared: memory.shared }, code);
+}
+
+function build(
+  module: WasmModule,
+  code: MarkedCode,
+  cell: Address,
+  { options, edits = new Map(), construct }: CompileRequest,
+): Built {
+  options.onProgress?.('compiling');
+  const tag = tagEntries(code);
+  const bytes = editModule(
+    module,
+    new Map([...edits, [SECTION.code, code.bytes], [SECTION.custom, cellSection(cell)]]),
+  );
+  const [compiled, objects] = watchCode(() => construct(bytes));
+  const machine = findMachineCode(module, objects, tag);
+  registerHostCode(machine.others);
+  noteEndOfCode(compiled, objects);
+  return { compiled, machine };
+}
+
+function openCache(
+  module: WasmModule,
+  { options, manyInstances, origin }: CompileRequest,
+): CompilationCache | undefined {
+  const settings = JSON.stringify([
+    { ...options, listing: undefined },
+    manyInstances,
+    isOwnProcess,
+    process.versions.v8,
+  ]);
+  return origin && hasCache() ? new CompilationCache(module, origin, settings, options.listing) : undefined;
+}
+
+const describes = (compilation: Compilation, machine: MachineCode): boolean =>
+  compilation.stubShapes === stubShapes(machine) && compilation.shapes.every((shape, i) => shape === machine.shapes[i]);
+
+function register(
+  module: WasmModule,
+  machine: MachineCode,
+  { image, traps }: Compilation,
+  cell: Address,
+  hasRecord: boolean,
+): void {
+  const { bodies, stubs } = machine;
+  const slots = new Float64Array(stubSlot(module, stubs.length));
+  slots[SLOT.cell] = cell;
+  if (hasRecord) slots[SLOT.memoryRecord] = recordMemory(cell, module, bodies);
+  for (const { position, object } of bodies) slots[SLOT.firstBody + position] = object.address;
+  for (const [position, { address }] of stubs.entries()) slots[stubSlot(module, position)] = Number(address);
+  const elf = link(image, slots);
+  stopAtTraps(Array.from(traps, (trap) => placed(trap, slots)));
+  // No other code has that marker's constant.
+  registerGuardedImage(elf, bodies[0].object.address + bodies[0].entry + MARKER_CONSTANT);
+  if (process.env.REDWARF_PERF) announceToPerf(elf, process.env.REDWARF_PERF as PerfFormat);
 }
 
 /** Compiles a module with markers, and shows its code to debuggers for as long as V8 keeps that code. */
 export function compileDebuggable(
   module: WasmModule,
-  { options, debugInfo = describeModule(module, options), manyInstances, edits = new Map(), construct }: CompileRequest,
+  request: CompileRequest,
 ): { compiled: WebAssembly.Module; notes: string[]; warnings: string[] } {
-  const marked = markModule(module, new Demand(module, debugInfo.units));
+  const { options, debugInfo, manyInstances } = request;
   const cell = newCell();
-  const bytes = editModule(
-    module,
-    new Map([...edits, [SECTION.code, marked.bytes], [SECTION.custom, cellSection(cell)]]),
-  );
-  const [compiled, objects] = watchCode(() => construct(bytes));
-  const bodies = identify(objects, marked);
-  const missing = module.bodies.length - bodies.length;
-  if (missing > 0) marked.notes.push(`Liftoff did not compile ${missing} functions, so they cannot be debugged`);
-
-  registerHostCode(objects);
-  noteEndOfCode(compiled, objects);
-  if (bodies.length > 0) {
-    const { map, traps } = mapModule(module, bodies, manyInstances);
-    const parsed = parseMap({ ...map, context: layout && cellContext(cell, layout) });
-    const memoryRecord =
-      options.addresses === 'guest' && !isOwnProcess ? recordMemory(module, cell, bodies) : undefined;
-    const { elf, report } = translateImage(new Translator(module, { ...options, memoryRecord }, debugInfo), parsed);
-    for (const { reason, count, description, names } of report.losses) {
-      if (NOTEWORTHY.includes(reason)) marked.notes.push(`left out: ${description} (${count}; first: ${names[0]})`);
+  const hasRecord =
+    options.addresses === 'guest' && !isOwnProcess && module.memories.length > 0 && layout !== undefined;
+  const cache = openCache(module, request);
+  const compile = (code: MarkedCode): Built => build(module, code, cell, request);
+  try {
+    let compilation = cache?.exact();
+    let built = compilation && compile(compilation.code);
+    if (!compilation || !built || !describes(compilation, built.machine)) {
+      [built, compilation] = translateModule({ module, options, debugInfo, manyInstances, hasRecord, cache }, compile);
+      cache?.keep(compilation);
     }
-    stopAtTraps(traps);
-    // No other code has that marker's constant.
-    registerGuardedImage(elf, bodies[0].object.address + bodies[0].found[0] + MARKER_CONSTANT);
-    if (process.env.REDWARF_PERF) announceToPerf(elf, process.env.REDWARF_PERF as PerfFormat);
+    options.onProgress?.('linking');
+    if (built.machine.bodies.length > 0) register(module, built.machine, compilation, cell, hasRecord);
+    return { compiled: built.compiled, notes: compilation.notes, warnings: compilation.warnings };
+  } finally {
+    options.onProgress?.('linking', 1);
   }
-  return { compiled, notes: marked.notes, warnings: (debugInfo.warnings ?? []).map(({ text }) => text) };
 }
 
 /** Runs `construct`, which makes an instance of `compiled`. Pass the instance to `adopt`, for host frames to see it. */

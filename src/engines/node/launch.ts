@@ -6,11 +6,17 @@ import { InputError } from '../../read/errors.js';
 import { selectModule } from '../../read/wasm/component.js';
 import { isComponent } from '../../read/wasm/sections.js';
 import { EnvironmentError } from '../../system/errors.js';
-import type { Launcher } from '../engine.js';
+import type { Launcher, LaunchRequest } from '../engine.js';
 import { checkedEntryPoint } from '../shared/entry-point.js';
 import { withOwnDefinitions } from '../shared/imports.js';
 import { layout, UNCHECKED_V8 } from './layout.js';
 import { requireSupportedSystem } from './v8.js';
+
+/** `awaited` is given to a process that starts as a standby. */
+export type HostRequest = LaunchRequest & { awaited?: string };
+
+/** Node's warnings would land on the program's standard error. */
+const NODE_FLAGS = ['--no-warnings'];
 
 export const launch: Launcher = async (request) => {
   requireSupportedSystem();
@@ -26,9 +32,14 @@ export const launch: Launcher = async (request) => {
   }
   checkedEntryPoint(withOwnDefinitions(module));
   if (!layout) console.error(`redwarf: ${UNCHECKED_V8}`);
-  const requestPath = join(request.scratch, 'node-host.json');
-  writeFileSync(requestPath, JSON.stringify(request));
-  const host = fileURLToPath(new URL('host/main.js', import.meta.url));
-  // Node's warnings would land on the program's standard error.
-  return { program: process.execPath, args: ['--no-warnings', host, requestPath] };
+  const hostArguments = (name: string, contents: HostRequest): string[] => {
+    const path = join(request.scratch, name);
+    writeFileSync(path, JSON.stringify(contents));
+    return [...NODE_FLAGS, fileURLToPath(new URL('host/main.js', import.meta.url)), path];
+  };
+  const awaited = join(request.scratch, 'awaited');
+  const { modulePath, search: { debugFile, dwp, sourceMap } = {} } = request;
+  const inputs = [modulePath, debugFile, dwp, sourceMap].filter((path) => path !== undefined);
+  const standby = { args: hostArguments('node-standby.json', { ...request, awaited }), inputs, awaited };
+  return { program: process.execPath, args: hostArguments('node-host.json', request), standby };
 };

@@ -1,127 +1,115 @@
-import type { Address } from '../../jit/native.js';
-import { NO_INSTRUCTION, packColumns } from '../../map/packed.js';
-import type { MapFunction, MapValueRange } from '../../map/types.js';
+import { DraftOffsets } from '../../map/draft.js';
+import { NO_INSTRUCTION } from '../../map/packed.js';
+import type { MapValueRange } from '../../map/types.js';
 import type { CodeOffset } from '../../read/offsets.js';
 import { floorIndex } from '../../read/search.js';
+import type { CompiledBody } from './machine-code.js';
 import type { MarkedBody } from './mark-body.js';
-import { frameRows, frameSlots, inFrame, largeFrameSetup, lastStore, MARKER_SIZE, NEAR_SIZE } from './processor.js';
-import type { CodeObject } from './v8.js';
+import { findMarkers, frameSlots, inFrame, largeFrameSetup, lastStore, MARKER_SIZE, NEAR_SIZE } from './processor.js';
 
-type Pair = [native: number, wasm: CodeOffset];
-
-/** One function as Liftoff compiled it. */
-export interface CompiledBody {
-  marked: MarkedBody;
-  object: CodeObject;
-  code: Buffer;
-  /** From `findMarkers`. */
-  found: number[];
+/** Joins two ascending lists of flat pairs. At one native offset, the pair from `later` is the one that counts. */
+function merged(earlier: number[], later: number[], size: number): DraftOffsets {
+  const native: number[] = [];
+  const wasm: number[] = [];
+  for (let i = 0, j = 0; i < earlier.length || j < later.length; ) {
+    const isEarlier = j === later.length || (i < earlier.length && earlier[i] <= later[j]);
+    const at = isEarlier ? earlier[i++] : later[j++];
+    if (at >= size) break;
+    native.push(at);
+    wasm.push(isEarlier ? earlier[i++] : later[j++]);
+  }
+  return new DraftOffsets(native, wasm);
 }
 
 /** Reads a function's part of the offset map from its machine code. */
 export class FunctionMapper {
+  readonly offsets: DraftOffsets;
+  /** The trap sites that code jumps to. */
+  readonly traps: [native: number, wasm: CodeOffset][] = [];
   /** Each marker's native offset. One that V8 dropped as dead code has the next one's, or `mainEnd`. */
   private readonly markerAt: number[];
-  private readonly pairs: Pair[];
-  /** The trap sites that code jumps to. */
-  private readonly traps: Pair[] = [];
+  private readonly positions: ArrayLike<number>;
   /** Where the code that V8 moved out of line starts. */
   private readonly mainEnd: number;
 
   constructor(
-    private readonly compiled: CompiledBody,
+    private readonly marked: MarkedBody,
+    { object, entry }: CompiledBody,
+    private readonly code: Buffer,
     trapSites: Map<number, boolean>,
   ) {
-    const { marked, found } = compiled;
-    this.pairs = [[0, marked.body.start]];
-    this.markerAt = Array(marked.markers.length + 1).fill(-1);
-    let last = -1;
+    this.positions = object.positions;
+    const pairs = [0, marked.body.start, entry, marked.markers[0]];
+    const markerAt = Array(marked.markers.length + 1).fill(entry);
+    const found = findMarkers(code);
+    let last = 0;
     for (let i = 0; i < found.length; i += 2) {
-      const marker = found[i + 1] - marked.firstConstant;
+      const marker = found[i + 1];
       if (marker <= last || marker >= marked.markers.length) continue;
-      this.markerAt.fill(found[i], last + 1, marker + 1);
+      for (let dropped = last + 1; dropped <= marker; dropped++) markerAt[dropped] = found[i];
       const isLoopHead = marker === last + 1 && marked.loopHeads.has(last);
-      this.pairs.push([isLoopHead ? this.markerAt[last] + MARKER_SIZE : found[i], marked.markers[marker]]);
+      pairs.push(isLoopHead ? markerAt[last] + MARKER_SIZE : found[i], marked.markers[marker]);
       last = marker;
     }
+    this.markerAt = markerAt;
     this.mainEnd = this.findMainEnd(last, trapSites);
-    this.markerAt.fill(this.mainEnd, last + 1);
-    this.addPositions(trapSites);
-  }
-
-  get trapAddresses(): Address[] {
-    return this.traps.map(([native]) => this.compiled.object.address + native);
-  }
-
-  get firstMarker(): number {
-    return this.markerAt[0];
-  }
-
-  /** Without `values`, which need a checked V8. */
-  entry(): MapFunction {
-    const { marked, object, code } = this.compiled;
-    const { address, size } = object;
-    const pairs = this.pairs.filter((pair) => pair[0] < size);
-    const offsets = packColumns(
-      pairs.map((pair) => pair[0]),
-      pairs.map((pair) => pair[1]),
-    );
-    return { index: marked.body.index, address, size, offsets, frame: frameRows(code) };
+    markerAt.fill(this.mainEnd, last + 1);
+    pairs.push(this.mainEnd, NO_INSTRUCTION);
+    this.offsets = merged(pairs, this.positionPairs(trapSites), code.length);
   }
 
   values(): MapValueRange[] {
-    const slots = frameSlots(this.compiled.marked.shadows.locals);
+    const slots = frameSlots(this.marked.shadows.locals);
     return this.localValues(slots).concat(this.stackValues(slots));
   }
 
   /** After the last marker, V8's positions go on rising until the code that it moved starts them again. */
   private findMainEnd(lastMarker: number, trapSites: Map<number, boolean>): number {
-    const { marked, object, code } = this.compiled;
+    const { marked, positions, code } = this;
     const end = largeFrameSetup(code) ?? code.length;
     let reached = marked.markers[lastMarker];
-    for (let i = 0; i < object.positions.length; i += 2) {
-      const native = object.positions[i];
+    for (let i = 0; i < positions.length; i += 2) {
+      const native = positions[i];
       if (native < this.markerAt[lastMarker]) continue;
-      const wasm = marked.originalOffset(object.positions[i + 1]) ?? -1;
+      const wasm = marked.originalOffset(positions[i + 1]) ?? -1;
       if (wasm < reached || trapSites.has(native)) return Math.min(native, end);
       reached = wasm;
     }
     return end;
   }
 
-  private addPositions(trapSites: Map<number, boolean>): void {
-    const { marked, object } = this.compiled;
-    const { pairs } = this;
-    pairs.push([this.mainEnd, NO_INSTRUCTION]);
-    for (let i = 0; i < object.positions.length; i += 2) {
-      const native = object.positions[i];
-      const wasm = marked.originalOffset(object.positions[i + 1]);
-      if (wasm === undefined || native < this.firstMarker) continue;
-      if (native < this.mainEnd) pairs.push([native, wasm]);
-      else if (trapSites.get(native)) {
-        pairs.push([native, wasm], [native + NEAR_SIZE, NO_INSTRUCTION]);
-        this.traps.push([native, wasm]);
-      }
+  private positionPairs(trapSites: Map<number, boolean>): number[] {
+    const { marked, positions, mainEnd } = this;
+    const pairs: number[] = [];
+    for (let i = 0; i < positions.length; i += 2) {
+      const native = positions[i];
+      if (native < this.markerAt[0] || (native >= mainEnd && !trapSites.get(native))) continue;
+      const wasm = marked.originalOffset(positions[i + 1]);
+      if (wasm === undefined) continue;
+      pairs.push(native, wasm);
+      if (native < mainEnd) continue;
+      pairs.push(native + NEAR_SIZE, NO_INSTRUCTION);
+      this.traps.push([native, wasm]);
     }
-    pairs.sort((a, b) => a[0] - b[0]);
+    return pairs;
   }
 
   /** A store to `slot` between the marker before `marker` and it. */
   private storeBefore(marker: number, slot: number): ReturnType<typeof lastStore> {
-    return lastStore(this.compiled.code, slot, this.markerAt[marker - 1] + MARKER_SIZE, this.markerAt[marker]);
+    return lastStore(this.code, slot, this.markerAt[marker - 1] + MARKER_SIZE, this.markerAt[marker]);
   }
 
   /** A kept local is in its slot throughout, but from each store until the next marker the slot is ahead of the code. */
   private localValues(slots: number[]): MapValueRange[] {
-    const { kept, writes } = this.compiled.marked;
+    const { kept, writes } = this.marked;
     const open = new Map<number, MapValueRange>();
     const values: MapValueRange[] = [];
     const start = (local: number, from: number): void => {
-      const range = { local, from, to: this.compiled.code.length, at: inFrame(slots[local]) };
+      const range = { local, from, to: this.code.length, at: inFrame(slots[local]) };
       open.set(local, range);
       values.push(range);
     };
-    for (const local of kept) start(local, this.firstMarker);
+    for (const local of kept) start(local, this.markerAt[0]);
     for (let i = 0; i < writes.length; i += 2) {
       const [marker, local] = [writes[i], writes[i + 1]];
       const [previous, next] = [this.markerAt[marker - 1], this.markerAt[marker]];
@@ -135,7 +123,7 @@ export class FunctionMapper {
   }
 
   private stackValues(slots: number[]): MapValueRange[] {
-    const { markers, shadows } = this.compiled.marked;
+    const { markers, shadows } = this.marked;
     const trapsByMarker = new Map<number, number[]>();
     for (const [native, wasm] of this.traps) {
       const marker = floorIndex(markers, wasm);

@@ -1,53 +1,59 @@
 import { type Address, readBytes } from '../../jit/native.js';
-import type { MapFunction, OffsetMap, ResultType } from '../../map/types.js';
-import { floorIndex } from '../../read/search.js';
+import { type DraftFunction, DraftOffsets } from '../../map/draft.js';
+import { parseMap } from '../../map/parse.js';
+import type { ParsedMap } from '../../map/parsed.js';
+import type { MapValueRange, OffsetMap, ResultType } from '../../map/types.js';
 import type { WasmModule } from '../../read/wasm/module.js';
-import { findJumpTables, jumpTableStubs } from './jump-tables.js';
+import { inSlot, SLOT } from './cache/movable-image.js';
 import { globalPlaces, layout, memoryPlaces } from './layout.js';
-import { type CompiledBody, FunctionMapper } from './map-function.js';
-import type { MarkedCode } from './mark-module.js';
-import { ARCH, FRAME_CONTEXT, findMarkers } from './processor.js';
+import type { CompiledBody, MachineCode } from './machine-code.js';
+import { FunctionMapper } from './map-function.js';
+import { type MarkedModule, returnsFloatsAsC } from './mark-module.js';
+import { ARCH, FRAME_CONTEXT, frameRows } from './processor.js';
+import { cellContext } from './sole-instance.js';
 import { findTrapSites } from './traps.js';
-import type { CodeObject } from './v8.js';
 
-/** Finds the module's functions among V8's code, each by its first marker. */
-export function identify(objects: CodeObject[], { bodies, tag }: MarkedCode): CompiledBody[] {
-  const firstConstants = bodies.map((body) => body.firstConstant);
-  return objects.flatMap((object) => {
-    const code = readBytes(object.address, object.size);
-    const found = findMarkers(code, tag);
-    const marked = bodies[floorIndex(firstConstants, found[1])];
-    return marked && marked.firstConstant === found[1] ? { marked, object, code, found } : [];
-  });
+const NO_OFFSETS = new DraftOffsets([], []);
+
+export function instancePlaces(module: WasmModule): Pick<OffsetMap, 'memories' | 'globals'> {
+  return layout ? { memories: memoryPlaces(module, layout), globals: globalPlaces(module, layout) } : {};
 }
 
-/** With `manyInstances`, each frame names its own instance. The caller adds the `context` for other frames. */
+export const stubSlot = ({ bodies }: WasmModule, position: number): number => SLOT.firstBody + bodies.length + position;
+
+/**
+ * The map and the trap sites, at made-up addresses. With `manyInstances`, each frame names its own instance. A body that
+ * was marked before has its DWARF already, and gets only what the whole image needs.
+ */
 export function mapModule(
   module: WasmModule,
-  bodies: CompiledBody[],
+  marked: MarkedModule,
+  machine: MachineCode,
   manyInstances: boolean,
-): { map: OffsetMap; traps: Address[] } {
-  const first = bodies.find(({ marked }) => marked.body === module.bodies[0]);
-  const tables = findJumpTables(
-    bodies.map(({ object }) => object.address),
-    first?.object.address ?? 0,
-  );
+  onProgress?: (step: string, fraction: number) => void,
+): { map: ParsedMap; traps: Address[] } {
   const traps: Address[] = [];
-  const functions = bodies.map((body): MapFunction => {
-    const mapper = new FunctionMapper(body, findTrapSites(body.object, body.code, tables));
-    if (!layout) return mapper.entry();
-    for (const address of mapper.trapAddresses) traps.push(address);
-    const values = mapper.values();
-    if (manyInstances)
-      values.push({ context: true, from: mapper.firstMarker, to: body.code.length, at: FRAME_CONTEXT });
-    return { ...mapper.entry(), values };
-  });
-  const abiResults: ResultType[] = ['i32', 'i64'];
-  if (bodies.every(({ marked }) => marked.returnsFloatAsC)) abiResults.push('f32', 'f64', 'v128');
-  const places = layout && {
-    memories: memoryPlaces(module, layout),
-    globals: globalPlaces(module, layout),
-    abiResults,
+  const draft = (compiled: CompiledBody): DraftFunction => {
+    const { body, position, object, entry } = compiled;
+    const code = readBytes(object.address, object.size);
+    const address = inSlot(SLOT.firstBody + position);
+    const fresh = marked.fresh.get(body);
+    const mapper = fresh && new FunctionMapper(fresh, compiled, code, findTrapSites(object, code, machine.tables));
+    const values: MapValueRange[] = (layout && mapper?.values()) ?? [];
+    if (layout) for (const [native] of mapper?.traps ?? []) traps.push(address + native);
+    if (layout && manyInstances) values.push({ context: true, from: entry, to: object.size, at: FRAME_CONTEXT });
+    const offsets = mapper?.offsets ?? NO_OFFSETS;
+    return { index: body.index, address, size: object.size, offsets, frame: frameRows(code), values };
   };
-  return { map: { version: 1, arch: ARCH.map, ...places, functions, stubs: tables.flatMap(jumpTableStubs) }, traps };
+  function* functions(): Iterable<DraftFunction> {
+    for (const compiled of machine.bodies.toSorted((a, b) => a.position - b.position)) {
+      onProgress?.('reading the machine code', compiled.body.start / module.code.length);
+      yield draft(compiled);
+    }
+  }
+  const abiResults: ResultType[] = ['i32', 'i64'];
+  if (returnsFloatsAsC(marked.code)) abiResults.push('f32', 'f64', 'v128');
+  const checked = layout && { ...instancePlaces(module), abiResults, context: cellContext(inSlot(SLOT.cell), layout) };
+  const stubs = machine.stubs.map((stub, position) => ({ ...stub, address: inSlot(stubSlot(module, position)) }));
+  return { map: parseMap({ version: 1, arch: ARCH.map, ...checked, stubs }, functions()), traps };
 }

@@ -1,4 +1,4 @@
-import { ByteWriter } from '../../../writer/bytes.js';
+import type { ByteWriter } from '../../../writer/bytes.js';
 import { Cursor } from '../../read/cursor.js';
 import type { CodeOffset } from '../../read/offsets.js';
 import { floorIndex } from '../../read/search.js';
@@ -10,6 +10,7 @@ import type { Demand } from '../shared/demand.js';
 import { type NumberType, Shadows } from '../shared/shadows.js';
 import { LocalStores } from './local-stores.js';
 import { needsNarrowTable } from './narrow-table.js';
+import { MARKER_TAG } from './processor.js';
 
 const TYPE_CODE: Record<NumberType, number> = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c, v128: 0x7b };
 const I32_WRAP_I64 = 0xa7;
@@ -19,9 +20,13 @@ const JOINS = new Set<number>([OP.loop, OP.end, OP.else, OP.catch, OP.catchAll, 
 /**
  * A function body with markers: constants that do nothing, but that can be found in the machine code. Between two
  * markers the debug information stays the same, and at each one the frame holds every value that it reads.
+ * What is added names no function, type or address, so the cache can carry it over to the module's next build.
  */
 export class MarkedBody {
+  /** Valid until the room is used again. */
   readonly bytes: Uint8Array;
+  /** Where in the `bytes` the first marker's constant is. */
+  entryMarker = 0;
   /** The original instruction that each marker stands before. */
   readonly markers: CodeOffset[] = [];
   /** The locals that are kept in their frame slots. */
@@ -39,24 +44,25 @@ export class MarkedBody {
   private readonly declarationsSize: number;
   private readonly stores: LocalStores;
 
-  /** Its markers are the constants from `firstConstant` up. Without a `demand`, it gets only the one at its entry. */
+  /** Each marker is `MARKER_TAG` above its own number. Without a `demand`, it gets only the one at its entry. */
   constructor(
     module: WasmModule,
     readonly body: Body,
     demand: Demand | undefined,
-    readonly firstConstant: number,
+    { head, instructions: out }: { head: ByteWriter; instructions: ByteWriter },
   ) {
     const stack = new OperandStack(module, body);
     const { locals, nextOffset: firstInstruction } = stack.instruction;
-    const out = new ByteWriter(2 * (body.end - body.start));
+    head.length = out.length = 0;
     this.shadows = new Shadows(stack, out, demand?.of(body).slots ?? []);
     this.stores = new LocalStores(module, this.shadows.locals, out);
     this.kept = [...(demand?.of(body).locals ?? [])].filter((local) => locals[local] && locals[local] !== 'ref');
     this.rewrite(module, stack, out, demand);
 
     const added = this.shadows.locals.slice(locals.length);
-    const head = declarations(new Cursor(module.code, 'code section', body.start, firstInstruction), added);
+    writeDeclarations(head, new Cursor(module.code, 'code section', body.start, firstInstruction), added);
     this.declarationsSize = head.length;
+    this.entryMarker += head.length;
     this.bytes = head.bytes(out.view()).view();
   }
 
@@ -67,6 +73,12 @@ export class MarkedBody {
     if (run < 0) return undefined;
     const original = this.oldStarts[run] + offset - this.newStarts[run];
     return original < (this.oldStarts[run + 1] ?? this.body.end) ? original : undefined;
+  }
+
+  /** Where a byte of an original instruction is in `bytes`. */
+  markedOffset(original: CodeOffset): number {
+    const run = floorIndex(this.oldStarts, original);
+    return this.declarationsSize + this.newStarts[run] + original - this.oldStarts[run];
   }
 
   /** Liftoff returns in `xmm1`. But a value that it loads while all registers are free passes through `xmm0`. */
@@ -107,8 +119,8 @@ export class MarkedBody {
           this.stores.all();
         } else if (unstored.length > 0) this.stores.only(unstored);
         if (startsLoop || unstored.length > 0 || due || demand?.boundaries[offset]) {
-          out.u8(OP.i64Const).sleb(this.firstConstant + markers.length);
-          out.u8(OP.drop);
+          if (markers.length === 0) this.entryMarker = out.length + 1;
+          writeMarker(out, markers.length);
           markers.push(offset);
           unstored.length = 0;
         }
@@ -136,8 +148,14 @@ export class MarkedBody {
   }
 }
 
-function declarations(original: Cursor, added: ValueType[]): ByteWriter {
-  const out = new ByteWriter().uleb(original.uleb() + added.length).copy(original.bytes, original.pos, original.end);
+/** The constant is a signed LEB128 number of 8 bytes, whose last four have only bits of the tag. */
+function writeMarker(out: ByteWriter, number: number): void {
+  out.u8(OP.i64Const);
+  for (let shift = 0; shift < 28; shift += 7) out.u8((number >> shift) | 0x80);
+  out.sleb(MARKER_TAG << 4).u8(OP.drop);
+}
+
+function writeDeclarations(out: ByteWriter, original: Cursor, added: ValueType[]): void {
+  out.uleb(original.uleb() + added.length).copy(original.bytes, original.pos, original.end);
   for (const type of added) out.u8(1).u8(TYPE_CODE[type as NumberType]);
-  return out;
 }

@@ -86,6 +86,14 @@ function stopAtSites(sites: Address[]): void {
 
 export const stopAtTraps = (sites: Address[]): void => (isOwnProcess ? stopAtSites : stopInStubs)(sites);
 
+/** The position of the stub that throws a trap, or -1 if another thing is there. */
+function trapStubAt(target: Address, tables: JumpTables[]): number {
+  const size = (layout?.trapStubs ?? KINDS.length) * FAR_SLOT.size;
+  for (const { runtime } of tables)
+    if (runtime <= target && target < runtime + size) return (target - runtime) / FAR_SLOT.size;
+  return -1;
+}
+
 /**
  * The native offsets of a function's calls to trap stubs, each with whether a jump leads there. The others are
  * reached from V8's handler of SIGSEGV, at which the debugger has stopped already.
@@ -99,13 +107,13 @@ export function findTrapSites(
   let targets: Set<number> | undefined;
   for (let i = 0; i < positions.length; i += 2) {
     const native = positions[i];
-    const target = address + (callTarget(code, native) ?? 0);
-    const table = tables.find(({ runtime, end }) => runtime <= target && target < end);
-    const stub = table ? (target - table.runtime) / FAR_SLOT.size : Infinity;
+    const target = callTarget(code, native);
+    const stub = target === undefined ? -1 : trapStubAt(address + target, tables);
+    if (stub < 0) continue;
     if (KINDS[stub] === TRAP.memory) {
-      targets ??= jumpTargets(code);
+      targets ??= jumpTargets(code, native);
       sites.set(native, targets.has(native));
-    } else if (stub < (layout?.trapStubs ?? 0)) sites.set(native, true);
+    } else if (layout) sites.set(native, true);
   }
   return sites;
 }

@@ -1,13 +1,4 @@
-import {
-  type Address,
-  allocate,
-  allocateCode,
-  bind,
-  readBytes,
-  readWord,
-  release,
-  writeWord,
-} from '../../jit/native.js';
+import { type Address, allocate, allocateCode, bind, readWord, release, view, writeWord } from '../../jit/native.js';
 import { EnvironmentError } from '../../system/errors.js';
 import { ARCH, routine } from './processor.js';
 
@@ -16,7 +7,7 @@ export interface CodeObject {
   address: Address;
   size: number;
   /** Pairs of a native offset and an offset in the function's body, for calls, traps and stack checks. */
-  positions: number[];
+  positions: ArrayLike<number>;
 }
 
 export const currentIsolate = bind('intptr_t _ZN2v87Isolate10GetCurrentEv()');
@@ -55,19 +46,21 @@ export function useWholeStack(): void {
   setStackLimit(currentIsolate(), lowest.readUIntLE(0, 6) - PAST_THE_GUARD);
 }
 
-function parseLog(records: Buffer): CodeObject[] {
+/** A record's words are its type, the code's size and address, and a position's native offset and Wasm offset. */
+function parseLog(words: Int32Array): CodeObject[] {
   const objects = new Map<Address, CodeObject>();
-  let positions: number[] = [];
-  for (let at = 0; at < records.length; at += RECORD_SIZE) {
-    const type = records.readUInt32LE(at);
-    if (type === EVENT.positionsStart) positions = [];
+  const positions = new Int32Array(2 * Math.ceil(words.byteLength / RECORD_SIZE));
+  for (let at = 0, first = 0, count = 0; at < words.length; at += RECORD_SIZE / 4) {
+    const type = words[at];
+    if (type === EVENT.positionsStart) first = count;
     else if (type === EVENT.position) {
-      const native = records.readUInt32LE(at + 16);
-      if (native !== positions[positions.length - 2]) positions.push(native, records.readUInt32LE(at + 20));
+      if (count > first && words[at + 4] === positions[count - 2]) continue;
+      positions[count++] = words[at + 4];
+      positions[count++] = words[at + 5];
     } else if (type === EVENT.codeAdded) {
-      const address = records.readUIntLE(at + 8, 6);
-      objects.set(address, { address, size: records.readUInt32LE(at + 4), positions });
-      positions = [];
+      const address = (words[at + 2] >>> 0) + words[at + 3] * 2 ** 32;
+      objects.set(address, { address, size: words[at + 1], positions: positions.subarray(first, count) });
+      first = count;
     }
   }
   return [...objects.values()].sort((a, b) => a.address - b.address);
@@ -88,7 +81,7 @@ export function watchCode<T>(work: () => T): [T, CodeObject[]] {
   activeHandler = handler;
   setEventHandler(currentIsolate(), 0, handler);
   try {
-    return [work(), parseLog(readBytes(first, readWord(log) - first))];
+    return [work(), parseLog(new Int32Array(view(log, readWord(log) - log), LOG_HEADER_SIZE))];
   } finally {
     activeHandler = outer;
     setEventHandler(currentIsolate(), 0, outer);

@@ -41,12 +41,13 @@ export class Demand {
   constructor(
     private readonly module: WasmModule,
     units: Unit[],
+    linesOf: (unit: Unit) => LineTable | undefined = decodeLines,
   ) {
     this.boundaries = new Uint8Array(module.code.length);
     this.stops = new Uint8Array(module.code.length);
 
     for (const unit of units) {
-      tolerate(() => this.addLines(unit.skeleton ?? unit), ignore);
+      tolerate(() => this.addLines(linesOf(unit)), ignore);
       tolerate(() => this.addEntries(unit), ignore);
     }
   }
@@ -61,9 +62,9 @@ export class Demand {
   }
 
   /** A change of column alone is no boundary: V8 itself tells where calls and traps are. */
-  private addLines({ lineHeader }: Unit): void {
-    if (!lineHeader) return;
-    const { count, addresses, files, lines, flags } = new LineTable(lineHeader);
+  private addLines(table: LineTable | undefined): void {
+    if (!table) return;
+    const { count, addresses, files, lines, flags } = table;
     for (let row = 0; row < count; row++) {
       const sameLine = lines[row] === lines[row - 1] && files[row] === files[row - 1];
       if (flags[row] === 0 && sameLine && !(flags[row - 1] & ROW.endSequence)) continue;
@@ -134,4 +135,9 @@ export class Demand {
 /** Where an entry's lone expression holds. */
 function scopeOf(entry: Entry): CodeOffset[] {
   return (entry.tag === DW_TAG.subprogram ? entry : entry.parent)?.ranges() ?? [];
+}
+
+function decodeLines(unit: Unit): LineTable | undefined {
+  const { lineHeader } = unit.skeleton ?? unit;
+  return lineHeader && new LineTable(lineHeader);
 }

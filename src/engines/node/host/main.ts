@@ -1,15 +1,17 @@
 // The process that `redwarf debug` starts: node main.js REQUEST.json [guest arguments]
-import { readFileSync, writeSync } from 'node:fs';
+import { existsSync, readFileSync, writeSync } from 'node:fs';
 import { isMainThread, Worker, workerData } from 'node:worker_threads';
 import { bind } from '../../../jit/native.js';
 import { InputError } from '../../../read/errors.js';
 import { selectModule } from '../../../read/wasm/component.js';
+import { ConsultedFiles } from '../../../system/consulted-files.js';
 import { EnvironmentError } from '../../../system/errors.js';
 import { fileResolver } from '../../../system/file-resolver.js';
-import type { LaunchRequest } from '../../engine.js';
+import { lateProgress } from '../../../system/progress.js';
 import { WASI, withOwnDefinitions } from '../../shared/imports.js';
 import { compileDebuggable, instantiateDebuggable } from '../compile.js';
 import { configureHost } from '../flags.js';
+import type { HostRequest } from '../launch.js';
 import { restoreSignals, startStrings } from '../wasi/linux.js';
 import { GuestMemory } from '../wasi/memory.js';
 import { startProcess, type WasiProcess, wasiFunctions } from '../wasi/wasi.js';
@@ -26,14 +28,16 @@ interface Program {
 
 /** As a shell reports a native program that aborted. */
 const TRAP_EXIT_CODE = 134;
+const SIGTRAP = 5;
 const SPAWN_IMPORT = 'thread-spawn';
 const THREAD_STACK_MB = 8;
 const EXPECTED_ERRORS = [InputError, EnvironmentError, MissingImport, WebAssembly.LinkError, WebAssembly.CompileError];
 
 /** Unlike `process.exit`, it ends every thread from any thread, even while the main one waits in the guest. */
 const exit = bind('void _exit(int)');
+const raise = bind('int raise(int)');
 
-const request: LaunchRequest = JSON.parse(readFileSync(process.argv[2], 'utf8'));
+const request: HostRequest = JSON.parse(readFileSync(process.argv[2], 'utf8'));
 const module = withOwnDefinitions(selectModule(readFileSync(request.modulePath), request.options.module));
 
 const say = (message: string): unknown => writeSync(2, `redwarf: ${message}\n`);
@@ -48,14 +52,26 @@ function startWasi(): WasiProcess {
   return startProcess([asBytes(request.modulePath), ...guestArguments], [...inherited, ...added], request.dirs);
 }
 
-function compile(): Program {
-  configureHost(module);
-  const { compiled, notes } = compileDebuggable(module, {
-    options: { ...request.options, resolve: fileResolver(request.search ?? { modulePath: request.modulePath }) },
-    manyInstances: module.imports.some(({ name }) => name === SPAWN_IMPORT),
-    edits: hostEdits(module),
-    construct: (bytes) => new WebAssembly.Module(bytes),
-  });
+function compile(): ReturnType<typeof compileDebuggable> {
+  const { modulePath, scratch, awaited } = request;
+  const files = new ConsultedFiles(fileResolver(request.search ?? { modulePath }));
+  const onProgress = lateProgress(0, () => !awaited || existsSync(awaited));
+  try {
+    configureHost(module);
+    return compileDebuggable(module, {
+      options: { ...request.options, resolve: files.resolve, onProgress },
+      origin: { files, modulePath, scratch },
+      manyInstances: module.imports.some(({ name }) => name === SPAWN_IMPORT),
+      edits: hostEdits(module),
+      construct: (bytes) => new WebAssembly.Module(bytes),
+    });
+  } finally {
+    if (awaited) raise(SIGTRAP);
+  }
+}
+
+function prepare(): Program {
+  const { compiled, notes } = compile();
   notes.forEach(say);
   return { compiled, memories: [], lastThreadId: new Int32Array(new SharedArrayBuffer(4)), wasi: startWasi() };
 }
@@ -94,7 +110,7 @@ function instantiate(program: Program): WebAssembly.Exports {
 }
 
 try {
-  const program: Program = isMainThread ? compile() : workerData.program;
+  const program: Program = isMainThread ? prepare() : workerData.program;
   const exports = instantiate(program);
   if (isMainThread) exit(runProgram(module, exports, program.wasi.args));
   else callIfExported(exports, 'wasi_thread_start', workerData.id, workerData.argument);

@@ -63,23 +63,28 @@ function setupCallEnd(code: Buffer): number | undefined {
   return argument && argument.size + NEAR_SIZE;
 }
 
-/** Where near jumps go, conditional or not. */
-export function jumpTargets(code: Buffer): Set<number> {
+/** Where near jumps go, conditional or not, from the offset `lowest` on. */
+export function jumpTargets(code: Buffer, lowest: number): Set<number> {
   const targets = new Set<number>();
   for (let at = 1; at + NEAR_SIZE <= code.length; at++) {
     const isJump = code[at] === JUMP || (code[at - 1] === 0x0f && code[at] >> 4 === 8);
-    if (isJump) targets.add(at + NEAR_SIZE + code.readInt32LE(at + 1));
+    const target = isJump ? at + NEAR_SIZE + code.readInt32LE(at + 1) : -1;
+    if (target >= lowest && target < code.length) targets.add(target);
   }
   return targets;
 }
 
 /** Markers' tags are from this number to twice it: above any address, and with 32 more bits still within a double. */
 export const FIRST_TAG = 2 ** 20;
+const TAG_BYTE = 0x1d;
+/** The tag of all but each function's first marker. Its three bytes are equal, so a search can look at every third. */
+export const MARKER_TAG = TAG_BYTE * 0x01_01_01;
+const TAG_AT = 6;
 
 /** Whether this is a function of any module that we marked. */
 export function hasMarker(code: Buffer): boolean {
   for (let at = 0; at + MARKER_SIZE <= code.length; at++) {
-    if (isMoveOfConstant(code, at) && Math.floor(code.readUInt32LE(at + 6) / FIRST_TAG) === 1) return true;
+    if (isMoveOfConstant(code, at) && Math.floor(code.readUInt32LE(at + TAG_AT) / FIRST_TAG) === 1) return true;
   }
   return false;
 }
@@ -89,12 +94,25 @@ function isMoveOfConstant(code: Buffer, at: number): boolean {
   return code[at] >> 1 === 0x24 && code[at + 1] >> 3 === 0x17;
 }
 
-/** Each `movabs` of a constant whose high half is `tag`: flat pairs of its offset and the constant. */
-export function findMarkers(code: Buffer, tag: number): number[] {
+/** The first `movabs` of a constant whose high half is `tag`: its offset, and the low half. */
+export function findEntryMarker(code: Buffer, tag: number): [at: number, number: number] | undefined {
+  const pattern = Buffer.from(Uint32Array.of(tag).buffer);
+  for (let high = code.indexOf(pattern); high >= 0; high = code.indexOf(pattern, high + 1)) {
+    const at = high - TAG_AT;
+    if (isMoveOfConstant(code, at)) return [at, code.readUInt32LE(at + MARKER_CONSTANT)];
+  }
+  return undefined;
+}
+
+/** The same, as flat pairs, for each whose high half is `MARKER_TAG`. */
+export function findMarkers(code: Buffer): number[] {
   const markers: number[] = [];
-  for (const high of occurrences(code, Buffer.from(Uint32Array.of(tag).buffer))) {
-    const at = high - 6;
-    if (isMoveOfConstant(code, at)) markers.push(at, tag * 2 ** 32 + code.readUInt32LE(at + 2));
+  for (let last = TAG_AT + 2; last + 1 < code.length; last += 3) {
+    if (code[last] !== TAG_BYTE) continue;
+    while (code[last + 1] === TAG_BYTE) last++;
+    const at = last - 2 - TAG_AT;
+    const isTag = code[last + 1] === 0 && code[last - 1] === TAG_BYTE && code[last - 2] === TAG_BYTE;
+    if (isTag && isMoveOfConstant(code, at)) markers.push(at, code.readInt32LE(at + MARKER_CONSTANT));
   }
   return markers;
 }
