@@ -51,6 +51,21 @@ function remembering(translate: Translate): (environment: Environment) => Sectio
  */
 const EVERYWHERE = [0n, 2n ** 32n, 1n, 2n, 2n ** 32n, HIGHEST_ADDRESS];
 
+/** An entry from 0 to the first environment, one between each two that do not touch, and one after the last. */
+function writeGaps(section: SectionWriter, listed: Environment[], elsewhere: SectionWriter, runs: number[]): void {
+  const start = section.length;
+  let count = 1;
+  section.u8(DW_LLE.start_end).u64(0);
+  for (const [i, { from, to }] of listed.entries()) {
+    if (listed[i - 1]?.to !== from) writeCountedExpression(section.address(from), elsewhere);
+    if (listed[i + 1]?.from === to) continue;
+    section.u8(DW_LLE.start_end).address(to);
+    count++;
+  }
+  writeCountedExpression(section.u64(HIGHEST_ADDRESS), elsewhere);
+  runs.push(start, count, (section.length - start) / count);
+}
+
 /** Only the linker knows what lies between functions, so `elsewhere` covers them too. GDB takes the first match. */
 function writeLinkableList(
   section: SectionWriter,
@@ -64,7 +79,12 @@ function writeLinkableList(
     if (expression.length + elsewhere.length > 0)
       writeCountedExpression(writeLocationRange(section, environment.from, environment.to), expression);
   }
-  for (let i = 0; elsewhere.length > 0 && i < EVERYWHERE.length; i += 2)
+  if (elsewhere.length === 0) return;
+  if (section.gapRuns) {
+    writeGaps(section, listed, elsewhere, section.gapRuns);
+    return;
+  }
+  for (let i = 0; i < EVERYWHERE.length; i += 2)
     writeCountedExpression(
       section
         .u8(DW_LLE.start_end)

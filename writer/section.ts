@@ -9,6 +9,11 @@ export class SectionWriter extends ByteWriter {
    * ends of a range in discarded code then become 0, and the range is empty.
    */
   isLinkable = false;
+  /**
+   * Set by a linker of ours that puts the gaps between functions in order. Each run of list entries for such gaps adds
+   * where it starts, their number and the size of one.
+   */
+  gapRuns: number[] | undefined = undefined;
   /** 4 or 8. */
   addressSize = 8;
   private originBits = 0n;

@@ -55,6 +55,7 @@ export function translateModule<Built extends { machine: MachineCode }>(
   const { map, traps } = mapModule(module, marked, machine, manyInstances, onProgress);
   const existing = reuse.existingSections();
   const output = new DebugOutput(existing, true);
+  output.section('.debug_loclists').gapRuns = [];
   const report =
     machine.bodies.length > 0 ? translator.translateParsed(map, output, 'whole', reuse.writeUnit) : undefined;
   const notes = [...marked.notes];

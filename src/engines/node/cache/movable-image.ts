@@ -20,6 +20,8 @@ export interface MovableSection {
   bytes: Uint8Array;
   /** Where its addresses are. */
   sites: Int32Array;
+  /** See `SectionWriter`. */
+  gapRuns: number[];
 }
 
 export interface MovableImage {
@@ -34,20 +36,42 @@ export function movableImage(map: ParsedMap, output: DebugOutput, existing: Map<
   return {
     sections: [...names].map((name) => {
       const section = output.section(name);
-      return { name, bytes: section.view(), sites: new Int32Array(section.addressSites) };
+      return {
+        name,
+        bytes: section.view(),
+        sites: new Int32Array(section.addressSites),
+        gapRuns: section.gapRuns ?? [],
+      };
     }),
     symbols: output.symbols.map(({ name, address, size, forwards }) => [name, Number(address), size, forwards]),
     dataAddresses: map.dataAddresses.map(Number),
   };
 }
 
+const readAddress = (view: DataView, at: number): Address =>
+  inSlot(view.getUint32(at + 4, true), view.getUint32(at, true));
+
+function writeAddress(view: DataView, at: number, address: Address): void {
+  view.setUint32(at, address, true);
+  view.setUint32(at + 4, address / SLOT_SIZE, true);
+}
+
 /** Replaces the addresses at some of a section's sites. */
 export function moveAddresses(bytes: Uint8Array, sites: Int32Array, move: (address: Address) => Address): void {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  for (let i = 0; i < sites.length; i++) {
-    const address = move(inSlot(view.getUint32(sites[i] + 4, true), view.getUint32(sites[i], true)));
-    view.setUint32(sites[i], address, true);
-    view.setUint32(sites[i] + 4, address / SLOT_SIZE, true);
+  for (let i = 0; i < sites.length; i++) writeAddress(view, sites[i], move(readAddress(view, sites[i])));
+}
+
+/** Each gap is to reach from the end of one function to the start of the next, in the order that they now have. */
+function sortGaps({ bytes, gapRuns }: MovableSection): void {
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  for (let run = 0; run < gapRuns.length; run += 3) {
+    const [start, count, size] = gapRuns.slice(run, run + 3);
+    // An entry is its kind and two addresses. The first one's start and the last one's end stay.
+    for (const first of [start + 1 + 8, start + size + 1]) {
+      const bounds = new Float64Array(count - 1).map((_, i) => readAddress(view, first + i * size)).sort();
+      for (let i = 0; i < bounds.length; i++) writeAddress(view, first + i * size, bounds[i]);
+    }
   }
 }
 
@@ -55,6 +79,7 @@ export function moveAddresses(bytes: Uint8Array, sites: Int32Array, move: (addre
 export function link({ sections, symbols, dataAddresses }: MovableImage, slots: Float64Array): Uint8Array {
   const place = (address: Address): Address => placed(address, slots);
   for (const { bytes, sites } of sections) moveAddresses(bytes, sites, place);
+  sections.forEach(sortGaps);
   return buildImage(
     { arch: ARCH.map, dataAddresses: dataAddresses.map(place).map(BigInt) },
     {
