@@ -38,3 +38,6 @@ nameBuild();
 await bundle('dist/src/cli/main.js', { groups: [READERS] });
 await bundle('dist/src/engines/node/host/main.js');
 await bundle('dist/src/engines/portable/host/thread.js');
+// A page runs it before anything else, so it cannot be a module.
+const BROWSER = 'dist/src/engines/portable/hosts/browser';
+await build({ input: `${BROWSER}/page/main.js`, output: { file: `${BROWSER}/page.js`, format: 'iife', strict: true } });

@@ -1,5 +1,6 @@
-// No handler runs on SIGKILL. So a shell waits on a pipe from this process, and tidies up if that closes unannounced.
-import { type ChildProcess, spawn } from 'node:child_process';
+// What must not outlive this process, however it ends.
+import type { ChildProcess } from 'node:child_process';
+import { ifKilled } from '../system/if-killed.js';
 
 /** SIGTERM lets a debugger restore the terminal. LLDB would leave its program running, so its descendants end too. */
 const END_PROCESS = `
@@ -11,16 +12,6 @@ const END_PROCESS = `
   kill -KILL "$1"`;
 /** A compiler may still be writing there. */
 const REMOVE_FOLDER = 'rm -rf -- "$1"; sleep 2; rm -rf -- "$1"';
-
-/** Gives a function that calls it off. */
-function ifKilled(script: string, argument: string): () => void {
-  const shell = spawn('/bin/sh', ['-c', `read -r _; ${script}`, 'redwarf', argument], {
-    stdio: ['pipe', 'ignore', 'ignore'],
-    // Out of reach of the terminal's signals.
-    detached: true,
-  });
-  return () => shell.kill('SIGKILL');
-}
 
 export function endIfKilled(child: ChildProcess): void {
   if (child.pid !== undefined) child.once('exit', ifKilled(END_PROCESS, String(child.pid)));

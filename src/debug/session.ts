@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { TransformOptions } from '../../transform/options.js';
-import type { LaunchRequest } from '../engines/engine.js';
+import type { Launcher, LaunchRequest } from '../engines/engine.js';
 import { defaultEngine, ENGINES } from '../engines/registry.js';
 import type { Architecture } from '../map/types.js';
 import { InputError } from '../read/errors.js';
@@ -34,6 +34,8 @@ export interface Session extends DebuggerChoice {
   guest: Omit<LaunchRequest, 'modulePath' | 'scratch'>;
   /** A key of `ENGINES`, if the user has chosen one. */
   engine?: string;
+  /** In place of the engine's own. */
+  launcher?: Launcher;
   /** The `--listing` flag. */
   listing?: boolean;
 }
@@ -177,7 +179,7 @@ export async function runSession(session: Session): Promise<number> {
   const { isPortable } = ENGINES[name];
   const arch = foreignArch(session, name);
   return withDebugger(session, isPortable ? 'portable' : arch, async ({ addresses, scratch, start }) => {
-    const { launch: engine } = await ENGINES[name].launcher();
+    const engine = session.launcher ?? (await ENGINES[name].launcher()).launch;
     const request = launchRequest(session, scratch);
     const { listing, commands, preview } = await prepareSources(
       session.bytes,

@@ -1,9 +1,11 @@
 import { isUtf8 } from 'node:buffer';
-import { readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import type { CommandModule, InferredOptionTypes, Options } from 'yargs';
 import type { DebuggerChoice } from '../../debug/session.js';
+import type { Launcher } from '../../engines/engine.js';
 import { ENGINES } from '../../engines/registry.js';
 import type { Architecture } from '../../map/types.js';
+import { InputError } from '../../read/errors.js';
 import { naming, UsageError } from '../errors.js';
 import { last, listingFlag, moduleFlags, pathFlag } from '../module-flags.js';
 
@@ -29,6 +31,8 @@ function requireUtf8(): void {
   if (process.platform !== 'linux' || isUtf8(readFileSync('/proc/self/cmdline'))) return;
   throw new UsageError("an argument is not UTF-8, and would not arrive intact: give it to GDB's run command instead");
 }
+
+const ABOUT_RUNNING = ['engine', 'arch', 'dir', 'env'];
 
 export const flags = {
   engine: {
@@ -63,6 +67,13 @@ export const flags = {
     coerce: processId,
     describe: 'Attach to a process that has registered its code',
   },
+  core: { ...pathFlag('Look at this Wasm core dump of the module'), conflicts: ['connect', ...ABOUT_RUNNING] },
+  connect: {
+    ...pathFlag(
+      "A folder in which the module meets the debugger, after redwarf instrument. The host's command may follow --",
+    ),
+    conflicts: ABOUT_RUNNING,
+  },
   dir: {
     type: 'string',
     array: true,
@@ -95,15 +106,48 @@ export const flags = {
 type Arguments = InferredOptionTypes<typeof flags> & { file?: string; '--'?: string[] };
 
 /** These say how redwarf is to run a module. */
-const MODULE_ONLY = ['engine', 'arch', 'dir', 'module', 'listing'] as const;
+const MODULE_ONLY = ['engine', 'arch', 'dir', 'module', 'listing', 'core', 'connect'] as const;
+
+/** With these flags, no engine of ours runs the module. Takes the host's command from `args`. */
+async function foreignLauncher({ core, connect }: Arguments, args: string[]): Promise<Launcher | undefined> {
+  if (connect !== undefined) {
+    const { connectingLauncher } = await import('../../engines/portable/hosts/connect.js');
+    return connectingLauncher(connect, args.shift());
+  }
+  if (core === undefined) return undefined;
+  if (args.length > 0) throw new UsageError('--core takes no arguments for the program');
+  const { readInput } = await import('../files.js');
+  const { dumpLauncher } = await import('../../engines/portable/hosts/core/launch.js');
+  return dumpLauncher(await readInput(core, 'artifact'));
+}
 
 async function debugModule(path: string, args: string[], argv: Arguments, choice: DebuggerChoice): Promise<number> {
   const { readModule } = await import('../module-input.js');
   const { runSession } = await import('../../debug/session.js');
   const { bytes, settings, search } = await readModule(path, argv);
+  const launcher = await foreignLauncher(argv, args);
   const guest = { args, env: argv.env ?? {}, dirs: argv.dir ?? [], arch: argv.arch, options: settings, search };
-  const { engine } = argv;
-  return naming({ module: path }, () => runSession({ ...choice, bytes, guest, engine, listing: argv.listing }));
+  const session = {
+    ...choice,
+    bytes,
+    guest,
+    engine: launcher ? 'portable' : argv.engine,
+    launcher,
+    listing: argv.listing,
+  };
+  return naming({ module: path, artifact: argv.core }, () => runSession(session));
+}
+
+async function debugFolder(folder: string, args: string[], argv: Arguments, choice: DebuggerChoice): Promise<number> {
+  const misplaced = [...MODULE_ONLY, 'env'].find((name) => name !== 'engine' && name in argv);
+  if (misplaced || args.length > 0)
+    throw new UsageError(`a web application takes no ${misplaced ? `--${misplaced}` : 'arguments'}`);
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+    throw new InputError(`${folder}: --engine browser takes the folder of a web application`);
+  const { fileSearch } = await import('../module-input.js');
+  const { runWebApplication } = await import('../../debug/web-application.js');
+  const options = { prefixMap: argv['prefix-map'], strict: argv.strict };
+  return runWebApplication({ ...choice, folder, options, search: fileSearch('-', argv) });
 }
 
 async function debugCommand(
@@ -139,6 +183,7 @@ export const debug: CommandModule<object, Arguments> = {
       .example('$0 debug app.wasm', 'Debug in GDB, on Node')
       .example('$0 debug app.js', 'Debug the modules that a Node program loads')
       .example('$0 debug -- npm test', 'The same for a command')
+      .example('$0 debug --engine browser www', 'Serve a web application, and debug its pages')
       .example('$0 debug --pid 1234', 'Attach to a running process')
       .example('$0 debug app.wasm --dir . -- input.txt', 'Give the program a folder and an argument')
       .example('$0 debug app.wasm --debugger lldb --batch commands.txt', 'Run a script in LLDB'),
@@ -154,7 +199,9 @@ export const debug: CommandModule<object, Arguments> = {
       relay: argv.relay,
       showHost: argv['show-host'] ?? false,
     };
-    if ('module' in subject) process.exitCode = await debugModule(subject.module, subject.args, argv, choice);
+    if ('module' in subject && argv.engine === 'browser')
+      process.exitCode = await debugFolder(subject.module, subject.args, argv, choice);
+    else if ('module' in subject) process.exitCode = await debugModule(subject.module, subject.args, argv, choice);
     else if ('pid' in subject) process.exitCode = await debugProcess(subject.pid, argv, choice);
     else process.exitCode = await debugCommand(subject.command, subject.args, argv, choice);
   },

@@ -5,6 +5,7 @@ import { dap } from './dap.js';
 import { debug } from './debug.js';
 import { dumpCommand } from './dump.js';
 import { goldenCommand } from './golden.js';
+import { instrumentCommand } from './instrument.js';
 import { lookupCommand } from './lookup.js';
 import { mapCommand } from './map.js';
 import { pinCommand } from './pin.js';
@@ -20,6 +21,7 @@ export const commands = [
   transformCommand,
   debug,
   dap,
+  instrumentCommand,
   serveCommand,
   attachCommand,
   mapCommand,

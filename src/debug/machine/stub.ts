@@ -201,6 +201,7 @@ export class MachineStub implements Stub {
   }
 
   private write(address: number, bytes: Buffer, { threads }: Process, selected: Thread): boolean {
+    if (this.machine.isStarted) return false;
     const holder = this.holderOf(address, selected);
     for (const thread of threads) if (thread !== holder) thread.guest?.forget();
     return holder.write(address, bytes);
@@ -252,6 +253,7 @@ export class MachineStub implements Stub {
   }
 
   private async resume(requests: string[], process: Process): Promise<string> {
+    if (this.machine.isStarted) throw new Refusal('a core dump cannot run');
     const actions = requests.map((request) => request.split(':'));
     const actionOf = ({ id }: Thread): Action | undefined => {
       const [text] = actions.find(([, thread = '-1']) => number(thread) < 0 || number(thread) === id) ?? [];

@@ -41,7 +41,8 @@ function trapKind(error: unknown): string | undefined {
 /** A trap passes through every guard on the stack, and stops only at the innermost. */
 const shownTraps = new WeakSet<object>();
 
-type Exports = Record<'poll' | 'trap' | 'unwind', (value?: number) => void> & { top: WebAssembly.Global };
+type Exports = Record<'poll' | 'trap' | 'unwind', (value?: number) => void> &
+  Record<'top' | 'fuel', WebAssembly.Global>;
 
 export class Agent {
   /** The instance imports these from `redwarf`. */
@@ -66,8 +67,8 @@ export class Agent {
 
   /** Runs the start function, which was held back. */
   adopt({ exports }: WebAssembly.Instance, runsStart: boolean = true): void {
-    const [poll, trap, unwind, top] = [ADDED.poll, ADDED.trap, ADDED.unwind, ADDED.top].map((name) => exports[name]);
-    this.exports = { poll, trap, unwind, top } as Exports;
+    const names = ['poll', 'trap', 'unwind', 'top', 'fuel'] as const;
+    this.exports = Object.fromEntries(names.map((name) => [name, exports[ADDED[name]]])) as Exports;
     this.spaces[SPACE.memory] = exports[ADDED.memory] as WebAssembly.Memory;
     this.spaces[SPACE.store] ??= exports[ADDED.store] as WebAssembly.Memory;
     if (runsStart && exports[ADDED.start]) this.guard(exports[ADDED.start] as () => void)();
@@ -80,6 +81,8 @@ export class Agent {
       try {
         return exported(...args);
       } catch (error) {
+        // None of this instance's functions was running.
+        if (this.exports.top.value === top) throw error;
         const kind = trapKind(error);
         if (kind && !shownTraps.has(error as Error) && !this.hasShownTrap) this.exports.trap(TRAP_KINDS.indexOf(kind));
         if (kind) shownTraps.add(error as Error);
@@ -93,6 +96,11 @@ export class Agent {
   /** Lets the debugger in while the program waits in an import, or while none of its code runs. */
   poll(): void {
     this.exports.poll();
+  }
+
+  /** Has the program poll at its next call, return or round of a loop. */
+  hurry(): void {
+    this.exports.fuel.value = -1;
   }
 
   private isWanted(): boolean {

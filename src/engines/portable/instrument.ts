@@ -4,7 +4,7 @@ import { InputError } from '../../read/errors.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { Demand } from '../shared/demand.js';
 import { WASI } from '../shared/imports.js';
-import type { Layout } from '../shared/machine/machine.js';
+import type { FunctionLayout, Layout } from '../shared/machine/machine.js';
 import { COUNT_BITS, STATE, STORE_PAGES, stackStart } from '../shared/machine/store.js';
 import { Additions } from './rewrite/additions.js';
 import { BodyRewriter, type Rewriting } from './rewrite/body.js';
@@ -43,6 +43,12 @@ function targets(added: Additions, { wraps = {}, imports }: Channel): Rewriting[
   return (index) => (wrappers[index] ? added.indexOf(wrappers[index]) : added.renumbered(index));
 }
 
+/** A module that was instrumented earlier is refused if its debug information, or this code, has changed the layout. */
+function identify({ code }: WasmModule, functions: FunctionLayout[], places: Uint8Array): number {
+  const registers = JSON.stringify(functions.map(({ locals, operands }) => [[...locals], operands]));
+  return new DataView(sha256.create().update(code).update(places).update(registers).digest().buffer).getUint32(0);
+}
+
 /** Rewrites a module so that it acts out an imaginary machine, which `image.ts` describes. */
 export function instrument(module: WasmModule, { units }: DebugInfo, options: InstrumentOptions): Instrumented {
   const { channel } = options;
@@ -72,14 +78,17 @@ export function instrument(module: WasmModule, { units }: DebugInfo, options: In
     ),
   };
   const rewritten = module.bodies.map((body) => new BodyRewriter(rewriting, body).rewrite());
+  const functions = rewritten.map(({ layout }) => layout);
   const layout: Layout = {
-    id: new DataView(sha256(module.code).buffer).getUint32(0),
-    functions: rewritten.map(({ layout }) => layout),
+    id: identify(module, functions, rewriting.places),
+    functions,
     places: rewriting.places,
     registerCount: frames.registerCount,
     globals,
     stackPointer,
   };
+  // It follows the registers, where a core dump shows it.
+  added.global('id', 'i32', layout.id | 0);
   new Stub(added, store, frames, layout).define(channel);
   frames.finish();
   const bytes = link(added, {

@@ -8,6 +8,7 @@ export const ADDED = {
   /** The start function, which has to wait until the agent has the memory. */
   start: 'redwarf.begin',
   top: 'redwarf.top',
+  fuel: 'redwarf.fuel',
   poll: 'redwarf.poll',
   trap: 'redwarf.trap',
   unwind: 'redwarf.unwind',

@@ -1,5 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describeModule } from '../../../transform/describe.js';
+import type { TransformOptions } from '../../../transform/options.js';
+import type { DebugInfo } from '../../read/dwarf/load.js';
 import { InputError } from '../../read/errors.js';
 import { selectModule } from '../../read/wasm/component.js';
 import type { WasmModule } from '../../read/wasm/module.js';
@@ -17,12 +19,12 @@ export interface Prepared {
   image: MachineImage;
 }
 
-/** Reads, instruments and describes the request's module. `adapt` may first change anything but the code's offsets. */
-export function prepare(
-  request: LaunchRequest,
-  how: InstrumentOptions,
-  adapt: (module: WasmModule) => WasmModule = (module) => module,
-): Prepared {
+/** The request's module, and what is known of its source. */
+export function readRequested(request: LaunchRequest): {
+  module: WasmModule;
+  debugInfo: DebugInfo;
+  options: TransformOptions;
+} {
   const file = readFileSync(request.modulePath);
   if (isComponent(file) && request.options.module === undefined) {
     throw new InputError(
@@ -31,7 +33,16 @@ export function prepare(
   }
   const module = selectModule(file, request.options.module);
   const options = { ...request.options, resolve: fileResolver(request.search ?? { modulePath: request.modulePath }) };
-  const debugInfo = describeModule(module, options);
-  const { bytes, layout } = instrument(adapt(module), debugInfo, how);
+  return { module, debugInfo: describeModule(module, options), options };
+}
+
+/** Reads, instruments and describes the request's module. `adapt` may first change anything but the code's offsets. */
+export function prepare(
+  request: LaunchRequest,
+  how: InstrumentOptions | ((module: WasmModule) => InstrumentOptions),
+  adapt: (module: WasmModule) => WasmModule = (module) => module,
+): Prepared {
+  const { module, debugInfo, options } = readRequested(request);
+  const { bytes, layout } = instrument(adapt(module), debugInfo, typeof how === 'function' ? how(module) : how);
   return { module, bytes, image: { ...describe(module, debugInfo, layout, options), name: request.modulePath } };
 }
