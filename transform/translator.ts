@@ -115,6 +115,7 @@ export class Translator {
         writer.tree.writeGroup(writer.unit.view(global.unit), global.index);
     } else writer.tree.writeRoots(writer.unit.view(unit));
     writer.functions.writeAll();
+    if (coverage === 'functions') writer.writeStaticMembers(this.globals.staticMembersOf(unit));
     writer.finish();
   }
 

@@ -151,5 +151,9 @@ test("a C++ function's image has the methods that it uses, in their class, and n
   };
   const own = module.transformFunctions([{ ...ring, values: ring.values.slice(1) }]);
   expect(shown(own)).toEqual(['Till', 'id', 'total', 'doubled', 'const', 'ring']);
+  // LLDB looks for a static member only beside the frame's function.
+  const path = join(tempFolder(), 'elf');
+  writeFileSync(path, own.elf);
+  expect(output('llvm-dwarfdump', ['--name=id', path]).match(/DW_AT_location/g)).toHaveLength(1);
   expect(shown(module.transformGlobals())).toEqual([...shown(own), 'unused', 'Unrelated', 'id']);
 });

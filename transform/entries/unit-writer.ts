@@ -6,6 +6,7 @@ import type { Job } from '../job.js';
 import type { Instance } from '../machine/instance.js';
 import type { PointerForm, UnitPointers } from '../pointers/form.js';
 import { normalize } from '../ranges.js';
+import type { Global } from '../source/globals.js';
 import { type Statics, UnitStatics } from '../statics.js';
 import { asClang } from '../workarounds/gdb.js';
 import { Containers } from './containers.js';
@@ -14,6 +15,7 @@ import { rootString } from './files.js';
 import { FunctionWriter } from './functions.js';
 import { writeMacros } from './macros.js';
 import { OutputUnit } from './output-unit.js';
+import { VARIANT } from './placements.js';
 import { writeReferenced } from './referenced.js';
 import { References } from './references.js';
 import { ReturnWriter } from './returns.js';
@@ -61,6 +63,16 @@ export class UnitWriter {
     this.functions = new FunctionWriter({ ...this.types, tree: this.tree, variables }, instances, this.returns);
     this.writeRoot();
     unit.statics.writeMemoryProcedure(unit.position);
+  }
+
+  /** Defines those whose classes the unit has anyway. LLDB looks for a static member only in the frame's own unit. */
+  writeStaticMembers(members: Global[]): void {
+    if (members.length > 0) writeReferenced(this.types, this.tree);
+    for (const { unit, index, classOffset = 0 } of members) {
+      const view = this.unit.view(unit);
+      const isWritten = (offset: number): boolean => view.placements.has(offset, VARIANT.plain);
+      if (isWritten(classOffset) && !isWritten(unit.entries.offsets[index])) this.tree.writeGroup(view, index);
+    }
   }
 
   finish(): void {

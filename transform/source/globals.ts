@@ -17,6 +17,8 @@ export interface Global {
   /** The variables with the same qualified name, this one or another description of it included. */
   namesakes: Global[];
   isExternal: boolean;
+  /** For a static member: the offset of its class in the same unit. */
+  classOffset?: number;
   /** In linear memory, or -1. */
   address: number;
 }
@@ -67,6 +69,10 @@ export class Globals {
     return [...chosen];
   }
 
+  staticMembersOf(unit: Unit): Global[] {
+    return (this.byUnit.get(unit) ?? []).filter(({ classOffset }) => classOffset !== undefined);
+  }
+
   private add(unit: Unit, index: number, byName: Map<string, Global[]>): void {
     const variable = unit.entry(index);
     const { name } = variable;
@@ -75,10 +81,22 @@ export class Globals {
     const expression = location && this.program.location(location, variable);
     if (expression && this.program.isDeadData(expression)) return;
     // A static member's name stands in its class.
-    const key = qualifiedName(variable.holderOf(DW_AT.name) as Entry);
+    const named = variable.holderOf(DW_AT.name) as Entry;
+    const key = qualifiedName(named);
+    const { parent } = named;
+    const isMember = named.unit === unit && parent?.parent && parent.tag !== DW_TAG.namespace;
     const namesakes = byName.get(key) ?? [];
     const isExternal = variable.holderOf(DW_AT.external) !== undefined;
-    const global = { unit, index, name, namesakes, isExternal, address: expression?.staticAddress ?? -1 };
+    const address = expression?.staticAddress ?? -1;
+    const global = {
+      unit,
+      index,
+      name,
+      namesakes,
+      isExternal,
+      classOffset: isMember ? parent.offset : undefined,
+      address,
+    };
     byName.set(key, namesakes);
     // Every unit that uses an inline variable or a virtual table describes it, but it is still one variable.
     if (global.address < 0 || namesakes.length !== 1 || namesakes[0].address !== global.address) namesakes.push(global);
