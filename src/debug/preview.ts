@@ -4,7 +4,6 @@ import { once } from 'node:events';
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { basename, join } from 'node:path';
-import { describeModule } from '../../transform/describe.js';
 import type { TransformOptions } from '../../transform/options.js';
 import { translateImage } from '../../transform/transform.js';
 import { Translator } from '../../transform/translator.js';
@@ -16,6 +15,9 @@ import type { Unit } from '../read/dwarf/unit.js';
 import { unlessDamaged } from '../read/errors.js';
 import { InstructionReader } from '../read/wasm/instructions.js';
 import type { Body, WasmModule } from '../read/wasm/module.js';
+import { functionNames } from '../read/wat/identifiers.js';
+import { cacheKey, renameFolder } from '../system/cache.js';
+import type { ConsultedFiles } from '../system/consulted-files.js';
 
 /** No process has memory there. */
 const FIRST_ADDRESS = 2 ** 48;
@@ -41,6 +43,21 @@ function namesIn(unit: Unit): string[] {
   return names;
 }
 
+/** Of the functions and the source files. */
+export function knownNames(modules: WasmModule[], units: Unit[], hasListing: boolean): string[] {
+  const functions = modules.flatMap((module) => module.bodies.map(({ index }) => module.functionName(index)));
+  const listed = hasListing ? modules.flatMap((module) => functionNames(module)) : [];
+  return [...new Set([...functions, ...listed, ...units.flatMap((unit) => unlessDamaged(() => namesIn(unit)) ?? [])])];
+}
+
+/** What is known of the modules already. */
+interface Known {
+  names: string[];
+  /** Names them, with their options, in the cache. */
+  key: string;
+  files: ConsultedFiles;
+}
+
 export class Preview {
   private written?: string[];
 
@@ -49,6 +66,7 @@ export class Preview {
     private readonly options: TransformOptions,
     private readonly arch: Architecture,
     private readonly folder: string,
+    private readonly known: Known,
   ) {}
 
   get isSmall(): boolean {
@@ -61,26 +79,35 @@ export class Preview {
     return this.written;
   }
 
-  /** Of the functions and the source files. */
+  /** For a check of spelling. */
   names(): string[] {
-    return this.modules.flatMap((module) => [
-      ...module.bodies.map(({ index }) => module.functionName(index)),
-      ...describeModule(module, this.options).units.flatMap((unit) => unlessDamaged(() => namesIn(unit)) ?? []),
-    ]);
+    const { listing } = this.options;
+    return listing ? [...this.known.names, basename(listing.path)] : this.known.names;
   }
 
   private write(): string[] {
+    const { files } = this.known;
+    const folder = basename(this.folder);
+    const key = cacheKey('preview', this.known.key, this.arch, this.options.listing?.path.replace(folder, ''));
+    let kept = files.read<{ folder: string; images: (Uint8Array | undefined)[] }>(key);
+    if (!kept) {
+      kept = { folder, images: this.modules.map((module) => this.translate(module)) };
+      files.write(key, kept);
+    }
+    return kept.images.flatMap((image, index) => {
+      const path = join(this.folder, `preview-${index}.debug`);
+      if (image) writeFileSync(path, renameFolder(image, kept.folder, folder));
+      return image ? [path] : [];
+    });
+  }
+
+  private translate(module: WasmModule): Uint8Array | undefined {
     // With neighbours, a global needs a frame. Otherwise it would be read from whatever the host has at its address.
     const options = { ...this.options, strict: false, addresses: 'guest', hasNeighbours: true } as const;
-    return this.modules.flatMap((module, index) => {
-      // The engine meets the same damage, and reports it.
-      const image = unlessDamaged(() => {
-        const functions = module.bodies.map((body) => identity(module, body));
-        return translateImage(new Translator(module, options), parseMap({ version: 1, arch: this.arch, functions }));
-      });
-      const path = join(this.folder, `preview-${index}.debug`);
-      if (image) writeFileSync(path, image.elf);
-      return image ? [path] : [];
+    // The engine meets the same damage, and reports it.
+    return unlessDamaged(() => {
+      const functions = module.bodies.map((body) => identity(module, body));
+      return translateImage(new Translator(module, options), parseMap({ version: 1, arch: this.arch, functions })).elf;
     });
   }
 }

@@ -10,11 +10,13 @@ import type { Unit } from '../read/dwarf/unit.js';
 import { unlessDamaged } from '../read/errors.js';
 import type { WasmModule } from '../read/wasm/module.js';
 import { functionNames } from '../read/wat/identifiers.js';
+import { cacheKey } from '../system/cache.js';
+import { ConsultedFiles } from '../system/consulted-files.js';
 import { fileResolver } from '../system/file-resolver.js';
 import { chooseListing } from '../wasm/choose-listing.js';
 import { chosenModules } from '../wasm/listing.js';
-import { findMainFunction, mainFunctionFile, renamedEntries } from './main-function.js';
-import { Preview } from './preview.js';
+import { findMainFunction, type MainFunction, mainFunctionFile, renamedEntries } from './main-function.js';
+import { knownNames, Preview } from './preview.js';
 
 /** The source text that exists only for this session, and what tells each debugger of it. */
 export interface Sources {
@@ -23,25 +25,40 @@ export interface Sources {
   commands: { gdb: string[]; lldb: string[] };
 }
 
+/** What a session needs to know of its modules before it starts. The cache keeps it. */
+interface Survey {
+  messages: string[];
+  embedded: Map<string, string>;
+  main: MainFunction | undefined;
+  entries: string[];
+  /** Without its path. */
+  listing: Listing | undefined;
+  /** The names of the listed functions, if they are only helpers. */
+  helpers: string[] | undefined;
+  /** Of the functions and the source files. */
+  names: string[];
+}
+
 const gdbWord = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`;
 /** For a command that reports itself even in a script. */
 const silently = (command: string): string => `pipe -d >>> ${command} >>> cat >/dev/null`;
 
-/** By path, the files whose text is in the debug information and not on the disk. */
+/** By path, the files whose text is in the debug information. */
 function embeddedSources(units: Unit[], { prefixMap }: TransformOptions): Map<string, string> {
   const texts = new Map<string, string>();
   for (const unit of units) {
     const header = unlessDamaged(() => unit.lineHeader);
     header?.files.forEach((file, index) => {
       const path = file?.source && remapPath(filePath(header, index) ?? '', prefixMap);
-      if (path && !existsSync(path)) texts.set(path, file.source as string);
+      if (path) texts.set(path, file.source as string);
     });
   }
   return texts;
 }
 
 /** LLDB reads embedded source itself. GDB needs files, and looks for each whole path under its source directories. */
-function extractSources(texts: Map<string, string>, folder: string): string[] {
+function extractSources(embedded: Map<string, string>, folder: string): string[] {
+  const texts = [...embedded].filter(([path]) => !existsSync(path));
   for (const [path, text] of texts) {
     const target = join(folder, resolve('/', path));
     try {
@@ -53,25 +70,27 @@ function extractSources(texts: Map<string, string>, folder: string): string[] {
       );
     }
   }
-  return texts.size > 0 ? [`directory ${gdbWord(folder)}`] : [];
+  return texts.length > 0 ? [`directory ${gdbWord(folder)}`] : [];
+}
+
+function listedNames({ bodies }: Listing, modules: WasmModule[]): string[] {
+  const listed = new Set(bodies);
+  return modules.flatMap((module) => {
+    const names = functionNames(module);
+    return module.bodies.filter(({ start }) => listed.has(module.codeStart + start)).map(({ index }) => names[index]);
+  });
 }
 
 /** As natively, `step` passes over functions that have no source. A breakpoint still stops in their listing. */
-function stepOver({ path, bodies }: Listing, modules: WasmModule[]): Sources['commands'] {
-  const listed = new Set(bodies);
-  const patterns = modules.flatMap((module) => {
-    const names = functionNames(module);
-    const own = module.bodies.filter(({ start }) => listed.has(module.codeStart + start));
-    return own.map(({ index }) => names[index].replace(/\W/g, '.'));
-  });
+function stepOver(path: string, names: string[]): Sources['commands'] {
+  const patterns = names.map((name) => name.replace(/\W/g, '.'));
   return {
     gdb: [silently(`skip -file ${gdbWord(path)}`)],
     lldb: [`settings set target.process.thread.step-avoid-regexp ^std::|^(${patterns.join('|')})$`],
   };
 }
 
-function announceMain(units: Unit[], folder: string, arch: Architecture): string[] {
-  const main = findMainFunction(units);
+function announceMain(main: MainFunction | undefined, folder: string, arch: Architecture): string[] {
   if (!main) return [];
   const [forGdb13, forLater] = [true, false].map((isFor13) => {
     const path = join(folder, isFor13 ? 'main-13.debug' : 'main.debug');
@@ -81,6 +100,27 @@ function announceMain(units: Unit[], folder: string, arch: Architecture): string
   return ['if $_gdb_major < 14', forGdb13, 'else', forLater, 'end'];
 }
 
+async function survey(modules: WasmModule[], options: TransformOptions, wanted: boolean | undefined): Promise<Survey> {
+  const described = modules.map((module) => describeModule(module, { resolve: options.resolve }));
+  const units = described.flatMap(({ units }) => units);
+  const { listing, incidental, note } = await chooseListing(modules, '', {
+    ...options,
+    wanted,
+    helpers: true,
+    described,
+  });
+  const warnings = described.flatMap(({ warnings = [] }) => warnings.map(({ text }) => text));
+  return {
+    messages: note ? [...warnings, note] : warnings,
+    embedded: embeddedSources(units, options),
+    main: findMainFunction(units),
+    entries: modules.flatMap(renamedEntries),
+    listing,
+    helpers: listing && incidental ? listedNames(listing, modules) : undefined,
+    names: knownNames(modules, units, (listing ?? options.listing) !== undefined),
+  };
+}
+
 /** `wanted` is the `--listing` flag. Without `arch`, the debugger has the guest's own symbols from the start. */
 export async function prepareSources(
   bytes: Uint8Array,
@@ -88,21 +128,26 @@ export async function prepareSources(
   wanted: boolean | undefined,
   arch: Architecture | undefined,
 ): Promise<Sources> {
-  const options = { ...request.options, resolve: fileResolver(request.search ?? {}) };
+  const { scratch } = request;
+  const files = new ConsultedFiles(fileResolver(request.search ?? {}));
+  const options = { ...request.options, resolve: files.resolve };
   const modules = chosenModules(bytes, options);
-  const described = modules.map((module) => describeModule(module, { resolve: options.resolve }));
-  for (const { text } of described.flatMap(({ warnings = [] }) => warnings)) console.error(`redwarf: ${text}`);
-  const units = described.flatMap(({ units }) => units);
-  const directory = extractSources(embeddedSources(units, options), join(request.scratch, 'sources'));
-  const main = arch ? announceMain(units, request.scratch, arch) : [];
+  const key = cacheKey('survey', bytes, options, wanted);
+  let found = files.read<Survey>(key);
+  if (!found) {
+    found = await survey(modules, options, wanted);
+    files.write(key, found);
+  }
+  for (const message of found.messages) console.error(`redwarf: ${message}`);
+  const directory = extractSources(found.embedded, join(scratch, 'sources'));
+  const main = arch ? announceMain(found.main, scratch, arch) : [];
   // The GDB script stops there, to tell the relay where memory is.
-  const entries = `with language c -- set $_redwarf_entries = "${modules.flatMap(renamedEntries).join(' ')} "`;
-  const path = join(request.scratch, `${parse(request.modulePath).name.replace(/[^\w.-]/g, '_')}.wat`);
-  const { listing, incidental, note } = await chooseListing(modules, path, { ...options, wanted, helpers: true });
-  if (note) console.error(`redwarf: ${note}`);
-  if (listing) writeFileSync(path, listing.text);
-  const { gdb, lldb } = listing && incidental ? stepOver(listing, modules) : { gdb: [], lldb: [] };
-  const shown = listing ?? options.listing;
-  const preview = arch && new Preview(modules, { ...options, listing: shown }, arch, request.scratch);
-  return { listing: shown, preview, commands: { gdb: [...directory, ...main, entries, ...gdb], lldb } };
+  const entries = `with language c -- set $_redwarf_entries = "${found.entries.join(' ')} "`;
+  const path = join(scratch, `${parse(request.modulePath).name.replace(/[^\w.-]/g, '_')}.wat`);
+  if (found.listing) writeFileSync(path, found.listing.text);
+  const { gdb, lldb } = found.helpers ? stepOver(path, found.helpers) : { gdb: [], lldb: [] };
+  const listing = found.listing ? { ...found.listing, path } : options.listing;
+  const preview =
+    arch && new Preview(modules, { ...options, listing }, arch, scratch, { files, key, names: found.names });
+  return { listing, preview, commands: { gdb: [...directory, ...main, entries, ...gdb], lldb } };
 }

@@ -1,5 +1,5 @@
 import type { Listing, TransformOptions } from '../../transform/options.js';
-import { loadDebugInfo } from '../read/dwarf/load.js';
+import { type DebugInfo, loadDebugInfo } from '../read/dwarf/load.js';
 import { InputError, unlessDamaged } from '../read/errors.js';
 import type { WasmModule } from '../read/wasm/module.js';
 import { findGaps, type Gap, listGaps } from './listing.js';
@@ -51,15 +51,17 @@ interface Wishes extends TransformOptions {
   wanted?: boolean;
   /** Whether to list, unasked, the stray functions of a program that has source. */
   helpers: boolean;
+  /** What `describeModule` gave for each module, if the caller has asked it. */
+  described?: DebugInfo[];
 }
 
 /** The listing that a command should make. Unasked, only a program without source gets one, and only a small one. */
 export async function chooseListing(modules: WasmModule[], path: string, options: Wishes): Promise<Choice> {
   if (options.listing || options.wanted === false) return {};
-  if (options.wanted) return { listing: await listGaps(findGaps(modules, options), path) };
+  if (options.wanted) return { listing: await listGaps(findGaps(modules, options, options.described), path) };
   const hasDwarf = modules.some((module) => hasSource(module, options));
   if (hasDwarf && !options.helpers) return {};
-  const gaps = findGaps(modules, options);
+  const gaps = findGaps(modules, options, options.described);
   const isMapped = ({ module, bodies }: Gap): boolean =>
     !module.custom('.debug_info') && bodies.length < module.bodies.length;
   if (!hasDwarf && !gaps.some(isMapped)) return listWithin(LIMIT.program, gaps, path);

@@ -1,5 +1,6 @@
 import { describeModule, undescribedBodies } from '../../transform/describe.js';
 import type { Listing, TransformOptions } from '../../transform/options.js';
+import type { DebugInfo } from '../read/dwarf/load.js';
 import { coreModules, selectModule } from '../read/wasm/component.js';
 import type { Body, WasmModule } from '../read/wasm/module.js';
 import { textFunctions } from '../read/wat/functions.js';
@@ -31,11 +32,12 @@ export function chosenModules(bytes: Uint8Array, { module }: TransformOptions): 
   return module === undefined ? coreModules(bytes) : [selectModule(bytes, module)];
 }
 
-export function findGaps(modules: WasmModule[], options: TransformOptions): Gap[] {
-  return modules.map((module) => {
-    const { units } = describeModule(module, { resolve: options.resolve });
-    return { module, bodies: [...undescribedBodies(module, units)] };
-  });
+export function findGaps(
+  modules: WasmModule[],
+  { resolve }: TransformOptions,
+  described: DebugInfo[] = modules.map((module) => describeModule(module, { resolve })),
+): Gap[] {
+  return modules.map((module, i) => ({ module, bodies: [...undescribedBodies(module, described[i].units)] }));
 }
 
 export async function listGaps(gaps: Gap[], path: string): Promise<Listing | undefined> {
