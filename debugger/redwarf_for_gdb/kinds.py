@@ -17,7 +17,7 @@ def bare_name(kind: gdb.Type) -> str:
 
 
 def is_rebased_array(kind: gdb.Type) -> bool:
-    """Without the relay, a pointer in memory may lead to an array of one, which adds the memory's base to its address."""
+    """Without the relay, a pointer in memory may lead to an array of one, which adds the memory's base."""
     plain = kind.strip_typedefs()
     if plain.code != gdb.TYPE_CODE_ARRAY or plain.range() != (0, 0):
         return False

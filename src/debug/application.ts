@@ -6,8 +6,10 @@ import { shippedScript } from '../engines/shared/tools.js';
 import { isTraced } from '../jit/native.js';
 import { reattach } from './artifacts.js';
 import { executableOf } from './command-line.js';
+import { serverEnvironment } from './lldb-server/start.js';
 import { Lobby } from './lobby.js';
 import { LINKER_GAP } from './null-size.js';
+import { canTrace } from './relay/start.js';
 import { type DebuggerChoice, withDebugger } from './session.js';
 import { shellWord } from './shell.js';
 
@@ -23,8 +25,8 @@ export interface Application extends DebuggerChoice {
 function warnIfUnseen({ pid }: Arrival): void {
   if (isTraced(pid)) return;
   console.error(
-    `redwarf: child process ${pid} loads WebAssembly, and will not stop. Use GDB with the relay, which follows ` +
-      'children, or run it in one process: a test file by itself, vitest --pool=threads, jest --runInBand',
+    `redwarf: child process ${pid} loads WebAssembly, and will not stop. Leave out --no-relay, which follows ` +
+      'no children, or run it in one process: a test file by itself, vitest --pool=threads, jest --runInBand',
   );
 }
 
@@ -33,7 +35,8 @@ export function hostLaunch(program: string, entries: string[] = []): Launch {
   const gdb = ['with language c -- set $_redwarf_foreign_host = 1', `source ${shippedScript('wasmtime_gdb.py')}`];
   // The GDB script stops there, to tell the relay where memory is.
   gdb.push(`with language c -- set $_redwarf_entries = "${entries.join(' ')} "`);
-  return { program, args: [], commands: { gdb } };
+  // As in GDB, a shell may hand over to the program.
+  return { program, args: [], commands: { gdb, lldb: ['settings set target.process.stop-on-exec false'] } };
 }
 
 /** Starts a debugger on the command, waits for it and gives its exit code. */
@@ -43,11 +46,13 @@ export function runApplication(application: Application): Promise<number> {
   return withDebugger(application, undefined, async ({ kind, addresses, scratch, start }) => {
     const translation = { options: { ...options, addresses }, search };
     const { args, entries } = await reattach(application.args, translation, join(scratch, 'artifacts'));
-    const lobby = new Lobby(join(scratch, 'lobby'));
-    lobby.onArrival = warnIfUnseen;
-    const settings = { ...translation, lobby: lobby.folder };
-    // GDB's script does that for any command. No script hears of an exit in LLDB.
-    const preload = preloadOption({ ...settings, reportsIdleness: kind === 'lldb' });
+    const folder = join(scratch, 'lobby');
+    const hasServer = kind === 'lldb' && application.relay && canTrace();
+    const lobby = hasServer ? undefined : new Lobby(folder);
+    if (lobby) lobby.onArrival = warnIfUnseen;
+    const server = hasServer ? serverEnvironment({ scratch, lobby: folder, showHost }) : {};
+    // GDB's script and our server do that for any command. No script hears of an exit in LLDB.
+    const preload = preloadOption({ ...translation, lobby: folder, reportsIdleness: kind === 'lldb' && !hasServer });
     const NODE_OPTIONS = `${preload} ${env.NODE_OPTIONS ?? process.env.NODE_OPTIONS ?? ''}`.trim();
     // This switches on a JIT that has `redwarf.h`. Its server finds the settings in NODE_OPTIONS too.
     const REDWARF_SERVE =
@@ -57,14 +62,14 @@ export function runApplication(application: Application): Promise<number> {
         launch: {
           ...hostLaunch(program, entries),
           args: [...first, ...command.slice(1)],
-          env: { REDWARF_SERVE, ...env, NODE_OPTIONS },
+          env: { REDWARF_SERVE, ...env, NODE_OPTIONS, ...server },
         },
         args,
         lobby,
         guestSpace: { nullSize: LINKER_GAP, wraps: !showHost, hasSeveralMemories: true, convertsImages: true },
       });
     } finally {
-      lobby.close();
+      lobby?.close();
     }
   });
 }

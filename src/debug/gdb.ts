@@ -66,7 +66,7 @@ async function relayTarget(plan: Plan, outlines?: Outlines): Promise<Target> {
     `set sysroot ${(emulator ? emulator.sysroot : outlines?.root) ?? '/'}`,
     // Larger ones become software watchpoints, as natively.
     emulator ? 'set can-use-hw-watchpoints 0' : 'set remote hardware-watchpoint-length-limit 32',
-    forScript('has_one_memory', Number(!plan.guestSpace.hasSeveralMemories && !plan.guestSpace.findsBases)),
+    forScript('has_one_memory', Number(!plan.guestSpace.hasSeveralMemories)),
     `target extended-remote ${socket}`,
   ];
   return { commands, close };
@@ -94,6 +94,12 @@ async function machineSubject(machine: Machine, plan: Plan): Promise<Subject> {
   ];
   const others = files.slice(1).map((file) => `add-symbol-file ${gdbWord(file)}`);
   return { program: files[0], commands, lateCommands: [...others, `target extended-remote ${socket}`], close };
+}
+
+/** Together they may be too long for an argument of GDB's own, but a file cannot carry a line break. */
+function setArguments(plan: Plan): string[] {
+  const command = `set args ${plan.args.map(gdbWord).join(' ')}`;
+  return /[\n\r]|[\\\s]$/.test(command) ? ['-ex', command] : ['-x', scratchFile(plan, 'arguments.gdb', [command])];
 }
 
 function batchArguments(plan: Plan): string[] {
@@ -144,7 +150,7 @@ export async function gdbInvocation(plan: Plan): Promise<Invocation> {
     args: [
       ...(frontEnd ? [`--interpreter=${frontEnd.interpreter}`] : []),
       ...['-q', '-x', setup, '-x', shippedScript('redwarf_gdb.py')],
-      ...['-ex', `set args ${plan.args.map(gdbWord).join(' ')}`],
+      ...setArguments(plan),
       ...(isAdapter ? [] : attach.flatMap((command) => ['-ex', command])),
       ...batchArguments(plan),
     ],

@@ -11,9 +11,13 @@ export class Lobby {
   readonly close: () => void;
 
   constructor(readonly folder: string) {
-    mkdirSync(folder);
+    mkdirSync(folder, { recursive: true });
     const watcher = watch(folder, () => this.admit());
-    this.close = () => watcher.close();
+    this.close = () => {
+      watcher.close();
+      // A process that finds no folder does not wait.
+      rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+    };
   }
 
   private admit(): void {

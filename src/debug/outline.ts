@@ -138,6 +138,15 @@ function withFile<T>(path: string, flags: 'r' | 'wx', use: (file: number) => T):
   }
 }
 
+function readHostFile(path: string): ElfFile | undefined {
+  return withFile(path, 'r', (file) => unlessDamaged(() => readNeededParts(file)));
+}
+
+export function holdsGuest(path: string): boolean {
+  const elf = existsSync(path) && readHostFile(path);
+  return Boolean(elf && fileWithGuest(elf, path));
+}
+
 /** A folder for GDB's `sysroot`, which holds an outline at the path of each host file. */
 export class Outlines {
   /** `convert` gives other contents for a file that holds a guest, if it needs them. */
@@ -145,7 +154,7 @@ export class Outlines {
     readonly root: string,
     private readonly convert?: (bytes: Uint8Array, path: string) => Uint8Array | undefined,
   ) {
-    mkdirSync(root);
+    mkdirSync(root, { recursive: true });
   }
 
   /** A file that holds a guest, or cannot be outlined, stands for itself. */
@@ -154,7 +163,7 @@ export class Outlines {
     const outline = this.root + path;
     if (!resolve(outline).startsWith(`${this.root}/`) || existsSync(outline) || !existsSync(path)) return;
     mkdirSync(dirname(outline), { recursive: true });
-    const elf = withFile(path, 'r', (file) => unlessDamaged(() => readNeededParts(file)));
+    const elf = readHostFile(path);
     const guestFile = elf && fileWithGuest(elf, path);
     // A separate debug file has all that the stripped one has.
     const converted = guestFile && this.convert?.(readFileSync(guestFile), guestFile);

@@ -61,12 +61,14 @@ interface HostFiles {
   outlines?: Outlines;
 }
 
+export const outlinesIn = (scratch: string): string => join(scratch, 'host');
+
 export function hostFiles({ launch, showHost, scratch, relay, guestSpace }: Plan): HostFiles {
   if (`${launch.program}${scratch}`.includes('\n')) {
     throw new EnvironmentError('a debugger cannot load a program whose path holds a line break');
   }
   const convert = relay && guestSpace.convertsImages ? guestFormOf : undefined;
-  const outlines = showHost ? undefined : new Outlines(join(scratch, 'host'), convert);
+  const outlines = showHost ? undefined : new Outlines(outlinesIn(scratch), convert);
   if (!outlines || launch.containsGuest) return { program: launch.program, writeProgram() {}, outlines };
   const path = realpathSync(launch.program);
   return { program: outlines.root + path, writeProgram: () => outlines.add(path), outlines };

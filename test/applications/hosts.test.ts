@@ -38,6 +38,7 @@ describe('a host that embeds Wasmtime', () => {
   test('has assignable pointers in LLDB', () => {
     const commands = [`b ${SHELVED}`, 'run', 'c', 'p book = book->next', 'p book->pages'];
     expect(debug(root, shelving, commands, 'lldb')).toContain('p book->pages\n(int) 1\n');
+    expect(debug(root, shelving, ['run'], 'lldb')).not.toContain('redwarf:');
   });
 
   test('indexes a Rust slice', () => {
@@ -99,8 +100,8 @@ test.each([
   ]);
 });
 
-test('a native command without WebAssembly gets advice', () => {
-  expect(debug(root, ['--', 'true'], ['run'])).toMatch(/loaded no WebAssembly.*redwarf attach/);
+test.each(['gdb', 'lldb'])('a native command without WebAssembly gets advice in %s', (binary) => {
+  expect(debug(root, ['--', 'true'], ['run'], binary)).toMatch(/loaded no WebAssembly.*redwarf attach/);
 });
 
 describe('--pid', () => {

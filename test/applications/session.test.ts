@@ -4,7 +4,7 @@ import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { onTerminal } from '../debug/support.js';
 import { printed } from '../engines/node/support.js';
-import { cliPath, compileWasm, output, redwarf, root, run } from '../support/index.js';
+import { cliPath, compileWasm, output, redwarf, root, run, tool } from '../support/index.js';
 import { debug, newValues, project, SHELVED, script, shelf } from './project.js';
 
 const isAlive = (pid) => existsSync(`/proc/${pid}`) && !/State:\sZ/.test(readFileSync(`/proc/${pid}/status`, 'utf8'));
@@ -154,6 +154,36 @@ describe('child processes', () => {
     expect(text).toContain(success);
   });
 
+  test.each([
+    ['node --test behind a shell script', ['./check.sh'], 'lldb', 'all passed'],
+    [
+      'vitest',
+      [tool('node24'), `${vitest}/vitest.mjs`, 'run', 'spec', '--maxWorkers=1', '--testTimeout=0'],
+      'lldb21',
+      '2 passed',
+    ],
+  ])('%s stops in each test file in LLDB', (_, command, binary, success) => {
+    const [file, line] = SHELVED.split(':');
+    const points = [`breakpoint set -f ${file} -l ${line} -c 'pages > 9' -C 'p left_total' -G true`];
+    const text = debug(folder, ['--', ...command], [...points, 'run'], binary);
+    expect(text.match(/^\(int\) \d+/gm)?.sort(), text).toEqual(['(int) 11', '(int) 22']);
+    expect(text).toContain(success);
+  });
+
+  test('LLDB also stops in a parent that has its module after a child', () => {
+    const both = project({
+      'both.js':
+        script(`if (!process.argv[2]) require('node:child_process').execFileSync(process.execPath, ['both.js', '5']);
+        load('left').parse(Number(process.argv[2] ?? 6));`),
+    });
+    const text = debug(both, ['--', tool('node24'), 'both.js'], ['b parse', 'run', 'bt', 'c', 'run', 'kill'], 'lldb');
+    expect(
+      text.match(/^ +frame #0.*pages=\d/gm).map((line) => line.at(-1)),
+      text,
+    ).toEqual(['5', '6', '5']);
+    expect(text).toMatch(/frames of the engine \(JavaScript: /);
+  });
+
   test('take the watchpoints on their globals with them', () => {
     const commands = ['break parse', 'run', 'watch left_total', 'run', 'print pages'];
     const text = debug(folder, ['parent.js', '--', 'rerun'], commands);
@@ -161,8 +191,8 @@ describe('child processes', () => {
     expect(printed(text)).toEqual(['1']);
   });
 
-  test('end with the debugger', async () => {
-    const text = debug(folder, ['parent.js', '--', 'killed'], ['break parse', 'run']);
+  test.each(['gdb', 'lldb'])('end with %s', async (binary) => {
+    const text = debug(folder, ['parent.js', '--', 'killed'], ['b parse', 'run'], binary);
     const pids = /child (\d+) of (\d+)/.exec(text).slice(1);
     await eventually(() => !pids.some(isAlive));
   });
@@ -176,6 +206,34 @@ describe('child processes', () => {
     expect(newValues(text)).toEqual(['1']);
     const result = join(folder, 'detached');
     await eventually(() => existsSync(result) && readFileSync(result, 'utf8') === '0');
+  });
+
+  test('run on after LLDB detaches', async () => {
+    debug(folder, ['parent.js', '--', 'left by LLDB'], ['b parse', 'run', 'process detach'], 'lldb');
+    const result = join(folder, 'left by LLDB');
+    await eventually(() => existsSync(result) && readFileSync(result, 'utf8') === '0');
+  });
+
+  test('survive Ctrl-C in LLDB, and read its terminal', async () => {
+    const busy = project({
+      'ask.js': script(`const { parse } = load('left'); console.log('asking');
+        process.stdin.once('data', (text) => process.exit(parse(Number(text))));`),
+    });
+    const command = ['sh', '-c', 'cd "$0"; "$1" ask.js; echo "child: $?"', busy, process.execPath];
+    const terminal = onTerminal([cliPath, 'debug', '--debugger', tool('lldb'), '--', ...command]);
+    try {
+      await terminal.until(/\(lldb\) /);
+      terminal.type('run\n');
+      await terminal.until(/asking/);
+      terminal.type('\x03');
+      await terminal.until(/signal SIGSTOP.*\(lldb\) /s);
+      terminal.type('continue\n');
+      await terminal.until(/resuming/);
+      terminal.type('7\n');
+      await terminal.until(/child: 7/);
+    } finally {
+      terminal.close();
+    }
   });
 
   test('survive Ctrl-C, which shows the busy one', async () => {

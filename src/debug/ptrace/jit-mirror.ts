@@ -22,7 +22,7 @@ interface Copy {
 
 export class JitMirror {
   readonly notify = BASE + JIT_LIBRARY_ADDRESSES.notify;
-  private readonly descriptor = Buffer.alloc(DESCRIPTOR.first + 8);
+  readonly descriptor = Buffer.alloc(DESCRIPTOR.first + 8);
   private readonly copies = new Map<number, Copy>();
   /** What GDB has yet to hear: that the libraries have changed, or an entry. */
   private readonly news: ('libraries' | { action: number; entry: number })[] = [];

@@ -6,7 +6,7 @@ const AT = { phdr: 3, phnum: 5 };
 const PT = { dynamic: 2, interp: 3, phdr: 6 };
 const DT_DEBUG = 21;
 const PHDR = { size: 56, address: 16, memorySize: 40 };
-const R_DEBUG = { first: 8, hook: 16 };
+const R_DEBUG = { first: 8, hook: 16, state: 24 };
 export const LINK_MAP = { bias: 0, name: 8, dynamic: 16, next: 24, previous: 32, size: 40 };
 const PATH_MAX = 4096;
 const MAX_LIBRARIES = 10_000;
@@ -33,7 +33,7 @@ export class Loader {
   /** The loader's own file; a static program has none. */
   readonly path?: string;
   /** The address of the program's `DT_DEBUG` value, which the loader points at its list. */
-  private readonly root?: number;
+  readonly root?: number;
   private readonly pathAt: number = 0;
 
   constructor(
@@ -67,6 +67,11 @@ export class Loader {
     return this.foundHook;
   }
 
+  /** Where the loader says, at such a call, what it is doing. */
+  get stateAt(): number {
+    return this.memory.readPointer(this.root ?? 0) + R_DEBUG.state;
+  }
+
   /** The program comes first, with no path. */
   libraries(): Library[] {
     return this.entries().map((entry) => {
@@ -76,11 +81,14 @@ export class Loader {
   }
 
   /** The list as GDB asks for it. Left to walk it, GDB would start from the program's data, at a guest's address. */
-  listForGdb(added: Library[]): Buffer {
+  listForGdb(added: Library[], standIn = (path: string): string => path): Buffer {
     const [program, ...libraries] = this.libraries();
     const hex = (address: number): string => `"0x${address.toString(16)}"`;
     const elements = [...libraries, ...added].map(({ path, entry, bias, dynamic }) => {
-      const name = path.replace(/[&<>"]/g, (char) => `&#${char.charCodeAt(0)};`);
+      const name = (path.startsWith('/') && path !== this.path ? standIn(path) : path).replace(
+        /[&<>"]/g,
+        (char) => `&#${char.charCodeAt(0)};`,
+      );
       return `<library name="${name}" lm=${hex(entry)} l_addr=${hex(bias)} l_ld=${hex(dynamic)} lmid="0x0"/>`;
     });
     const main = program ? ` main-lm=${hex(program.entry)}` : '';

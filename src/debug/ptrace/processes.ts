@@ -12,15 +12,17 @@ const CODE_SAMPLE = 8;
 export class Member {
   readonly memory: ProcessMemory;
   readonly triggers: Triggers;
+  /** A child's: the function of its JIT interface, on which we keep a breakpoint of our own. */
+  notify?: number;
 
-  /** A child has `notify`: the function of its JIT interface, on which we keep a breakpoint of our own. */
-  constructor(
-    readonly pid: number,
-    readonly notify?: number,
-  ) {
+  constructor(readonly pid: number) {
     this.memory = new ProcessMemory(pid);
     this.triggers = new Triggers(this.memory);
-    if (notify) this.memory.insertBreakpoint(notify);
+  }
+
+  watchInterface(notify: number): void {
+    this.notify = notify;
+    this.memory.insertBreakpoint(notify);
   }
 }
 

@@ -11,7 +11,7 @@ const FXSAVE = { size: 512, status: 2, tags: 4, x87: 32, sse: 160 };
 const ENCODED = 'rax rcx rdx rbx rsp rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15'.split(' ');
 export const MOVABS = { prefix: 0x48, opcode: 0xb8, size: 10 };
 
-interface Register {
+export interface Register {
   file: 'general' | 'float';
   offset: number;
   /** In a packet. */
@@ -31,16 +31,25 @@ const float = (offset: number, size: number, storedSize: number = size): Registe
 const floats = (count: number, offset: number, size: number): Register[] =>
   Array.from({ length: count }, (_, i) => float(offset + 16 * i, size));
 
+const WIDE = 'rax rbx rcx rdx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip';
+const NARROW = 'eflags cs ss ds es fs gs';
+const X87_STATE = 'fctrl fstat ftag fiseg fioff foseg fooff fop';
+const LINUX = 'orig_rax fs_base gs_base';
+const numbered = (name: string, count: number): string => Array.from({ length: count }, (_, i) => name + i).join(' ');
+/** Of `REGISTERS`, in order. */
+export const REGISTER_NAMES = [WIDE, NARROW, numbered('st', 8), X87_STATE, numbered('xmm', 16), 'mxcsr', LINUX]
+  .join(' ')
+  .split(' ');
+
 const TAGS = float(FXSAVE.tags, 4, 1);
-const REGISTERS: Register[] = [
-  ...general('rax rbx rcx rdx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip', 8),
-  ...general('eflags cs ss ds es fs gs', 4),
+export const REGISTERS: Register[] = [
+  ...general(WIDE, 8),
+  ...general(NARROW, 4),
   ...floats(8, FXSAVE.x87, 10),
-  // fctrl, fstat, ftag, fiseg, fioff, foseg, fooff, fop
   ...[float(0, 4, 2), float(2, 4, 2), TAGS, float(12, 4), float(8, 4), float(20, 4), float(16, 4), float(6, 4, 2)],
   ...floats(16, FXSAVE.sse, 16),
   float(24, 4),
-  ...general('orig_rax fs_base gs_base', 8),
+  ...general(LINUX, 8),
 ];
 /** From rax to rip. With these in a stop reply, neither GDB nor a condition has to ask for more. */
 const EXPEDITED = REGISTERS.slice(0, 17);

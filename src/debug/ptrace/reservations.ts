@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 
-function mappings(pid: number): { start: number; end: number; access: string; name: string }[] {
+export function mappings(pid: number): { start: number; end: number; access: string; name: string }[] {
   const lines = readFileSync(`/proc/${pid}/maps`, 'latin1').matchAll(/^(\w+)-(\w+) (...)\S*(?: \S+){3} *(.*)$/gm);
   return Array.from(lines, ([, start, end, access, name]) => ({
     start: Number(`0x${start}`),

@@ -43,6 +43,10 @@ export interface HostView {
   allThreads: boolean;
   /** Given if children are to be followed: a path for a file of ours. */
   mirrorPath?: string;
+  /** Whether the debugger misses the JIT interface of the process that was started, so that the mirror must show it. */
+  mirrorsFirstProcess?(arrival: Arrival): boolean;
+  /** The path under which the debugger is to read a library, if not its own. */
+  standIn?(path: string): string;
 }
 
 /** A server of GDB's extended remote protocol for x86-64 Linux. */
@@ -64,7 +68,7 @@ export class PtraceStub implements Stub {
   private readonly shown = new Set<number>();
 
   constructor(
-    private readonly settings: RunSettings,
+    private readonly settings: Pick<RunSettings, 'negotiate' | 'accept' | 'command'>,
     private readonly view: HostView,
   ) {}
 
@@ -106,9 +110,21 @@ export class PtraceStub implements Stub {
   admit(arrival: Arrival): void {
     const { tracee, view } = this;
     this.hasGuestForm = true;
-    if (!tracee || !view.mirrorPath || arrival.pid === tracee.pid) return;
+    if (!tracee || !view.mirrorPath || (arrival.pid === tracee.pid && !view.mirrorsFirstProcess?.(arrival))) return;
     this.children ??= new Children(tracee, view.mirrorPath, view.prepare);
     this.children.admit(arrival);
+  }
+
+  /** For a server of another dialect. */
+  get traced(): { tracee?: Tracee; loader?: Loader; mirror?: JitMirror } {
+    return { tracee: this.tracee, loader: this.loader, mirror: this.mirror };
+  }
+
+  /** What a thread ran into while another was being reported. It will not be reported again. */
+  takeStopOf(tid: number): string {
+    const stop = this.tracee?.takePendingOf(tid);
+    const reason = stop && this.tracee ? this.reason(stop, this.tracee) : '00';
+    return `T${reason}${this.registersOf(tid).expedited()}thread:${this.threadId(tid)};`;
   }
 
   request(packet: string): string | Promise<string> {
@@ -229,7 +245,9 @@ export class PtraceStub implements Stub {
   private transferred(object: string, { pid }: Tracee): Buffer | undefined {
     if (object === 'auxv') return auxiliaryVector(pid);
     if (object === 'siginfo') return signalInfo(this.selected);
-    return object === 'libraries-svr4' ? this.loader?.listForGdb(this.children?.libraries ?? []) : undefined;
+    return object === 'libraries-svr4'
+      ? this.loader?.listForGdb(this.children?.libraries ?? [], this.view.standIn)
+      : undefined;
   }
 
   private readonly isShown = (tid: number): boolean => this.view.allThreads || this.shown.has(tid);

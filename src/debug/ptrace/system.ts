@@ -18,6 +18,7 @@ export const PTRACE = {
   syscall: 24,
   getEventMessage: 0x4201,
   getSigInfo: 0x4202,
+  setSigInfo: 0x4203,
   seize: 0x4206,
   interrupt: 0x4207,
   peekSigInfo: 0x4209,

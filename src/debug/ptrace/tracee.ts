@@ -108,11 +108,17 @@ export class Tracee {
     return this.threads.get(tid)?.pid === member.pid;
   }
 
-  /** Shows a child to the debugger. It gives nothing for a process that is shown already, or is no child. */
+  /** Shows a process's code to the debugger. It gives nothing for one that has been admitted already, or is no child. */
   admit(pid: number, notify: number): Member | undefined {
-    if (this.members.get(pid) || !this.threads.has(pid)) return undefined;
-    this.members.add(new Member(pid, notify));
+    if (this.members.get(pid)?.notify || !this.threads.has(pid)) return undefined;
+    if (pid !== this.pid) this.members.add(new Member(pid));
+    this.members.get(pid)?.watchInterface(notify);
     return this.members.get(pid);
+  }
+
+  takePendingOf(tid: number): Stop | undefined {
+    const thread = this.threads.get(tid);
+    return thread && this.takePending(thread);
   }
 
   /** Runs the threads that have an action, until one of them stops. */

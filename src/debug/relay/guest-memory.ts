@@ -31,7 +31,6 @@ export interface GuestSpace {
   hasSeveralMemories?: boolean;
   /** Whether the program may register code whose DWARF has the host form. */
   convertsImages?: boolean;
-  findsBases?: undefined;
 }
 
 /**

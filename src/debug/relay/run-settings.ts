@@ -22,11 +22,11 @@ function shellWords(words: string[]): string[] {
 }
 
 /** GDB sends bytes, which need not be UTF-8. They are kept one to a character until the shell gets them. */
-const bytesFromHex = (hex: string): string => Buffer.from(hex, 'hex').toString('latin1');
+export const bytesFromHex = (hex: string): string => Buffer.from(hex, 'hex').toString('latin1');
 const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
 
 /** A script as text. The shell itself makes the bytes that text cannot carry. */
-function scriptText(script: string): string {
+export function scriptText(script: string): string {
   const bytes = Buffer.from(script, 'latin1');
   if (isUtf8(bytes)) return bytes.toString();
   const escaped = script.replace(/[\\%\x80-\xff]/g, (char) => `\\${char.charCodeAt(0).toString(8).padStart(3, '0')}`);

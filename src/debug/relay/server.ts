@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
 import { FAILED, OK, PacketStream, type Stub } from './packets.js';
 
-function serve(socket: Socket, stub: Stub): void {
+export function serve(socket: Socket, stub: Stub): void {
   const stream = new PacketStream(socket);
   stream.onInterrupt = () => stub.interrupt();
   stream.onPacket = async (packet) => {
