@@ -31,7 +31,8 @@ export class ArtifactSymbols implements Symbols {
       if (symbol.type === STT.file || symbol.type === STT.section) continue;
       // In a linked file, a name may end in a version.
       const name = this.isUnlinked ? symbol.name : symbol.name.replace(/@.*/, '');
-      for (const key of new Set([symbol.name, name])) this.add(key, symbol);
+      this.add(name, symbol);
+      if (name !== symbol.name) this.add(symbol.name, symbol);
     }
   }
 
@@ -71,7 +72,7 @@ export class ArtifactSymbols implements Symbols {
     const { node, name } = reference;
     // The loader may bind the name to another file's variable, or to a copy of this one in the executable.
     const slot = this.isUnlinked ? undefined : this.slots.get(name);
-    const isAmbiguous = (this.byName.get(name)?.length ?? 0) > 1;
+    const isAmbiguous = this.named(name).length > 1;
     if (slot !== undefined && !isAmbiguous) return { address: BigInt(slot), isIndirect: true };
     const symbol = this.find(reference);
     if (symbol?.type === STT.tls)
@@ -103,13 +104,18 @@ export class ArtifactSymbols implements Symbols {
 
   private add(name: string, symbol: ElfSymbol): void {
     const others = this.byName.get(name);
-    if (!others) this.byName.set(name, [symbol]);
-    else if (!others.some(({ section, value }) => section === symbol.section && value === symbol.value))
-      others.push(symbol);
+    if (others) others.push(symbol);
+    else this.byName.set(name, [symbol]);
+  }
+
+  /** Two entries for one place are no ambiguity. */
+  private named(name: string): ElfSymbol[] {
+    const all = this.byName.get(name) ?? [];
+    return all.length < 2 ? all : [...new Map(all.map((each) => [`${each.section} ${each.value}`, each])).values()];
   }
 
   private find({ node, name }: SymbolReference): ElfSymbol | undefined {
-    const found = this.byName.get(name) ?? [];
+    const found = this.named(name);
     if (found.length === 1) return found[0];
     if (found.length > 1)
       this.note('ambiguous-symbol', node, `the artifact has ${found.length} symbols named "${name}"`);

@@ -114,6 +114,26 @@ test.each([
   }
 });
 
+test.each(['gcc', 'clang'])(
+  "the types that %s describes inside the guest's function stay, and its namespace",
+  async (cc) => {
+    const source = `char guest_memory[8];
+    namespace guest { extern "C" int guest_add(int a, int b) {
+      { struct pair { int a, b; } both = {a, b}; const pair *held = &both; a = held->a; }
+      typedef int sum; const sum all[1] = {a + b}; return all[0];
+    } }
+    int after(int kept) { return kept; }`;
+    const own = join(tempFolder(), 'guest.o');
+    output(cc, ['-c', '-g', saved('guest.cpp', source), '-o', own]);
+    const program = linkOnly([MAIN, await withDwarf(mapWith({ size: functionsOf(own).get('guest_add')[1] }), own)]);
+    expect(verifierErrors(program)).toEqual([]);
+    expect([...new Set(linesOf(program))]).toEqual(ADD_LINES);
+    expect(gdb(['print after', 'info scope after'], [program]).stdout).toMatch(
+      /{int \(int\)} \w+ <after\(int\)>\n.*\nSymbol kept/,
+    );
+  },
+);
+
 describe.each(['ld', 'lld'])('with %s', (linker) => {
   test("a definition that loses to another object's takes its DWARF along", async () => {
     const grouped = `.section .text.guest_add, "axG", @progbits, guest_add, comdat\n.weak guest_add\n${routine('guest_add')}${MEMORY}`;

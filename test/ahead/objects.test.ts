@@ -171,9 +171,14 @@ describe("an object's own DWARF and unwind tables", () => {
 });
 
 test('an object survives a partial link, and goes into a shared library', async () => {
-  const partial = linkOnly(objects, { flags: ['-r'], name: 'both.o' });
+  const partial = linkOnly(objects, { flags: ['-r', '-Wl,--unique=.debug_frame'], name: 'both.o' });
   const library = linkOnly([partial, runtime('x86_64')], { flags: ['-shared'], name: 'libboth.so' });
   expect(verifierErrors(library)).toEqual([]);
+  expect(
+    output('llvm-dwarfdump', ['--debug-frame', link([partial], { flags: [COLLECT] })])
+      .split('.eh_frame')[0]
+      .match(/ FDE /g),
+  ).toHaveLength(4);
   const program = link([library]);
   expect(run(program).stdout).toBe('total 7240\n');
   expect(await debugged(program, SESSION)).toMatch(SEEN);

@@ -17,6 +17,10 @@ const SECOND_FILLER = 0x3fde;
 /** They would hide the units that we add from a debugger that trusts them. */
 const NAME_INDEX = /^\.debug_(names|(gnu_)?pub(names|types))$/;
 
+const TYPES = new Set<number>(
+  Object.entries(DW_TAG).flatMap(([name, tag]) => (/_type$|^typedef$/.test(name) ? tag : [])),
+);
+
 const spec = (name: number, form: number): AttributeSpec => ({ name, form, implicit: 0 });
 
 const rangeSection = ({ version }: Unit): string => (version < 5 ? '.debug_ranges' : '.debug_rnglists');
@@ -24,6 +28,14 @@ const rangeSection = ({ version }: Unit): string => (version < 5 ? '.debug_range
 function hasLists({ abbreviations }: Unit): boolean {
   const isList = ({ name }: AttributeSpec): boolean => name === DW_AT.ranges || name === DW_AT.location;
   return abbreviations.some((abbreviation) => abbreviation?.specs.some(isList));
+}
+
+/** Where an entry and its children end. The next entry may be further on, past the ends of enclosing lists. */
+function subtreeEnd({ unit, index }: Entry): number {
+  const { ends, offsets, count, parents } = unit.entries;
+  let end = ends[index] < count ? offsets[ends[index]] : unit.end;
+  for (let parent = parents[index]; parent >= 0 && ends[parent] === ends[index]; parent = parents[parent]) end--;
+  return end;
 }
 
 /** Whether `retire` has been at this unit. */
@@ -87,12 +99,16 @@ class Editor {
     return changes.isLinkable ? changes.sections() : changes.sections().set('.debug_aranges', this.addressIndex());
   }
 
-  private overwrite({ unit, offset, index }: Entry): void {
-    const { ends, offsets, count } = unit.entries;
-    const end = ends[index] < count ? offsets[ends[index]] : unit.end - 1;
-    const filler = new ByteWriter(end - offset).uleb(unit.abbreviations.length);
-    filler.u32(end - offset - filler.length - 4);
-    this.info.overwrite(offset, filler.buffer);
+  /** A function's local types stay where they are, as a pointer type outside it may refer to them. */
+  private overwrite(entry: Entry): void {
+    const { unit, offset, index } = entry;
+    const { ends, offsets, tags } = unit.entries;
+    const holdsTypes = tags.subarray(index + 1, ends[index]).some((tag) => TYPES.has(tag));
+    const size = (holdsTypes ? offsets[index + 1] : subtreeEnd(entry)) - offset;
+    if (holdsTypes) for (const child of entry.children()) if (!TYPES.has(child.tag)) this.overwrite(child);
+    const filler = new ByteWriter(size).uleb(unit.abbreviations.length + Number(holdsTypes));
+    // An entry that is too short for a filler has no address in it.
+    if (size >= filler.length + 4) this.info.overwrite(offset, filler.u32(size - filler.length - 4).buffer);
   }
 
   /** Returns where the list starts. */
@@ -150,7 +166,7 @@ class Editor {
     const root = unit.root.abbreviation;
     const flag = unit.version < 4 ? [] : [spec(DW_AT.declaration, DW_FORM.flag_present)];
     const filler = { tag: DW_TAG.subprogram, hasChildren: false, specs: [...flag, spec(FILLER, DW_FORM.block4)] };
-    [...unit.abbreviations, filler].forEach((abbreviation, code) => {
+    [...unit.abbreviations, filler, { ...filler, hasChildren: true }].forEach((abbreviation, code) => {
       if (!abbreviation) return;
       out.uleb(code).uleb(abbreviation.tag).u8(Number(abbreviation.hasChildren));
       for (const { name, form, implicit } of abbreviation === root ? rootSpecs : abbreviation.specs) {

@@ -22,7 +22,8 @@ export interface ObjectDwarf {
   frames: UnwoundCode[];
 }
 
-const STRINGS = { flags: SHF.merge | SHF.strings, entrySize: 1 };
+/** GNU ld would merge other objects' strings into the tails of ours, which LLVM's verifier takes for damage. */
+const CLEARED_FLAGS = SHF.compressed | SHF.merge | SHF.strings;
 
 /** The debug sections that are sure to be linked, by name. Type units and shared macros have others, in groups. */
 export function sharedDebugSections(elf: ElfFile): Map<string, ElfSection> {
@@ -70,8 +71,8 @@ class ObjectWriter {
 
   private store(name: string, bytes: Uint8Array): void {
     const old = this.own.get(name);
-    if (old) this.editor.replace(old, bytes, { flags: old.flags & ~SHF.compressed, alignment: 1 });
-    else this.indices.set(name, this.editor.add(name, bytes, name === '.debug_str' ? STRINGS : {}));
+    if (old) this.editor.replace(old, bytes, { flags: old.flags & ~CLEARED_FLAGS, alignment: 1, entrySize: 0 });
+    else this.indices.set(name, this.editor.add(name, bytes, {}));
   }
 
   private storeRelocations(name: string, relocations: Relocations): void {
