@@ -72,7 +72,8 @@ describe.each(['x86_64', 'riscv64'])('SQLite for %s', (arch) => {
       const names = map.functions.filter((_, i) => i % 20 === 0).map(({ symbol }) => symbol);
       const [found, expected] = [linked, theirs].map((path) => instructionsOf(path, names));
       expect(found.length).toBeGreaterThan(10_000);
-      expect(positions(linked, found)).toEqual(positions(derived, expected));
+      const addr2line = binutil(arch, 'addr2line');
+      expect(positions(linked, found, addr2line)).toEqual(positions(derived, expected, addr2line));
     }
   });
 });
