@@ -6,6 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { attach } from '../../dist/src/attach.js';
 import { check, InputError, packOffsets, transform } from '../../dist/src/index.js';
 import { assemble } from '../../dist/src/wasm/wabt.js';
+import { NAMES } from '../../dist/transform/pointers/protocol.js';
 import schema from '../../schema/offset-map.schema.json';
 import { codeBlocks } from '../support/docs.js';
 import { cliPath, gdb, output, redwarf, run, seededRandom, tempFolder } from '../support/index.js';
@@ -133,6 +134,20 @@ test.each(['gcc', 'clang'])(
     );
   },
 );
+
+test('a memory may be an import, in an object with a note', async () => {
+  const built = object(`${ADD}movq guest_memory@GOTPCREL(%rip), %rax\n.section .note.GNU-stack\n`);
+  const memory = saved('memory.c', 'char guest_memory[8] = "here";');
+  const { artifact, report } = await attach(module, readFileSync(built), { map: mapWith({}), listing });
+  expect(report.notes).toEqual([expect.stringContaining('imports guest_memory')]);
+  const library = linkOnly([memory], { flags: ['-shared', '-fPIC'] });
+  const programs = [
+    linkOnly([MAIN, saved('guest.o', artifact), memory]),
+    await withDwarf(mapWith({}), linkOnly([MAIN, built, library])),
+  ];
+  for (const program of programs)
+    expect(gdb(['break add', 'run', `x/s &${NAMES.memory}`], [program]).stdout).toContain('"here"');
+});
 
 describe.each(['ld', 'lld'])('with %s', (linker) => {
   test("a definition that loses to another object's takes its DWARF along", async () => {
@@ -291,7 +306,7 @@ test('damage to the artifact is never a crash', async () => {
     own,
     linkOnly([own], { flags: ['-shared', '-nostdlib', '-Wl,-z,noseparate-code,-z,norelro'] }),
   ].map((path) => readFileSync(path))) {
-    for (let round = 0; round < Number(process.env.ROUNDS ?? 400); round++) {
+    for (let round = 0; round < 400; round++) {
       const bytes = Uint8Array.from(original);
       for (let i = 0; i < 3; i++)
         bytes[random.below(bytes.length)] = random.pick([0, 1, 0x7f, 0xff, random.below(256)]);

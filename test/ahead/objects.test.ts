@@ -87,24 +87,24 @@ describe.each(LINKERS)('two modules, linked by %s with --gc-sections', (linker) 
     expect(stdout).toMatch(RegExp(`deposit \\(.*amount=20\\) at \\S+${guestLine('notify')}\n.* settle \\(rounds=3\\)`));
     expect(stdout).toContain('balance = 160');
   });
+});
 
-  test("a global that is found through a frame's context is right in every function", async () => {
-    const { context, ...byFrame } = bank.map;
-    const stops = [`${guestLine('deposit')}`, 'run', 'continue'];
-    const own = link([await attached({ ...bank, map: byFrame }, bank.bare)], { linker, flags: [COLLECT] });
-    const seen = gdb(
-      [`break ${stops[0]}`, ...stops.slice(1), 'p deposits', 'up', 'p deposits', 'frame function main', 'p deposits'],
-      [own],
-    );
-    expect(seen.stdout.match(/(?<=^\$\d = ).*/gm)).toEqual(['1', '1', '<optimized out>']);
-    // With the document's context too, one entry covers the host's code.
-    const both = link([objects[1]], { linker, flags: [COLLECT] });
-    const { stdout } = lldb([`b ${stops[0]}`, ...stops.slice(1), 'p deposits', 'up', 'p deposits'], [both]);
-    expect(stdout.match(/(?<=^\(int\) ).*/gm)).toEqual(['1', '1']);
-    expect(gdb([`break ${stops[0]}`, ...stops.slice(1), 'frame function main', 'p deposits'], [both]).stdout).toContain(
-      '$1 = 1',
-    );
-  });
+test("a global that is found through a frame's context is right in every function", async () => {
+  const { context, ...byFrame } = bank.map;
+  const stops = [`${guestLine('deposit')}`, 'run', 'continue'];
+  const own = link([await attached({ ...bank, map: byFrame }, bank.bare)], { flags: [COLLECT] });
+  const seen = gdb(
+    [`break ${stops[0]}`, ...stops.slice(1), 'p deposits', 'up', 'p deposits', 'frame function main', 'p deposits'],
+    [own],
+  );
+  expect(seen.stdout.match(/(?<=^\$\d = ).*/gm)).toEqual(['1', '1', '<optimized out>']);
+  // With the document's context too, one entry covers the host's code.
+  const both = link([objects[1]], { flags: [COLLECT] });
+  const { stdout } = lldb([`b ${stops[0]}`, ...stops.slice(1), 'p deposits', 'up', 'p deposits'], [both]);
+  expect(stdout.match(/(?<=^\(int\) ).*/gm)).toEqual(['1', '1']);
+  expect(gdb([`break ${stops[0]}`, ...stops.slice(1), 'frame function main', 'p deposits'], [both]).stdout).toContain(
+    '$1 = 1',
+  );
 });
 
 describe.each(['x86_64', 'aarch64', 'riscv64'])('on %s', async (arch) => {

@@ -23,6 +23,8 @@ import { retire } from './retire.js';
 const MAX_NAMED = 5;
 const ELSEWHERE =
   "The artifact's own debug information is in a separate file, which debuggers now pass over. To have both, attach before you strip.";
+const importNote = (name: string): string =>
+  `The object imports ${name}. If a shared library defines it, attach after linking, or values are read from the wrong place.`;
 
 /** A section's bytes with the addresses that the map was given. */
 type Read = (section: ElfSection) => Uint8Array;
@@ -128,7 +130,8 @@ export function deriveWithMap(elf: ElfFile, given: ArtifactMap, { separateDebug 
   const original = layout ? new Map(own.map(([name, section]) => [name, unrelocated(section)])) : dwarf.sections;
   const edit = new DebugEdit(original, layout !== undefined, layout !== undefined && elf.arch === 'riscv64');
   const existing = retire(dwarf, replaced, [], edit);
-  const notes = elf.section('.gnu_debuglink') && dwarf.units.length === 0 ? [ELSEWHERE] : [];
+  const notes = (layout?.data ?? []).filter(({ section }) => section === 0).map(({ name }) => importNote(name));
+  if (elf.section('.gnu_debuglink') && dwarf.units.length === 0) notes.push(ELSEWHERE);
   const deliver: Derivation['deliver'] = layout
     ? forObject(elf, layout, map, edit)
     : (added) => replaceLinkedDwarf(elf, { existing, added }, separateDebug);

@@ -17,7 +17,7 @@ function derive({ wasm, modules, artifact: { elf }, options }: AdapterInput): De
   const isObject = elf.header.type === 'rel';
   if (isObject && sections.size > 1) throw artifactError('its functions are in several sections: link it first');
 
-  const dwarf = new Dwarf(readDebugSections(elf), 'artifact');
+  const dwarf = new Dwarf(readDebugSections(elf), 'artifact', !isObject);
   const entries = functionEntries(dwarf, symbolPrefix);
   if (entries.size === 0) {
     throw artifactError(

@@ -16,9 +16,10 @@ export const isCode = ({ flags, size }: ElfSection): boolean => (flags & SHF.exe
 /** Made-up addresses for the code and data of a relocatable file, and the way back from them. */
 export class ObjectLayout {
   readonly code: ElfSection[];
+  /** The symbols that were given addresses of their own. */
+  readonly data: ElfSymbol[] = [];
   private readonly starts: number[] = [];
   private readonly startsByIndex = new Map<number, number>();
-  private readonly data: ElfSymbol[] = [];
 
   constructor(elf: ElfReader) {
     this.code = elf.sections.filter(isCode);
