@@ -174,10 +174,20 @@ def just_returned(shown: gdb.Value) -> model.Value | None:
     return model.Value(Type(kind), memory, finish.result.address - memory.base) if is_result else None
 
 
+def undescribed(frame: gdb.Frame) -> Result | None:
+    """GDB must not show a guest's aggregate from registers that nothing has filled."""
+    function = frame.function()
+    if not function or not function.type or frame.type() != gdb.NORMAL_FRAME:
+        return None
+    is_aggregate = function.type.target().strip_typedefs().code in (*convention.AGGREGATES, gdb.TYPE_CODE_ARRAY)
+    is_ours = is_aggregate and any(symbol.name == names.RESULT_PLACE for symbol in function.symtab.static_block())
+    return Result(function.type.target(), "memory", None) if is_ours else None
+
+
 def await_result(frame: gdb.Frame, ends_there: bool = True) -> bool:
     """Before `finish`. Says whether the result is one that the script takes care of."""
     end()
-    result, caller = Result.of(frame), frame.older()
+    result, caller = Result.of(frame) or undescribed(frame), frame.older()
     if result and caller and result.place != "unknown":
         Finish.current = Finish(frame, caller, result, ends_there)
     return Finish.current is not None

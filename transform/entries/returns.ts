@@ -22,7 +22,7 @@ const AT_FIRST_PARAMETER = new SectionWriter(3).u8(DW_OP.WASM_location).u8(WASM_
  */
 export class ReturnWriter {
   /** The entries of each variable's location list. */
-  private readonly lists = new Map<string, SectionWriter>();
+  private readonly lists = new Map<string, { from: number; to: number; location: SectionWriter }[]>();
   private readonly location = new SectionWriter();
   private addressSize = 4;
 
@@ -102,9 +102,10 @@ export class ReturnWriter {
 
   private add(name: string, frame: Frame, from: number, to: number): void {
     const shift = frame.values.layout.instance.base - this.types.unit.base;
-    const list = this.lists.get(name) ?? new SectionWriter();
+    const list = this.lists.get(name) ?? [];
     this.lists.set(name, list);
-    writeCountedExpression(writeLocationRange(list, from + shift, to + shift), this.location);
+    const location = new SectionWriter(this.location.length).append(this.location);
+    list.push({ from: from + shift, to: to + shift, location });
   }
 
   private writeVariable(name: string, type: Attribute): void {
@@ -113,7 +114,9 @@ export class ReturnWriter {
     if (list) {
       const section = this.types.unit.output.lists('.debug_loclists');
       attributes.push(attribute.location(section.length));
-      section.append(list).u8(DW_LLE.end_of_list);
+      for (const { from, to, location } of list)
+        writeCountedExpression(writeLocationRange(section, from, to), location);
+      section.u8(DW_LLE.end_of_list);
       this.lists.delete(name);
     }
     this.types.make(DW_TAG.variable, attributes);
