@@ -15,6 +15,7 @@ sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
 from redwarf_for_gdb import (
     backtraces,
     framed_watchpoints,
+    calls,
     glue,
     interrupts,
     late_conditions,
@@ -53,6 +54,7 @@ if printers.find_printer not in gdb.pretty_printers:
     returns.Return()
     glue.Stepping()
     framed_watchpoints.Rewatch()
+    calls.install()
     interrupts.install()
     no_guest.install()
     rust_conditions.install()

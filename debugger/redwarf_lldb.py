@@ -1,7 +1,7 @@
 """Shows in LLDB what DWARF cannot say about a program that went through WebAssembly.
 
-`redwarf debug` loads this file; in plain LLDB 19 or later, `command script import` it. It never calls the program, so
-it works on core files too.
+`redwarf debug` loads this file; in plain LLDB 19 or later, `command script import` it. Only under `redwarf debug` does it
+call the program, so it works on core files too.
 """
 
 import sys
@@ -10,7 +10,7 @@ import lldb
 
 # The package's folder is no place for a cache.
 wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-from redwarf_for_lldb import calls, classes, commands, conditions, containers, glue, memory, numbers, pointers, results, returns, traps
+from redwarf_for_lldb import call_commands, calls, classes, commands, conditions, containers, glue, memory, numbers, pointers, results, returns, traps
 
 sys.dont_write_bytecode = wrote_bytecode
 
@@ -47,7 +47,7 @@ class StopHook:
         self.guard.update(context.GetTarget())
         if not glue.stepping.should_stop(context.GetThread(), stream):
             return False
-        return not memory.guest_modules(context.GetTarget()) or conditions.should_stop(context.GetThread())
+        return conditions.should_stop(context.GetThread())
 
 
 def __lldb_init_module(debugger, _):
@@ -64,6 +64,7 @@ def __lldb_init_module(debugger, _):
     commands.install(debugger, f"{__name__}.commands")
     results.install(debugger, f"{__name__}.results")
     returns.install(debugger)
+    call_commands.install(debugger)
     # Before there is a target, the hook goes to all later ones.
     context, hook = lldb.SBExecutionContext(debugger.GetSelectedTarget()), f"{__name__}.StopHook"
     if hook not in (memory.execute(debugger, "target stop-hook list", context).GetOutput() or ""):

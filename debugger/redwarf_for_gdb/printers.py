@@ -16,6 +16,7 @@ from .pointers import object_printer, pointer_printer
 from .relay import is_widened, narrowed_printer
 from .results import just_returned
 from .shapes import fields_printer, nesting, printer_of
+from .symbols import symbol_printer
 from .toolchain import rust_printer
 
 
@@ -76,7 +77,8 @@ def find_printer(value: gdb.Value) -> Any:
         except UnknownLayout:
             pass
         if kind.code == POINTER:
-            return pointer_printer(value, kind, Memory(kind.objfile))
+            memory = Memory(kind.objfile)
+            return pointer_printer(value, kind, memory) or symbol_printer(value, memory)
         if kind.code != STRUCT:
             return None
         if is_loose_enum(value, kind):

@@ -1,10 +1,13 @@
-"""Puts the rewriter in front of `p`, `print`, `expr`, `e`, `call`, `parray` and `x`. No script can replace `expression`."""
+"""Puts the rewriter in front of `p`, `print`, `expr`, `e`, `call`, `parray` and `x`."""
 
+import contextlib
 import re
+from typing import Callable
 
 import lldb
 from lldb.plugins.parsed_cmd import ParsedCommand
 
+from .call_syntax import keeping_stack_pointer
 from .memory import Unavailable, execute, guest_modules
 from .rewrite import Rewriter
 
@@ -44,24 +47,42 @@ class Rewriting(ParsedCommand):
     def __call__(self, debugger, _arguments, context, result):
         try:
             options, typed = self.split(typed_arguments(debugger))
-            is_about_guest = typed and context.GetFrame() and guest_modules(context.GetTarget())
-            expression = Rewriter(context.GetFrame()).rewrite(typed, self.as_address) if is_about_guest else typed
         except Unavailable as reason:
             result.SetError(str(reason))
             return
         gdb_format = self.get_parser().format
         options = f"--gdb-format {gdb_format} {options}" if gdb_format else options
-        inner = execute(debugger, self.join(options, expression), context)
-        if inner.GetOutput():
-            result.PutCString(inner.GetOutput().rstrip("\n"))
-        if not inner.Succeeded():
-            result.SetError(inner.GetError().replace("error: ", "", 1) if expression == typed else gist(inner.GetError()))
-        elif inner.GetError() and expression == typed:
-            result.AppendWarning(inner.GetError().strip())
+        run_rewritten(debugger, context, result, typed, lambda expression: self.join(options, expression), self.as_address)
+
+
+# The built-in commands that are running with a rewritten expression.
+rewritten_commands: list[str] = []
+
+
+def run_rewritten(debugger, context, result, typed: str, command_for: Callable[[str], str], as_address: bool = False) -> None:
+    target = context.GetTarget()
+    rewriter = typed and context.GetFrame() and guest_modules(target) and Rewriter(context.GetFrame())
+    with keeping_stack_pointer(rewriter) if rewriter else contextlib.nullcontext():
+        try:
+            expression = rewriter.rewrite(typed, as_address) if rewriter else typed
+        except Unavailable as reason:
+            result.SetError(str(reason))
+            return
+        rewritten_commands.append(command_for(expression))
+        inner = execute(debugger, rewritten_commands[-1], context)
+        rewritten_commands.pop()
+    if inner.GetOutput():
+        result.PutCString(inner.GetOutput().rstrip("\n"))
+    if not inner.Succeeded():
+        result.SetError(inner.GetError().replace("error: ", "", 1) if expression == typed else gist(inner.GetError()))
+    elif inner.GetError() and expression == typed:
+        result.AppendWarning(inner.GetError().strip())
 
 
 def gist(diagnostics):
     """The first complaint, without the rewritten text that it quotes."""
+    if "xecution was interrupted" in diagnostics:
+        return diagnostics.replace("error: ", "", 1)
     complaint = re.search(r"error: (?:error: )?(?:<user expression \d+>:\d+:\d+: )?(\S.*)", diagnostics)
     return complaint[1] if complaint else diagnostics
 
@@ -75,7 +96,8 @@ class Call(Rewriting):
 
 
 class Expression(Call):
-    def split(self, arguments):
+    @staticmethod
+    def split(arguments):
         with_options = re.fullmatch(r"(-.*?\s|)--(?:\s+(.*))?", arguments, re.DOTALL)
         return (with_options[1], with_options[2] or "") if with_options else ("", arguments)
 

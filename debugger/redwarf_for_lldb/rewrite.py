@@ -15,6 +15,8 @@ from redwarf_values.model import Value
 from redwarf_values.names import CAPTURED_THIS, GUEST_ADDRESS, HOST_POINTER, TWIN_PREFIX
 
 from . import containers
+from .call_syntax import Calls
+from .call_text import FAIL
 from .classes import ancestors
 from .memory import Memory, Unavailable, is_guest_frame
 from .pointers import declared_type, function_table, is_function_pointer, is_guest_pointer, target_type
@@ -22,8 +24,6 @@ from .tokens import ASSIGNMENTS, BINARY, NAME, Tokens, Unparsable
 from .values import field_names, is_aggregate, is_indirect, persisted, plain, pointee, pointer_to
 
 CASTS = ("static_cast", "reinterpret_cast", "const_cast")
-# LLDB's interpreter reports this read as an error.
-FAIL = "*(volatile unsigned char *)0"
 
 spellings = []
 
@@ -45,7 +45,7 @@ def evaluate(frame, text, run=False):
     return frame.EvaluateExpression(text, options)
 
 
-class Rewriter:
+class Rewriter(Calls):
     """Its methods take and give the text of operands. With `base`, the result is valid at later stops too."""
 
     def __init__(self, frame, base=None):
@@ -109,6 +109,12 @@ class Rewriter:
         """The condition keeps `typeof` out of the type's name."""
         name = spelled(self.target, kind)
         return f"(0 ? {name} : (__typeof__({name}))({address}))"
+
+    def type_text(self, kind: lldb.SBType) -> str:
+        return f"__typeof__(*{spelled(self.target, kind)})"
+
+    def now(self, text: str) -> lldb.SBValue:
+        return evaluate(self.frame, text, run=True)
 
     # ---- The two kinds of address
 
@@ -192,6 +198,14 @@ class Rewriter:
             moves.append(f"__o += {offset};")
         return self.pointer_at(f"({{ char *__o = (char *)({pointer}); if (__o) {{ {' '.join(moves)} }} __o; }})", kind)
 
+    def upcast(self, pointer: str, target: lldb.SBType) -> str:
+        """A pointer to a class, as one to that base of it. Any other pointer stays as it is."""
+        source = self.type_of(pointer)
+        for ancestor, steps in ancestors(pointee(source)) if source.IsPointerType() and is_aggregate(target) else []:
+            if plain(ancestor).GetName() == plain(target).GetName():
+                return self.through(pointer, steps, target)
+        return pointer
+
     def in_virtual_base(self, pointer, name):
         for kind, steps in ancestors(self.type_of(f"*{pointer}")):
             if name in field_names(kind) and not all(isinstance(s, int) for s in steps):
@@ -259,12 +273,15 @@ class Rewriter:
     def dereferenced(self, text: str) -> str:
         if self.is_container(text) and not self.row_pointer(text):
             return self.answer(text, "operator*")
+        if is_guest_pointer(kind := self.type_of(text)) and is_function_pointer(kind):
+            return text
         return f"* {self.as_pointer(text)}"
 
     def subscripted(self, text: str, index: str) -> str:
         if self.is_container(text) and not self.row_pointer(text):
             return self.answer(text, "operator[]", index)
-        return f"{self.as_pointer(text)}[{index}]"
+        own = not self.is_container(text) and self.call_of_operator(text, "operator[]", [index])
+        return own or f"{self.as_pointer(text)}[{index}]"
 
     def method_call(self, text: str, operator: str, name: str) -> Optional[str]:
         """None, with no word taken, unless this is a container's method."""
@@ -272,7 +289,7 @@ class Rewriter:
         if tokens.peek() != "(":
             return None
         container = f"(*{self.as_pointer(text)})" if operator == "->" else text
-        if not self.is_container(container):
+        if not self.is_container(container) or name not in (*methods.WITHOUT_ARGUMENT, *methods.WITH_ARGUMENT):
             return None
         tokens.take()
         arguments = [] if tokens.peek() == ")" else [self.loaded(self.expression((")",)))]
@@ -358,9 +375,8 @@ class Rewriter:
             raise Unavailable("a cast to a function pointer is not supported")
         if self.is_integer(source):
             return self.pointer_at(self.from_integer(operand), target)
-        for ancestor, steps in ancestors(pointee(source)) if source.IsPointerType() and is_aggregate(target) else []:
-            if plain(ancestor).GetName() == plain(target).GetName():
-                return self.through(operand, steps, target)
+        if (base := self.upcast(operand, target)) != operand:
+            return base
         is_as_written = kind.IsPointerType() and not is_guest_pointer(target)
         return apply(type_text, operand) if is_as_written else self.pointer_at(operand, target)
 
@@ -433,7 +449,7 @@ class Rewriter:
         if word == "(":
             return f"({self.expression((')',))}{tokens.take([')'])}"
         if re.fullmatch(NAME, word):
-            return self.name(word)
+            return self.in_guest and tokens.peek() == "(" and self.call_of_name(word) or self.name(word)
         if re.match(r"""\w|\.\d|["']""", word):
             return word
         raise Unparsable
@@ -441,17 +457,19 @@ class Rewriter:
     def postfix(self, text):
         tokens = self.tokens
         while tokens.peek() in ("[", ".", "->", "++", "--", "("):
+            if tokens.peek() == "(" and self.in_guest:
+                text = self.call_of_value(text)
+                continue
             word = tokens.take()
             if word == "[":
                 text = self.subscripted(text, self.loaded(self.expression(("]",))))
                 tokens.take(["]"])
             elif word in (".", "->"):
                 name = tokens.take()
-                text = self.method_call(text, word, name) or self.member(text, word, name)
+                called = self.method_call(text, word, name) or self.call_of_method(text, word, name)
+                text = called or self.member(text, word, name)
             elif word != "(":
                 text = self.changed(text, lambda place: f"{place}{word}")
-            elif self.in_guest:
-                raise Unavailable("functions cannot be called from a guest's frame")
             else:
                 raise Unparsable
         return text

@@ -1,5 +1,7 @@
 import type { Machine } from '../engines/shared/machine/machine.js';
 import { shippedScript } from '../engines/shared/tools.js';
+import { Guests } from './calls/guests.js';
+import { serveQuestions } from './calls/questions.js';
 import { overChannel } from './dap/channel.js';
 import { topLevelCommands } from './gdb-batch.js';
 import { serveMachine } from './machine/start.js';
@@ -53,10 +55,12 @@ function nativeTarget(plan: Plan): Target {
 
 async function relayTarget(plan: Plan, outlines?: Outlines): Promise<Target> {
   const { emulator } = plan.launch;
-  const { socket, close } = await startRelay(plan, outlines);
+  const guests = new Guests(plan.scratch, plan.subject);
+  const relay = await startRelay(plan, guests, outlines);
+  const questions = await serveQuestions(guests, plan.scratch);
   const commands = [
     'set remotetimeout 600',
-    // Guest functions have the engine's calling convention, and guest pointers mean nothing to the host's.
+    // Guest functions have the engine's calling convention. The script allows calls where the relay serves them.
     'set may-call-functions off',
     // Only the script puts a result where GDB looks for it, and turns this on again.
     'set print finish off',
@@ -67,8 +71,18 @@ async function relayTarget(plan: Plan, outlines?: Outlines): Promise<Target> {
     // Larger ones become software watchpoints, as natively.
     emulator ? 'set can-use-hw-watchpoints 0' : 'set remote hardware-watchpoint-length-limit 32',
     forScript('has_one_memory', Number(!plan.guestSpace.hasSeveralMemories)),
-    `target extended-remote ${socket}`,
+    forScript('questions', `"${questions.socket}"`),
+    forScript('calls', Number(!emulator)),
+    forScript('names_pointers', Number(!plan.frontEnd)),
+    forScript('is_batch', Number(plan.batch !== undefined)),
+    // Getting ready for calls takes time, which a batch without any need not spend.
+    forScript('may_call', Number(plan.batch === undefined || /\w *\(|^\s*source\b/m.test(plan.batch))),
+    `target extended-remote ${relay.socket}`,
   ];
+  const close = (): void => {
+    questions.close();
+    relay.close();
+  };
   return { commands, close };
 }
 

@@ -2,6 +2,8 @@ import { existsSync } from 'node:fs';
 import type { Machine } from '../engines/shared/machine/machine.js';
 import { shippedScript } from '../engines/shared/tools.js';
 import { EnvironmentError } from '../system/errors.js';
+import { Guests } from './calls/guests.js';
+import { serveQuestions } from './calls/questions.js';
 import { overChannel } from './dap/channel.js';
 import { batchStreams } from './lldb-streams.js';
 import { serveMachine } from './machine/start.js';
@@ -103,10 +105,12 @@ export async function lldbInvocation(plan: Plan): Promise<Invocation> {
     throw new EnvironmentError('LLDB does not speak MI: use GDB, or redwarf dap');
   const script = shippedScript('redwarf_lldb.py');
   const subject = launch.machine ? await machineSubject(launch.machine, plan) : hostSubject(plan);
+  const questions = await serveQuestions(new Guests(plan.scratch, plan.subject), plan.scratch);
   const commands = [
     ...(plan.showHost ? [] : SKIP_HOST_DEBUG_FILES),
     ...subject.commands,
     ...(existsSync(script) ? [`command script import ${lldbWord(script)}`] : []),
+    `script __import__('redwarf_session').path = '${questions.socket}'`,
     ...(plan.showHost ? [] : [`command script import ${lldbWord(shippedScript('redwarf_lldb_frames.py'))}`]),
     ...(launch.commands?.lldb ?? []),
     ...(plan.sourceCommands?.lldb ?? []),
@@ -115,11 +119,15 @@ export async function lldbInvocation(plan: Plan): Promise<Invocation> {
   const streams = plan.batch === undefined || launch.machine ? undefined : batchStreams(plan.scratch);
   const setup = scratchFile(plan, 'setup.lldb', [...commands, ...(streams?.commands ?? [])]);
   const source = `command source --silent-run true ${lldbWord(setup)}`;
-  if (frontEnd) return overChannel({ args: [], env: subject.env, close: subject.close }, [source]);
+  const close = (): unknown => {
+    questions.close();
+    return (streams?.close ?? subject.close)?.();
+  };
+  if (frontEnd) return overChannel({ args: [], env: subject.env, close }, [source]);
   return {
     args: ['--source-quietly', '-o', source, ...batchArguments(plan)],
     env: subject.env,
     output: streams?.output,
-    close: streams?.close ?? subject.close,
+    close,
   };
 }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { Launch } from '../engines/engine.js';
 import { EnvironmentError } from '../system/errors.js';
+import type { Subject } from './calls/guests.js';
 import { guestFormOf } from './guest-form/convert.js';
 import type { Lobby } from './lobby.js';
 import { Outlines } from './outline.js';
@@ -25,6 +26,8 @@ export interface Plan {
   /** See `Sources`. */
   sourceCommands?: { gdb: string[]; lldb: string[] };
   preview?: Preview;
+  /** The module, if there is only one and it is known beforehand. */
+  subject?: Subject;
   /** The commands of a batch session. */
   batch?: string;
   frontEnd?: FrontEnd;

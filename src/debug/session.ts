@@ -200,6 +200,7 @@ export async function runSession(session: Session): Promise<number> {
       launch: await engine({ ...request, arch, options }),
       sourceCommands: commands,
       preview,
+      subject: modules.length === 1 ? { module: modules[0], search: request.search } : undefined,
       args: session.guest.args,
       guestSpace: {
         nullSize: Math.max(0, ...modules.map(nullSize)),

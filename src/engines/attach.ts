@@ -6,7 +6,7 @@ import { parseMap } from '../map/parse.js';
 import type { OffsetMap } from '../map/types.js';
 import { Pieces } from '../native/pieces.js';
 import { selectModule } from '../read/wasm/component.js';
-import type { AttachOptions, Delivery, DeliveryInPieces } from './adapter.js';
+import type { AttachOptions, Delivery, DeliveryInPieces, Derivation } from './adapter.js';
 import { derive, moduleIndexOf } from './derive.js';
 
 export interface AttachResult extends Delivery {
@@ -16,7 +16,7 @@ export interface AttachResult extends Delivery {
 }
 
 /** @internal */
-export type AttachedInPieces = Omit<AttachResult, 'artifact'> & DeliveryInPieces;
+export type AttachedInPieces = Omit<AttachResult, 'artifact'> & DeliveryInPieces & Partial<Pick<Derivation, 'maps'>>;
 
 function translate(translator: Translator, map: OffsetMap | DraftMap, out: DebugOutput): Report {
   const hasSource = (index: number): boolean => translator.program.describeFunction(index) !== undefined;
@@ -43,7 +43,7 @@ export async function attachInPieces(
         .map((map) => translate(new Translator(modules[moduleIndexOf(map)], options), map, out));
   const report = mergeReports(reports);
   report.notes.push(...notes);
-  return { ...(await deliver(out.sections(), out.symbols)), engine, report };
+  return { ...(await deliver(out.sections(), out.symbols)), engine, report, maps };
 }
 
 /** What an ahead-of-time compiler made of a module, with source-level DWARF in it. The inputs are not changed. */
@@ -52,7 +52,6 @@ export async function attach(
   compiled: Uint8Array,
   options: AttachOptions = {},
 ): Promise<AttachResult> {
-  const result = await attachInPieces(wasm, compiled, options);
-  const { artifact } = result;
+  const { artifact, maps: _, ...result } = await attachInPieces(wasm, compiled, options);
   return { ...result, artifact: artifact instanceof Pieces ? artifact.join() : artifact };
 }

@@ -104,13 +104,8 @@ const C: Check[] = [
   { row: 'Assigning through a pointer', gdb: ['up', 'p p->v = 7', 'p middle.v'], right: is('7'), runs: true },
   { row: 'Assigning to a member pointer', gdb: ['p q->next = &third', 'p q->next->v'], right: is('3'), runs: true },
   { row: 'Assigning to a pointer variable', gdb: ['p p = q', 'p p->v'], right: is('1'), runs: true },
-  {
-    row: 'A call is refused',
-    gdb: 'p twice(2)',
-    lldb: 'expression twice(2)',
-    right: /Cannot call|may-call-functions is off|cannot_be_called/,
-    runs: true,
-  },
+  { row: 'A function pointer against', gdb: 'p q->apply == twice', right: TRUE, runs: true },
+  { row: '[Calls]', gdb: 'p twice(21)', lldb: 'expression twice(21)', right: is('42'), runs: true },
 ];
 
 const CPP: Check[] = [

@@ -15,6 +15,8 @@ import { type Translation, UnitWriter } from './unit-writer.js';
 const ENUMERATOR = new Shape(DW_TAG.enumerator, false, [DW_AT.name, DW_FORM.string, DW_AT.const_value, DW_FORM.udata]);
 
 function writeStub(unit: OutputUnit, { name, size, forwards }: ParsedStub, address: number): void {
+  // GDB has to call this one, and takes a mere symbol to return a pointer.
+  if (name === 'malloc' && unit.job.addressing.isServed) return;
   const entry = new EntryBuilder(unit.output, DW_TAG.subprogram).string(DW_AT.name, name);
   entry.flag(DW_AT.artificial).number(DW_AT.calling_convention, DW_CC.nocall);
   entry.add(...unit.code(address, [0, size])).write();

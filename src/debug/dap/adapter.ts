@@ -126,7 +126,7 @@ class Adapter {
       supportsRunInTerminalRequest: false,
     });
     await dialect.prepare(backend.peer, session, commands);
-    for (const breakpoint of await this.breakpoints.restore(backend.peer))
+    for (const breakpoint of await this.breakpoints.restore(backend.peer, dialect.condition))
       this.editor.announce('breakpoint', { reason: 'changed', breakpoint });
     session.isReady = true;
     if (this.isConfigured) await dialect.run(backend.peer, session);

@@ -15,6 +15,7 @@ export class Breakpoints {
   /** By the debugger's number. */
   private readonly ids = new Map<number, number>();
   private count = 0;
+  private spell = (condition: string): string => condition;
 
   /** Answers one of `BREAKPOINT_REQUESTS`. */
   async set(command: string, args: Fields, peer?: Peer): Promise<Fields> {
@@ -28,7 +29,8 @@ export class Breakpoints {
   }
 
   /** Gives them all to a new debugger, and returns what became of them. */
-  async restore(peer: Peer): Promise<Fields[]> {
+  async restore(peer: Peer, spell: (condition: string) => string): Promise<Fields[]> {
+    this.spell = spell;
     this.ids.clear();
     return (await Promise.all([...this.groups.values()].map((group) => this.send(group, peer)))).flat();
   }
@@ -40,7 +42,11 @@ export class Breakpoints {
   }
 
   private async send({ command, args, ids }: Group, peer: Peer): Promise<Fields[]> {
-    const { breakpoints = [] } = await peer.request(command, args);
+    const spelled = args.breakpoints.map((own: Fields) => ({
+      ...own,
+      condition: own.condition && this.spell(own.condition),
+    }));
+    const { breakpoints = [] } = await peer.request(command, { ...args, breakpoints: spelled });
     return breakpoints.map((breakpoint: Fields, i: number) => {
       if (breakpoint.id !== undefined) this.ids.set(breakpoint.id, ids[i]);
       return { ...breakpoint, id: ids[i] };

@@ -17,6 +17,8 @@ export interface Dialect {
   run(peer: Peer, start: Start): Promise<unknown>;
   /** The arguments of an `evaluate` request, as this adapter needs them. */
   evaluation(peer: Peer, args: Fields): Promise<Fields>;
+  /** A breakpoint's condition, as this debugger needs it. */
+  condition(text: string): string;
   /** Any other request. */
   forward(peer: Peer, command: string, args: Fields): Promise<Fields>;
   /** The body of an `output` event as the editor should get it, if it should. */
@@ -42,6 +44,7 @@ const gdb: Dialect = {
       expression: `${attaches ? 'continue' : stopOnEntry ? 'start' : 'run'} &`,
     }),
   evaluation: async (_, args) => (args.context === 'clipboard' ? { ...args, context: 'watch' } : args),
+  condition: (text) => text,
   forward: (peer, command, args) => peer.request(command, args),
   output(body, { relay }) {
     if (relay === false) return body;
@@ -97,6 +100,9 @@ const lldb: Dialect = {
     // For a hover, lldb-dap tries only paths such as `a->b`.
     return rewritten === expression ? args : { ...args, expression: rewritten, context: 'watch' };
   },
+  // As `held_back` in the script, which then makes the call.
+  condition: (text) =>
+    /[\w)\]]\s*\(/.test(text) ? `/* redwarf decides: ${text.replaceAll('*/', '* /')} */ true` : text,
   async forward(peer, command, args) {
     if (command === 'stepOut') await askScript(peer, `_redwarf-before-step-out ${Number(args.threadId)}`);
     if (command !== 'variables' || args.variablesReference !== LOCALS || args.start > 0)

@@ -1,8 +1,10 @@
 import { closeSync, openSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import type { Guests } from '../calls/guests.js';
 import type { Outlines } from '../outline.js';
 import type { Plan } from '../plan.js';
+import { Calls } from './calls.js';
 import { Conditions } from './conditions.js';
 import { EmulatorStub } from './emulator.js';
 import { GuestMemory } from './guest-memory.js';
@@ -36,13 +38,17 @@ async function backend(plan: Plan, folder: string, outlines?: Outlines): Promise
 }
 
 /** Listens for GDB. It adds each library that the host loads to `outlines`. */
-export async function startRelay(plan: Plan, outlines?: Outlines): Promise<{ socket: string; close: () => void }> {
+export async function startRelay(
+  plan: Plan,
+  guests: Guests,
+  outlines?: Outlines,
+): Promise<{ socket: string; close: () => void }> {
   // A socket's path has at most 107 bytes, and GDB takes one with a colon for a TCP address.
   const descriptor = openSync(plan.scratch, 'r');
   const folder = `/proc/${process.pid}/fd/${descriptor}`;
   const socket = `${folder}/relay`;
   const stub = new GuestMemory(await backend(plan, folder, outlines), plan.guestSpace);
-  const stop = await listen(socket, plan.launch.emulator ? stub : new Conditions(stub, X64_PC));
+  const stop = await listen(socket, plan.launch.emulator ? stub : new Calls(new Conditions(stub, X64_PC), guests));
   const close = (): void => {
     stop();
     closeSync(descriptor);

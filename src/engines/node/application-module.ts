@@ -1,5 +1,6 @@
 // Decides whether a module that an application compiles is debugged, and with which files.
 import { writeSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { describeModule } from '../../../transform/describe.js';
 import { isTraced } from '../../jit/native.js';
 import { WasmModule } from '../../read/wasm/module.js';
@@ -70,6 +71,8 @@ export function compileForApplication(
     options,
     debugInfo,
     manyInstances: true,
+    calls:
+      session && !isBare ? { scratch: dirname(session.lobby), search: { ...session.search, modulePath } } : undefined,
     origin: bytes.length < PROBE_SIZE ? undefined : { files, modulePath },
     construct: (marked) => construct(withSignatures(withEagerHints(marked, module), module)),
   });

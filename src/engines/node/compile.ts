@@ -7,9 +7,11 @@ import type { WasmModule } from '../../read/wasm/module.js';
 import { SECTION } from '../../read/wasm/sections.js';
 import { hasCache } from '../../system/cache.js';
 import { editModule, type SectionEdits } from '../../wasm/edit-module.js';
+import type { CallLink } from '../shared/call-record.js';
 import { writeMemoryRecord } from '../shared/memory-record.js';
 import { type Compilation, CompilationCache, type Origin } from './cache/compilation.js';
 import { link, placed, SLOT } from './cache/movable-image.js';
+import { offerCalls } from './calls.js';
 import { isOwnProcess } from './flags.js';
 import { noteEndOfCode, registerHostCode, unannouncedWrappers } from './host-code.js';
 import { type Layout, layout } from './layout.js';
@@ -32,6 +34,8 @@ export interface CompileRequest {
   edits?: SectionEdits;
   /** Without it, the cache is not used. */
   origin?: Origin;
+  /** The session that may call its functions. */
+  calls?: CallLink;
   /** It is called again if V8 makes other code than the cache expects. */
   construct(bytes: Uint8Array<ArrayBuffer>): WebAssembly.Module;
 }
@@ -50,7 +54,7 @@ function build(
   module: WasmModule,
   code: MarkedCode,
   cell: Address,
-  { options, edits = new Map(), construct }: CompileRequest,
+  { options, edits = new Map(), calls, construct }: CompileRequest,
 ): Built {
   options.onProgress?.('compiling');
   const tag = tagEntries(code);
@@ -60,6 +64,7 @@ function build(
   );
   const [compiled, objects] = watchCode(() => construct(bytes));
   const machine = findMachineCode(module, objects, tag);
+  if (calls && layout) machine.stubs.push(...offerCalls(calls, module, compiled, machine.bodies));
   registerHostCode(machine.others);
   noteEndOfCode(compiled, objects);
   return { compiled, machine };
@@ -67,12 +72,13 @@ function build(
 
 function openCache(
   module: WasmModule,
-  { options, manyInstances, origin }: CompileRequest,
+  { options, manyInstances, origin, calls }: CompileRequest,
 ): CompilationCache | undefined {
   const settings = JSON.stringify([
     { ...options, listing: undefined },
     manyInstances,
     isOwnProcess,
+    calls !== undefined,
     process.versions.v8,
   ]);
   return origin && hasCache() ? new CompilationCache(module, origin, settings, options.listing) : undefined;

@@ -37,7 +37,7 @@ function callsReferences(module: WasmModule): boolean {
 export function configureHost(module: WasmModule): void {
   isOwnProcess = true;
   // With no stack checks markers are cheap, and endless recursion ends in SIGSEGV, as it does natively.
-  const own = layout ? ['--no-wasm-stack-checks', ...FEATURE_FLAGS] : [];
+  const own = layout ? ['--no-wasm-stack-checks', '--no-compact', ...FEATURE_FLAGS] : [];
   // Functions then set up their frames themselves. But V8's `call_ref` reads a wrong target without inlining.
   if (layout && V8_MAJOR >= 13 && !callsReferences(module)) {
     own.push('--no-wasm-inlining', '--no-wasm-inlining-call-indirect');

@@ -10,7 +10,7 @@ import { V8_MAJOR } from '../shared/javascript/features.js';
 import { ARCH, frameRows, hasMarker, IN_FRAME, opensFrame } from './processor.js';
 import { builtinsRange, type CodeObject, codeRange } from './v8.js';
 
-const EMPTY_MODULE = Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0);
+export const EMPTY_MODULE = Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0);
 
 /** The guard of the image that describes each wrapper. V8 shares wrappers, and announces them again. */
 const wrapperGuards = new Map<Address, Address>();

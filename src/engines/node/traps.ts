@@ -47,7 +47,7 @@ export function trapStubs({ runtime }: JumpTables): MapStub[] {
 }
 
 /** Writes as a debugger would, whatever the pages' protection. */
-function patch(addresses: Iterable<Address>, bytesAt: (address: Address) => Uint8Array): void {
+export function patch(addresses: Iterable<Address>, bytesAt: (address: Address) => Uint8Array): void {
   const fd = openSync('/proc/self/mem', 'r+');
   try {
     for (const address of addresses) writeSync(fd, bytesAt(address), 0, undefined, address);

@@ -3,6 +3,7 @@ import type { WasmModule } from '../../read/wasm/module.js';
 import type { LaunchRequest } from '../engine.js';
 import type { EntryPoint } from '../shared/entry-point.js';
 import { type Need, needs, WASI } from '../shared/imports.js';
+import { gateSource } from './calls.js';
 import { importName } from './runnable.js';
 
 export const INSTANCE = 'guest_instance';
@@ -84,6 +85,7 @@ export function glue(
   return [
     '#include "wasi.h"',
     '#include "guest.h"',
+    gateSource(),
     `${instanceType} ${INSTANCE};`,
     `const char *const guest_name = ${literal(basename(modulePath))};`,
     list(

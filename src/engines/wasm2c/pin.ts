@@ -1,9 +1,9 @@
 import { artifactError } from '../../native/elf.js';
 import { BANNER, type CFunction, GeneratedC, PIN_MARKS, PIN_PREFIX, type Pinning } from './generated-c.js';
 
-/** Clang does not know `noipa`, and needs only `noinline`. */
+/** Clang does not know `noipa`, but leaves the parameters of a function alone that is `used`. */
 const IGNORE_ATTRIBUTES = '_Pragma("GCC diagnostic ignored \\"-Wattributes\\"")';
-const KEEP_WHOLE = '__attribute__((noinline, noipa)) ';
+const KEEP_WHOLE = '__attribute__((noinline, noipa, used)) ';
 /** Costs no instruction, but keeps a store to linear memory or a global from moving past other statements. */
 const BARRIER = '__asm__ volatile("" ::: "memory");';
 

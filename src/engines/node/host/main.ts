@@ -63,6 +63,7 @@ function compile(): ReturnType<typeof compileDebuggable> {
       origin: { files, modulePath, scratch },
       manyInstances: module.imports.some(({ name }) => name === SPAWN_IMPORT),
       edits: hostEdits(module),
+      calls: request,
       construct: (bytes) => new WebAssembly.Module(bytes),
     });
   } finally {
