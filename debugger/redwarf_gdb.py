@@ -16,6 +16,7 @@ from redwarf_for_gdb import (
     backtraces,
     framed_watchpoints,
     calls,
+    exit_signal,
     glue,
     interrupts,
     late_conditions,
@@ -57,6 +58,7 @@ if printers.find_printer not in gdb.pretty_printers:
     calls.install()
     interrupts.install()
     no_guest.install()
+    exit_signal.install()
     rust_conditions.install()
     relayed_conditions.install()
     orphaned_watchpoints.OrphanedWatchpoints()

@@ -2,6 +2,7 @@ import type { TransformOptions } from '../../transform/options.js';
 import type { Architecture } from '../map/types.js';
 import type { FileSearch } from '../system/file-resolver.js';
 import type { Adapter } from './adapter.js';
+import type { Machine } from './shared/machine/machine.js';
 
 /** What `redwarf debug` asks of an engine. */
 export interface LaunchRequest {
@@ -50,6 +51,8 @@ export interface Launch {
     /** A file that appears once someone waits for it. From then on it may show progress. */
     awaited: string;
   };
+  /** The debugger is to see this imaginary machine, and nothing of the process. */
+  machine?: Machine;
   /** For a program of another architecture. */
   emulator?: Emulator;
   /** More set-up commands for each debugger. They are not quoted, so they hold no text from a module or a user. */
@@ -65,6 +68,10 @@ export interface Engine {
   launcher(): Promise<{ launch: Launcher }>;
   /** Read what it compiled ahead of time, for `attach` and `map`. */
   adapters?(): Promise<{ adapters: Adapter[] }>;
+  /** Why it cannot give a full session on this system, if so. As the default, it then gives way to `portable`. */
+  obstacle?(): Promise<string | undefined>;
+  /** Its launcher gives a `machine`, so it needs nothing of the system. */
+  isPortable?: boolean;
   /** Its launcher takes `arch`, and runs code for another processor. */
   emulates?: boolean;
   /** Its launcher takes a `wasi:cli` component too. */

@@ -7,9 +7,9 @@ import type { Body, WasmModule } from '../../read/wasm/module.js';
 import { OperandStack } from '../../read/wasm/operand-stack.js';
 import type { ValueType } from '../../read/wasm/types.js';
 import type { Demand } from '../shared/demand.js';
+import { needsNarrowTable } from '../shared/javascript/narrow-table.js';
 import { type NumberType, Shadows } from '../shared/shadows.js';
 import { LocalStores } from './local-stores.js';
-import { needsNarrowTable } from './narrow-table.js';
 import { MARKER_TAG } from './processor.js';
 
 const TYPE_CODE: Record<NumberType, number> = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c, v128: 0x7b };

@@ -2,21 +2,20 @@
 import { existsSync, readFileSync, writeSync } from 'node:fs';
 import { isMainThread, Worker, workerData } from 'node:worker_threads';
 import { bind } from '../../../jit/native.js';
-import { InputError } from '../../../read/errors.js';
 import { selectModule } from '../../../read/wasm/component.js';
 import { ConsultedFiles } from '../../../system/consulted-files.js';
-import { EnvironmentError } from '../../../system/errors.js';
 import { fileResolver } from '../../../system/file-resolver.js';
 import { lateProgress } from '../../../system/progress.js';
 import { WASI, withOwnDefinitions } from '../../shared/imports.js';
+import { ADDED, callIfExported, hostEdits, runProgram } from '../../shared/javascript/entry.js';
+import { describeFailure } from '../../shared/javascript/failures.js';
+import { Linker, SPAWN_IMPORT } from '../../shared/javascript/linker.js';
+import { GuestMemory } from '../../shared/wasi/memory.js';
+import { asBytes, environmentWith, startProcess, type WasiProcess, wasiFunctions } from '../../shared/wasi/wasi.js';
 import { compileDebuggable, instantiateDebuggable } from '../compile.js';
 import { configureHost } from '../flags.js';
 import type { HostRequest } from '../launch.js';
-import { restoreSignals, startStrings } from '../wasi/linux.js';
-import { GuestMemory } from '../wasi/memory.js';
-import { startProcess, type WasiProcess, wasiFunctions } from '../wasi/wasi.js';
-import { ADDED, callIfExported, hostEdits, runProgram } from './entry.js';
-import { Linker, MissingImport } from './imports.js';
+import { linux, restoreSignals, startStrings } from './linux.js';
 
 /** What the threads of a wasi-threads program have in common. */
 interface Program {
@@ -26,12 +25,8 @@ interface Program {
   wasi: WasiProcess;
 }
 
-/** As a shell reports a native program that aborted. */
-const TRAP_EXIT_CODE = 134;
 const SIGTRAP = 5;
-const SPAWN_IMPORT = 'thread-spawn';
 const THREAD_STACK_MB = 8;
-const EXPECTED_ERRORS = [InputError, EnvironmentError, MissingImport, WebAssembly.LinkError, WebAssembly.CompileError];
 
 /** Unlike `process.exit`, it ends every thread from any thread, even while the main one waits in the guest. */
 const exit = bind('void _exit(int)');
@@ -44,12 +39,10 @@ const say = (message: string): unknown => writeSync(2, `redwarf: ${message}\n`);
 
 function startWasi(): WasiProcess {
   restoreSignals();
-  const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
   const commandLine = startStrings('cmdline');
   const guestArguments = commandLine.slice(commandLine.length - process.argv.slice(3).length);
-  const inherited = startStrings('environ').filter((setting) => !Object.hasOwn(request.env, setting.split('=')[0]));
-  const added = Object.entries(request.env).map(([name, value]) => asBytes(`${name}=${value}`));
-  return startProcess([asBytes(request.modulePath), ...guestArguments], [...inherited, ...added], request.dirs);
+  const environment = environmentWith(startStrings('environ'), request.env);
+  return startProcess(linux, [asBytes(request.modulePath), ...guestArguments], environment, request.dirs);
 }
 
 function compile(): ReturnType<typeof compileDebuggable> {
@@ -94,7 +87,7 @@ function spawnThread(program: Program, argument: number): number {
 function instantiate(program: Program): WebAssembly.Exports {
   const memory = new GuestMemory();
   const functions = {
-    [WASI]: { ...wasiFunctions(memory, program.wasi), proc_exit: exit },
+    [WASI]: { ...wasiFunctions(linux, memory, program.wasi), proc_exit: exit },
     wasi: { [SPAWN_IMPORT]: (argument: number) => spawnThread(program, argument) },
   };
   const linker = new Linker(module, functions, program.memories);
@@ -116,11 +109,7 @@ try {
   if (isMainThread) exit(runProgram(module, exports, program.wasi.args));
   else callIfExported(exports, 'wasi_thread_start', workerData.id, workerData.argument);
 } catch (error) {
-  const trapped = error instanceof WebAssembly.RuntimeError || error instanceof WebAssembly.Exception;
-  if (error instanceof WebAssembly.Exception) say('the program threw an exception that it did not catch');
-  else if (trapped) say(`the program trapped: ${(error as Error).message}`);
-  else if (EXPECTED_ERRORS.some((type) => error instanceof type))
-    say(`${request.modulePath}: ${(error as Error).message}`);
-  else say(String((error as Error).stack));
-  exit(trapped ? TRAP_EXIT_CODE : 1);
+  const { message, code } = describeFailure(error, request.modulePath);
+  say(message);
+  exit(code);
 }

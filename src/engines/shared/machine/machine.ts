@@ -94,13 +94,3 @@ export interface Machine {
   /** The debugger opens at the first stop, as for a core dump. */
   isStarted?: boolean;
 }
-
-declare module '../../engine.js' {
-  interface Launch {
-    machine?: Machine;
-  }
-  interface Engine {
-    obstacle?(): Promise<string | undefined>;
-    isPortable?: boolean;
-  }
-}

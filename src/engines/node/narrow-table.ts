@@ -1,1 +1,0 @@
-export * from '../shared/javascript/narrow-table.js';

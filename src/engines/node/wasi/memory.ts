@@ -1,1 +1,0 @@
-export * from '../../shared/wasi/memory.js';
