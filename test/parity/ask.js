@@ -1,7 +1,7 @@
 // Runs a probe inside a debugger and collects its answers.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { cached, gdb, lldb, tempFolder } from '../support/index.js';
+import { cached, gdb, lldb, output, tempFolder, tool } from '../support/index.js';
 import { nativeBuild, programName } from './programs.js';
 
 export const probeFolder = join(import.meta.dirname, 'probe');
@@ -29,17 +29,22 @@ const COMMANDS = {
 /** Calls `start(env)`, which runs a probe on the job, and returns the answers and what the run printed. */
 export function answersTo(job, start) {
   const folder = tempFolder();
-  const output = join(folder, 'answers');
-  writeFileSync(output, '');
-  writeFileSync(join(folder, 'job'), JSON.stringify({ ...job, output }));
+  const path = join(folder, 'answers');
+  writeFileSync(path, '');
+  writeFileSync(join(folder, 'job'), JSON.stringify({ ...job, output: path }));
   let log;
   try {
-    const { stdout, stderr } = start({ PARITY_JOB: join(folder, 'job'), PARITY_PROBE: probeFolder, LC_ALL: 'C.UTF-8' });
+    const { stdout, stderr } = start({
+      PARITY_JOB: join(folder, 'job'),
+      PARITY_PROBE: probeFolder,
+      PARITY_CXXFILT: tool('llvm-cxxfilt'),
+      LC_ALL: 'C.UTF-8',
+    });
     log = stdout + stderr;
   } catch (error) {
     log = error.message;
   }
-  const lines = readFileSync(output, 'utf8').split('\n').slice(0, -1);
+  const lines = readFileSync(path, 'utf8').split('\n').slice(0, -1);
   return { answers: lines.map((line) => JSON.parse(line)), log };
 }
 
@@ -51,6 +56,13 @@ export const stockDebugger =
   ({ kind, binary }, commandLine, setup = []) =>
   (commands, env) =>
     ({ gdb, lldb })[kind]([...setup, ...commands], commandLine, { debugger: binary, env, timeout: 900_000 });
+
+/** The stock debugger with the toolchain's printers: for Rust, GDB is `rust-gdb`. LLDB has libc++'s built in. */
+export function withPrinters(choice, program, source) {
+  if (choice.kind !== 'gdb' || !source.endsWith('.rs')) return stockDebugger(choice, [program]);
+  const folder = join(output('rustc', ['--print', 'sysroot']).trim(), 'lib/rustlib/etc');
+  return stockDebugger(choice, [program], [`source ${folder}/gdb_load_rust_pretty_printers.py`]);
+}
 
 const isWhole = ({ error, missing = {} }) => !error && Object.keys(missing).length === 0;
 
@@ -71,7 +83,7 @@ export function nativeAnswers(path, plan, debuggerChoice) {
   const program = nativeBuild(path);
   const key = [program, plan, debuggerChoice, ...probeSources()];
   const file = cached(`${programName(path)}.answers`, key, (target) => {
-    const result = askDebugger(plan, debuggerChoice.kind, stockDebugger(debuggerChoice, [program]));
+    const result = askDebugger(plan, debuggerChoice.kind, withPrinters(debuggerChoice, program, plan.source));
     checkComplete(plan, result);
     writeFileSync(target, JSON.stringify(result.answers.filter((answer) => isWhole(answer) && !answer.nothingShown)));
   });

@@ -3,7 +3,7 @@ import { tool } from '../support/index.js';
 import { askDebugger, guidedJob, nativeAnswers } from './ask.js';
 import { judge } from './judge.js';
 import { moduleAnswers } from './module-answers.js';
-import { planFor, wasmBuild } from './programs.js';
+import { directive, planFor, wasmBuild } from './programs.js';
 import { subjectFor } from './subjects.js';
 import { toolchainBuild } from './toolchains.js';
 
@@ -25,8 +25,11 @@ export async function compare(path, settings = {}) {
   // Variables hold garbage on some lines, and only the module's own DWARF can tell whether it is the right garbage.
   const optimized = options.opt !== 'O0' || Boolean(everyLine);
   const plan = planFor(path, { kind, optimized, everyLine });
-  const natives = nativeAnswers(path, plan, choice);
-  const modulePath = options.module ?? toolchainBuild(path, options) ?? wasmBuild(path, options.opt);
+  // Only one of the debuggers has stock printers for a library. Leaves are the same in both.
+  const [printersIn] = directive(path, 'printers');
+  if (printersIn && optimized) return { results: [], log: '' };
+  const natives = nativeAnswers(path, plan, debuggerNamed(printersIn ?? name));
+  const modulePath = options.module ?? toolchainBuild({ path }, options) ?? wasmBuild(path, options.opt);
   const job = guidedJob(plan, natives);
   const { answers, log } = askDebugger(job, kind, await subjectFor(modulePath, { ...options, debugger: choice }));
   const own = optimized ? moduleAnswers(modulePath, job, answers) : undefined;

@@ -3,11 +3,11 @@
 /** Everything that the judge lets pass. Each use is counted. */
 export const EXCLUSIONS = {
   address: 'the number in a pointer: whether it is null, and what it points at, are compared',
-  'container layout': 'the fields of a library string, vector or slice: its contents are compared',
+  'container layout': 'the fields of a library type: its contents are compared',
   'long double': 'digits beyond those of a double',
   'not comparable': "in others' programs, a leaf that the module at -O0 really has otherwise: garbage, a size, a hash",
   'line past 65,535': 'GDB 13 cuts it to 16 bits in the caller of an inlined function, natively too',
-  'no return value': '`finish` may show no value; one that it shows is compared',
+  'native result': "in others' programs, a leaf of a result where the Wasm machine's own value is compared instead",
 };
 
 export const UNREACHED = 'the stop was not reached';
@@ -24,9 +24,6 @@ function withoutAddresses(text, functions) {
     .replace(/\b(0x0+|NULL|nullptr)\b/g, 'null')
     .replace(/\b0x[0-9a-f]+\b/g, 'ADDRESS');
 }
-
-/** As `rust-gdb` shows it. The native build is asked without Rust's printers. */
-const unwrapped = (text) => text.replace(/core::num::nonzero::NonZero<\w+> \(\S+ \((-?\d+)\)\)/g, '$1');
 
 const withoutLiterals = (text) =>
   text.replace(/"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|-?\b\d[\w.+-]*|\b(true|false|null|ADDRESS)\b|<\w+>/g, '_');
@@ -46,7 +43,7 @@ function judgeText(native, answer) {
   const functions = Object.entries(native.leaves ?? {})
     .filter(([path]) => path.endsWith('(name)'))
     .map(([, name]) => name);
-  const [expected, shown] = [native.text, answer.text].map((text) => withoutAddresses(unwrapped(text), functions));
+  const [expected, shown] = [native.text, answer.text].map((text) => withoutAddresses(text, functions));
   if (expected === shown) return [];
   const hasSameForm = !UNAVAILABLE.test(shown) && withoutLiterals(expected) === withoutLiterals(shown);
   const isWrong = hasSameForm || contradictsMember(expected, shown);
@@ -116,9 +113,9 @@ export function judge(natives, answers, moduleAnswers) {
   for (const native of natives) {
     const { stop, frame, verb, subject } = native;
     const answer = counterpart(native, natives, answers);
-    const excluded = answer.nothingShown ? ['no return value'] : Object.values(native.excluded ?? {});
-    const faults = answer.nothingShown ? [] : faultsOf(native, answer);
-    let outcome = { verdict: answer.nothingShown ? 'excluded' : worst(faults), faults };
+    const excluded = Object.values(native.excluded ?? {});
+    const faults = faultsOf(native, answer);
+    let outcome = { verdict: worst(faults), faults };
     if (moduleAnswers) {
       const own = counterpart(native, natives, moduleAnswers);
       const inScope = results.filter(
@@ -127,7 +124,8 @@ export function judge(natives, answers, moduleAnswers) {
       outcome = own.reads ? judgeOptimizedExpression(faults, own, inScope) : judgeOptimized(native, faults, own);
     }
     const leaves = Object.keys(native.leaves ?? {}).length;
-    results.push({ stop, frame, verb, subject, leaves, excluded, ...outcome });
+    const isPrinted = excluded.includes('container layout');
+    results.push({ stop, frame, verb, subject, leaves, isPrinted, excluded, ...outcome });
   }
   return results;
 }

@@ -7,6 +7,7 @@ import { JUDGES } from './judges.js';
 import { ownProgram, programName, programPaths, QUICK_PROGRAMS } from './programs.js';
 import { columns } from './report.js';
 import { RUN_DEFAULTS } from './runs/compare.js';
+import { SAMPLES } from './sampled-values.js';
 import { SUBJECT_NAMES } from './subjects.js';
 import { THIRD_PARTY_NAMES, thirdParty } from './third-party.js';
 import { canBuild, TOOLCHAINS } from './toolchains.js';
@@ -24,7 +25,7 @@ const argv = yargs(process.argv.slice(2))
   .options({
     judge: { array: true, nargs: 1, default: Object.keys(JUDGES), choices: Object.keys(JUDGES) },
     engine: { default: DEFAULTS.engine, describe: 'node, wasmtime, wasm2c or wavm' },
-    toolchain: { choices: Object.keys(TOOLCHAINS), describe: 'Builds those of our programs that it can, at -O0' },
+    toolchain: { choices: Object.keys(TOOLCHAINS), describe: 'Builds those of the programs that it can, at -O0' },
     debugger: { default: DEFAULTS.debugger, describe: 'gdb, gdb18, gdb-multiarch, lldb, lldb21 or a path' },
     opt: { default: DEFAULTS.opt, choices: ['O0', 'O1', 'O2', 'Os'], describe: 'Of the Wasm build' },
     arch: { type: 'string', describe: 'Passed to redwarf debug' },
@@ -35,6 +36,7 @@ const argv = yargs(process.argv.slice(2))
       describe: "redwarf debug, our DWARF in a stock debugger, or Wasmtime's own transform",
     },
     'every-line': { type: 'boolean', describe: 'In our own programs, also ask for values on every other statement' },
+    sample: { array: true, nargs: 1, choices: SAMPLES, describe: "Which values to ask for, in others' programs" },
     ...size('stops', "Lines at which to ask for values, in others' programs"),
     ...size('lines', 'Lines whose hits are counted'),
     ...size('mostHits', "A line's hits are counted up to this"),

@@ -2,6 +2,7 @@
 // V8's inspector gives the Wasm machine's state, and `probe/module_probe.py` puts the two together.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, parse } from 'node:path';
+import leb from 'leb128';
 import { cached, output, tempFolder } from '../support/index.js';
 import { answersTo, probeFolder, probeSources } from './ask.js';
 
@@ -40,11 +41,26 @@ function tableNames(modulePath) {
   return Object.fromEntries([...listed].map(([, index, name]) => [index, name]));
 }
 
+/** Where the bodies start whose Wasm type has a result. */
+function bodiesWithResults(modulePath) {
+  const listed = output('wabt/wasm-objdump', ['-x', modulePath]);
+  const table = (pattern) => new Map([...listed.matchAll(pattern)].map(([, key, value]) => [key, value]));
+  const [results, types] = [table(/- type\[(\d+)\] .* -> (.*)/g), table(/- func\[(\d+)\] sig=(\d+)/g)];
+  const sizes = table(/- func\[(\d+)\] size=(\d+)/g);
+  let end = leb.unsigned.encode(sizes.size).length;
+  return [...sizes].flatMap(([index, size]) => {
+    const start = end + leb.unsigned.encode(size).length;
+    end = start + Number(size);
+    return results.get(types.get(index)) === 'nil' ? [] : [start];
+  });
+}
+
 function evaluate(modulePath, job, unit, rows) {
   const folder = tempFolder();
   const codeStart = Number(/Code start=(\w+)/.exec(output('wabt/wasm-objdump', ['-h', modulePath]))[1]);
   writeFileSync(join(folder, 'unit'), unit);
-  const plan = { codeStart, stops: job.places, mostFrames: job.mostFrames };
+  const withResults = job.onlyResults && bodiesWithResults(modulePath);
+  const plan = { codeStart, stops: job.places, mostFrames: job.mostFrames, withResults };
   output(process.execPath, [snapshotScript, modulePath, folder, JSON.stringify(plan)]);
   const { answers, log } = answersTo({ ...job, folder, rows, table: tableNames(modulePath) }, (env) => ({
     stdout: output('python3', ['-B', join(probeFolder, 'module_probe.py')], { env }),

@@ -11,10 +11,11 @@ export const programPaths = () =>
 /** One program of each language but Zig. */
 export const QUICK_PROGRAMS = ['lru_cache', 'stack_machine', 'inventory', 'playlist'];
 
-const ITEM = /^(?:(gdb|lldb): )?(up )?(?:(at|if|bytes|contents|dynamic|finish|host|set|watch) |(finish|frame)$)?(.*)$/;
+const ITEM =
+  /^(?:(gdb|lldb): )?(up )?(?:(at|if|bytes|call|contents|dynamic|finish|host|set|watch) |(finish|frame)$)?(.*)$/;
 
 /** These run the program on or change it, so that the module's own DWARF could not be asked about the same state. */
-const UNOPTIMIZED_ONLY = ['at', 'if', 'set', 'watch', 'finish', 'frame'];
+const UNOPTIMIZED_ONLY = ['at', 'if', 'set', 'watch', 'finish', 'frame', 'call'];
 
 function parseStop(line, comments, { kind, optimized }) {
   const items = comments
@@ -37,7 +38,13 @@ const STATEMENT = /^\s+(?!for |\/\/)(.*;|(if|while|match) .*\{)$/;
 
 /** What a probe needs to know about a program. Options: `kind` (`gdb` or `lldb`), `optimized` and `everyLine`. */
 export function planFor(path, options) {
-  const plan = { source: basename(path), stops: [], loopLines: [], everyStatement: options.optimized };
+  const plan = {
+    source: basename(path),
+    stops: [],
+    loopLines: [],
+    everyStatement: options.optimized,
+    isOptimized: options.optimized,
+  };
   let comments = [];
   for (const [index, text] of readFileSync(path, 'utf8').split('\n').entries()) {
     const comment = /^\s*\/\/@ (.*)/.exec(text)?.[1];

@@ -25,9 +25,10 @@ export function describe({ stop, frame, verb, subject, verdict, faults, location
   return `  ${verdict}: ${question} ${path}: ${clipped(shown)}${source} (native: ${clipped(expected)})`;
 }
 
-function category({ verb }) {
+function category({ verb, isPrinted }) {
+  if (isPrinted && verb !== 'finish') return 'library types';
   const named = { variable: 'variables', global: 'globals', line: 'frames', frame: 'frames' };
-  return named[verb] ?? (['set', 'watch', 'finish'].includes(verb) ? verb : 'expressions');
+  return named[verb] ?? (['set', 'watch', 'finish', 'call'].includes(verb) ? verb : 'expressions');
 }
 
 export function summary(results) {

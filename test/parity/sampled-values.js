@@ -2,19 +2,20 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { cached } from '../support/index.js';
-import { askDebugger, guidedJob, probeSources, stockDebugger } from './ask.js';
+import { askDebugger, guidedJob, probeSources, withPrinters } from './ask.js';
 import { DEFAULTS, debuggerNamed } from './compare.js';
 import { judge } from './judge.js';
 import { moduleAnswers } from './module-answers.js';
 import { RUN_DEFAULTS, sampleLines } from './runs/compare.js';
 import { referenceFor } from './runs/reference.js';
 import { subjectFor } from './subjects.js';
+import { toolchainBuild } from './toolchains.js';
 
 /** V8's inspector pauses at every run of a line, not only at the first. */
 const MOST_RUNS = 100;
 
-function planFor(program, { stops, seed, opt }) {
-  const { source } = program.valuesIn;
+function planFor(program, valuesIn, { stops, seed, opt }) {
+  const { source } = valuesIn;
   const [unoptimized, own] = ['O0', opt].map((level) =>
     referenceFor(program.wasm(level), program).lines.filter(
       ({ file, runs }) => basename(file) === source && runs > 0 && runs <= MOST_RUNS,
@@ -24,9 +25,9 @@ function planFor(program, { stops, seed, opt }) {
   const candidates = unoptimized.filter(({ line }) => running.has(line));
   const chosen = sampleLines(candidates, stops, seed);
   return {
-    ...program.valuesIn,
+    ...valuesIn,
     stops: chosen.map(({ line }, at) => ({ line, items: [], withoutGlobals: at > 0 })),
-    ...{ loopLines: [], everyStatement: true, mostFrames: 2, mostPointers: 1 },
+    ...{ loopLines: [], everyStatement: true, isOptimized: opt !== 'O0', mostFrames: 2, mostPointers: 1 },
   };
 }
 
@@ -34,7 +35,7 @@ function planFor(program, { stops, seed, opt }) {
 function nativeAnswers(program, plan, choice) {
   const binary = program.native();
   const file = cached(`${program.name}.answers`, [binary, plan, choice, ...probeSources()], (target) => {
-    const start = stockDebugger(choice, [binary]);
+    const start = withPrinters(choice, binary, plan.source);
     const ask = (commands, env) => start(commands, { ...env, MALLOC_PERTURB_: '85' });
     const { answers, log } = askDebugger(plan, choice.kind, ask);
     if (answers.length === 0) throw new Error(`The native build of ${program.name} has no answer:\n${log}`);
@@ -43,16 +44,26 @@ function nativeAnswers(program, plan, choice) {
   return JSON.parse(readFileSync(file, 'utf8'));
 }
 
-/** The native answers, less the leaves that the unoptimized module, read without us, has otherwise. */
+/** The module is read without printers, so it has no say in what lies inside a library type. */
+const PRINTED = '<>';
+
+/**
+ * The native answers, less the leaves that the unoptimized module, read without us, has otherwise. Of a result, the
+ * module's leaf stands in, since the debuggers also misread Rust's native results.
+ */
 function comparable(natives, unoptimized) {
   return natives.map((native) => {
     const position = natives.filter(({ stop }) => stop === native.stop).indexOf(native);
     const own = unoptimized.filter(({ stop }) => stop === native.stop)[position]?.leaves ?? {};
-    const paths = Object.keys(native.leaves);
-    const kept = paths.filter((path) => own[path] === native.leaves[path]);
-    const left = paths.filter((path) => !kept.includes(path)).map((path) => [`${path}!`, 'not comparable']);
-    const leaves = Object.fromEntries(kept.map((path) => [path, native.leaves[path]]));
-    return { ...native, leaves, excluded: { ...native.excluded, ...Object.fromEntries(left) } };
+    const isSound = Object.keys(native.missing ?? {}).length === 0;
+    const [leaves, excluded] = [{}, { ...native.excluded }];
+    for (const [path, leaf] of Object.entries(native.leaves)) {
+      if (own[path] === leaf || (isSound && path.includes(PRINTED))) leaves[path] = leaf;
+      else if (native.verb === 'finish' && path in own)
+        [leaves[path], excluded[`${path}!`]] = [own[path], 'native result'];
+      else excluded[`${path}!`] = 'not comparable';
+    }
+    return { ...native, leaves, excluded };
   });
 }
 
@@ -63,14 +74,12 @@ function excuseShortLine(result) {
   return isCut ? { ...result, verdict: 'excluded', excluded: ['line past 65,535'] } : result;
 }
 
-export async function compareSampled(program, settings = {}) {
-  const options = { ...DEFAULTS, ...RUN_DEFAULTS, ...settings };
+async function compareAt(program, plan, options) {
   const choice = debuggerNamed(options.debugger);
-  const plan = planFor(program, options);
-  const whole = nativeAnswers(program, plan, choice);
+  const whole = nativeAnswers(program, plan, debuggerNamed(plan.printersIn ?? options.debugger));
   const job = guidedJob(plan, whole);
   const natives = comparable(whole, moduleAnswers(program.wasm('O0'), job, whole));
-  const modulePath = program.wasm(options.opt);
+  const modulePath = toolchainBuild(program, options) ?? program.wasm(options.opt);
   const { answers, log } = askDebugger(
     job,
     choice.kind,
@@ -83,5 +92,23 @@ export async function compareSampled(program, settings = {}) {
       .map(excuseShortLine),
     log,
     modulePath,
+  };
+}
+
+/** Each is a run of its own. An optimizer inlines other calls, so the last two are for `-O0`. */
+export const SAMPLES = ['variables', 'library', 'results'];
+
+export async function compareSampled(program, settings = {}) {
+  const options = { ...DEFAULTS, ...RUN_DEFAULTS, ...settings };
+  const { valuesIn, libraryIn, resultsIn = valuesIn } = program;
+  const files = { variables: valuesIn, library: libraryIn, results: { ...resultsIn, onlyResults: true } };
+  const samples = options.sample ?? (options.opt === 'O0' ? SAMPLES : ['variables']);
+  const runs = [];
+  for (const file of samples.flatMap((name) => files[name] ?? []))
+    runs.push(await compareAt(program, planFor(program, file, options), options));
+  return {
+    results: runs.flatMap(({ results }) => results),
+    log: runs.map(({ log }) => log).join(''),
+    modulePath: program.wasm(options.opt),
   };
 }

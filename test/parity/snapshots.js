@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { instantiate } from './instantiate.js';
 
 const [modulePath, folder, plan] = process.argv.slice(2);
-const { codeStart, stops, mostFrames } = JSON.parse(plan);
+const { codeStart, stops, mostFrames, withResults } = JSON.parse(plan);
 const session = new Session();
 session.connect();
 
@@ -68,9 +68,19 @@ const breakpoints = stops.flatMap(({ line, addresses }) =>
 
 // No breakpoint is removed: V8 would recompile the paused function and resume it in the wrong place.
 const snapshots = {};
-session.on('Debugger.paused', ({ params: { hitBreakpoints, callFrames } }) => {
+/** With `withResults`, the function of each stop is left as by `finish`, during which no other stop counts. */
+let leaving;
+
+function saveResult({ line, start }, caller) {
+  snapshots[line][0].returned = withResults.includes(start) ? frameState(caller).slots[2].at(-1) : null;
+  writeFileSync(join(folder, `memory-after-${line}`), new Uint8Array(memory.buffer));
+}
+
+function saveStops(hitBreakpoints, callFrames) {
   for (const { line, address } of breakpoints.filter(({ id }) => hitBreakpoints.includes(id))) {
     if (line in snapshots) continue;
+    const start = callFrames[0].functionLocation.columnNumber - codeStart;
+    if (withResults) leaving = { line, start, depth: callFrames.length };
     snapshots[line] = callFrames
       .filter(({ location }) => location.scriptId === scriptId)
       .slice(0, mostFrames)
@@ -78,7 +88,15 @@ session.on('Debugger.paused', ({ params: { hitBreakpoints, callFrames } }) => {
     snapshots[line][0].address = address;
     writeFileSync(join(folder, `memory-${line}`), new Uint8Array(memory.buffer));
   }
-  post('Debugger.resume');
+}
+
+session.on('Debugger.paused', ({ params: { hitBreakpoints, callFrames } }) => {
+  if (!leaving) saveStops(hitBreakpoints, callFrames);
+  else if (callFrames.length < leaving.depth) {
+    saveResult(leaving, callFrames[0]);
+    leaving = undefined;
+  }
+  post(leaving ? 'Debugger.stepOut' : 'Debugger.resume');
 });
 start();
 writeFileSync(join(folder, 'snapshots'), JSON.stringify(snapshots));

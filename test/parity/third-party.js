@@ -1,7 +1,9 @@
 // Programs that we did not write, each built natively and for Wasm. A program has:
 // - `sources`: the paths, or their folders, in which stops are judged
 // - `watched`: four bytes of a global, as its `symbol`, and the `offset` and `expression` of a part of it
+// - `clang`: if it is one file, that and its flags, for other toolchains
 // - `valuesIn`: the file in which values are judged, and a pattern for the name of its `unit`
+// - `libraryIn`, `resultsIn`: the same for library types and results, with the debugger that is asked natively
 import { copyFileSync, readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
@@ -14,6 +16,7 @@ const PATTERN = '-ftrivial-auto-var-init=pattern';
 const withClang = (source, flags) => ({
   native: () => compileNative(source, { flags: [...flags, PATTERN] }),
   wasm: (opt) => compileWasm(source, { opt, flags }),
+  clang: { source, flags },
 });
 
 function cargoBuild(opt, target) {
@@ -58,6 +61,7 @@ const PROGRAMS = {
     sources: [fixture('subjects/documents.cpp'), '/usr/include/nlohmann/'],
     watched: { symbol: 'events' },
     valuesIn: { source: 'lexer.hpp', unit: 'documents' },
+    libraryIn: { source: 'json.hpp', unit: 'documents', printersIn: 'lldb' },
     ...withClang('subjects/documents.cpp', ['-fstandalone-debug']),
   },
   cargo: {
@@ -65,6 +69,9 @@ const PROGRAMS = {
     crate: 'releases',
     watched: { symbol: 'MATCHES' },
     valuesIn: { source: 'parse.rs', unit: 'semver' },
+    libraryIn: { source: 'map.rs', unit: 'serde_json', printersIn: 'gdb18' },
+    // GDB 13 crashes on some native results of Rust.
+    resultsIn: { source: 'parse.rs', unit: 'semver', printersIn: 'gdb18' },
     native: () => cargoBuild('O0'),
     wasm: (opt) => cargoBuild(opt, 'wasm32-unknown-unknown'),
   },

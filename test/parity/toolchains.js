@@ -2,7 +2,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, extname, join } from 'node:path';
 import { compileEmscripten } from '../support/emscripten.js';
-import { cached, fixture } from '../support/index.js';
+import { cached, compileWasm, fixture } from '../support/index.js';
 import { bindgenPackage, componentLinkFlags } from '../toolchains/builds.js';
 import { directive, programName, wasmBuild } from './programs.js';
 
@@ -35,11 +35,23 @@ export const TOOLCHAINS = {
   component: { extensions: ['.c', '.cpp'], build: (path, opt) => wasmBuild(path, opt, componentLinkFlags()) },
 };
 
+/** For a program that we did not write. As its lone module, it has no exceptions. */
+const OTHERS = {
+  emscripten: ({ source, flags }) => {
+    const language = extname(source) === '.cpp' ? ['-std=c++20', '-fno-exceptions'] : [];
+    return compileEmscripten(source, ['-g', '-fsigned-char', '-idirafter/usr/include', ...language, ...flags]);
+  },
+  component: ({ source, flags }) => compileWasm(source, { flags, linkFlags: componentLinkFlags() }),
+};
+
 /** A program with linker flags of its own is tied to `wasm-ld`. */
-export const canBuild = (toolchain, { path }) =>
-  Boolean(path) &&
-  TOOLCHAINS[toolchain].extensions.includes(extname(path)) &&
-  directive(path, 'wasm-link').length === 0;
+export const canBuild = (toolchain, { path, clang }) =>
+  clang
+    ? toolchain in OTHERS
+    : Boolean(path) &&
+      TOOLCHAINS[toolchain].extensions.includes(extname(path)) &&
+      directive(path, 'wasm-link').length === 0;
 
 /** Gives nothing unless the options name a `toolchain`. */
-export const toolchainBuild = (path, { toolchain, opt }) => toolchain && TOOLCHAINS[toolchain].build(path, opt);
+export const toolchainBuild = ({ path, clang }, { toolchain, opt }) =>
+  toolchain && (clang ? OTHERS[toolchain](clang) : TOOLCHAINS[toolchain].build(path, opt));

@@ -65,3 +65,20 @@ READERS = [
 
 def container_reader(type_name):
     return next((read for pattern, read in READERS if re.match(pattern, type_name)), None)
+
+
+STD, RUST = r"std::(__\d::)?", r"(alloc|std|core)::(\w+::)+"
+# What only a printer reads, by what its children are. Of a wrapper, the first is compared.
+PRINTED = [
+    (STD + r"(basic_string_view<char,.*>|string_view)$", "text"),
+    (STD + r"(multi)?map<.*>$|" + RUST + r"BTreeMap<.*>$", "map"),
+    (STD + r"unordered_map<.*>$|" + RUST + r"HashMap<.*>$", "unordered map"),
+    (STD + r"unordered_set<.*>$|" + RUST + r"HashSet<.*>$", "unordered set"),
+    (STD + r"((multi)?set|(forward_)?list|deque|queue|span|tuple)<.*>$|" + RUST + r"(BTreeSet|VecDeque)<.*>$", "sequence"),
+    (STD + r"(optional|variant|unique_ptr|shared_ptr)<.*>$|" + RUST + r"Cell<.*>$", "wrapper"),
+    (RUST + r"(Rc|Arc|RefCell)<.*>$", "sequence"),
+]
+
+
+def printed_form(type_name):
+    return next((form for pattern, form in PRINTED if re.match(pattern, type_name)), None)

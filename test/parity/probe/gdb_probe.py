@@ -1,6 +1,8 @@
 """The session and its values, through GDB's Python API."""
 
+import os
 import re
+import subprocess
 
 import gdb
 
@@ -25,6 +27,12 @@ SETTINGS = ("breakpoint pending on", "width 0", "confirm off", "backtrace past-m
 
 def execute(command):
     return gdb.execute(command, to_string=True).strip()
+
+
+def name_of(frame):
+    """GDB cannot demangle all of clang's names, natively either, and the native answers may be LLDB's."""
+    name = frame.name() or ""
+    return subprocess.check_output([os.environ["PARITY_CXXFILT"], name], text=True) if name.startswith("_Z") else name
 
 
 def is_function_entry(pc):
@@ -128,6 +136,12 @@ class GdbValue(Value):
             return [GdbValue(child) for _, (_, child) in zip(range(1000), printer.children())]
         return quoted_bytes(self.value.format_string(repeat_threshold=0))
 
+    def printed(self, form):
+        printer = gdb.default_visualizer(self.value)
+        if printer is None:
+            return None
+        return self.formatted() if form == "text" or hasattr(printer, "children") else []
+
 
 class GdbSession(Session):
     stop_column = None
@@ -207,7 +221,7 @@ class GdbSession(Session):
     def program_frames(self):
         for frame in self.stack():
             if self.is_source(frame.find_sal().symtab):
-                yield frame.name(), frame
+                yield name_of(frame), frame
                 if re.search(r"\bmain$", frame.name() or ""):
                     return
 
@@ -247,6 +261,9 @@ class GdbSession(Session):
     def printed(self, expression):
         return execute(f"print {expression}").split(" = ", 1)[1]
 
+    def called(self, expression):
+        return execute(f"with may-call-functions on -- print {expression}").split(" = ", 1)[1]
+
     def printed_dynamic(self, expression):
         return execute(f"with print object on -- print {expression}").split(" = ", 1)[1]
 
@@ -271,9 +288,17 @@ class GdbSession(Session):
                 watchpoint.delete()
 
     def finish(self):
-        before = gdb.history_count()
-        execute("finish")
-        return GdbValue(gdb.history(0)) if gdb.history_count() > before else None
+        before, waiting = gdb.history_count(), [point for point in gdb.breakpoints() if point.enabled]
+        for point in waiting:
+            point.enabled = False
+        said = execute("finish")
+        for point in waiting:
+            point.enabled = True
+        return GdbValue(gdb.history(0)) if gdb.history_count() > before and "means nothing" not in said else None
+
+    def has_result(self, frame):
+        result = frame.function().type.target().strip_typedefs()
+        return frame.type() == gdb.NORMAL_FRAME and result.code != gdb.TYPE_CODE_VOID and result.sizeof > 0
 
 
 session = GdbSession()

@@ -59,7 +59,7 @@ class LldbValue(Value):
         return self.shown.GetLoadAddress()
 
     def moved_to(self, address, type=None):
-        return LldbValue(self.shown.CreateValueFromAddress("element", address, type or self.shown.GetType()))
+        return value_of(self.shown.CreateValueFromAddress("element", address, type or self.shown.GetType()))
 
     def type_argument_at(self, address):
         return self.moved_to(address, self.type.GetTemplateArgumentType(0))
@@ -81,7 +81,7 @@ class LldbValue(Value):
         return re.match(r"(0x0+|0|NULL|nullptr)\b", self.display()) is not None
 
     def deref(self):
-        return LldbValue(self.shown.Dereference())
+        return value_of(self.shown.Dereference())
 
     @property
     def target(self):
@@ -105,32 +105,83 @@ class LldbValue(Value):
         return self.shown.GetNumChildren()
 
     def element(self, index):
-        return LldbValue(self.shown.GetChildAtIndex(index))
+        return value_of(self.shown.GetChildAtIndex(index))
 
     def members(self):
         # Named like a base, an object is shown as its static type, with its virtual bases.
         part = self.shown.CreateChildAtOffset(self.type_name, 0, self.type)
         part.SetPreferSyntheticValue(not session.source.endswith((".rs", ".zig")))
-        children = list(part)
-        # A base class is named after its type, whose template arguments may be spelled differently.
-        names = [child.GetName() if child.GetName() != child.GetTypeName() else None for child in children]
-        return {name or f"<{at}>": lambda at=at: LldbValue(children[at]) for at, name in enumerate(names)}
+        return named(list(part))
 
     def variant(self):
         """LLDB lays out a Rust enum as a union of `$variant$TAG` structs, and `$variant$` for any other tag."""
         cases = {case.GetName(): case for case in self.shown.GetNonSyntheticValue().GetChildAtIndex(0)}
         tags = [tag for tag in (case.GetChildMemberWithName("$discr$") for case in cases.values()) if tag.IsValid()]
-        tag = LldbValue(tags[0]).number() if tags else ""
+        tag = value_of(tags[0]).number() if tags else ""
         names = [f"$variant${tag}", f"$variant${tag and tag & 0xFFFFFFFF}", "$variant$"]
         active = next(cases[name] for name in names if name in cases).GetChildMemberWithName("value")
-        return re.search(r"(\w+)(<.*>)?(:\d+)?$", active.GetTypeName().rsplit(">::", 1)[-1])[1], LldbValue(active)
+        return re.search(r"(\w+)(<.*>)?(:\d+)?$", active.GetTypeName().rsplit(">::", 1)[-1])[1], value_of(active)
 
     def formatted(self):
         if re.search(r"string|String|str$", self.type_name.split("<")[0]):
             return quoted_bytes(self.display()) if self.display() or self.type_name.startswith("std::") else None
         if not self.shown.IsSynthetic():
             return None
-        return [LldbValue(self.shown.GetChildAtIndex(index)) for index in range(self.shown.GetNumChildren(1000))]
+        return [value_of(self.shown.GetChildAtIndex(index)) for index in range(self.shown.GetNumChildren(1000))]
+
+    def printed(self, form):
+        if form == "text":
+            return quoted_bytes(self.display())
+        if not self.shown.IsSynthetic():
+            return None
+        children = [self.shown.GetChildAtIndex(index) for index in range(self.shown.GetNumChildren(1000))]
+        if form.endswith("map") and children and children[0].GetName() == "[0]":
+            children = [pair.GetChildAtIndex(index) for pair in children for index in (0, 1)]
+        return [value_of(child) for child in children]
+
+
+class PartialValue(Value):
+    """What the script shows of a variable that an optimizer has kept in part: its members, by name."""
+
+    def __init__(self, shown):
+        self.shown, self.type_name = shown, shown.GetDisplayTypeName()
+        self.kind = "struct"
+
+    def viewed_as(self, kind):
+        if self.shown.GetSummary() == "<optimized out>" or kind not in ("struct", "array", "variant"):
+            raise Missing("optimized out")
+        self.kind = kind
+        return self
+
+    def length(self):
+        return self.shown.GetNumChildren()
+
+    def element(self, index):
+        return value_of(self.shown.GetChildAtIndex(index))
+
+    def members(self):
+        return named(list(self.shown))
+
+    def variant(self):
+        return self.shown.GetSummary(), self
+
+
+def value_of(value):
+    """The script shows a stand-in as the value that it stands for."""
+    if not checked(value).GetNonSyntheticValue().GetChildMemberWithName("__type"):
+        return LldbValue(value)
+    value.SetPreferSyntheticValue(True)
+    whole = value.GetChildMemberWithName("__whole")
+    return LldbValue(whole) if whole else PartialValue(value)
+
+
+def named(children):
+    """A base class is named after its type, whose template arguments may be spelled differently."""
+    names = [child.GetName() for child in children]
+    is_base = [name in (child.GetTypeName(), child.GetDisplayTypeName()) for name, child in zip(names, children)]
+    return {
+        (not is_base[at] and name) or f"<{at}>": lambda at=at: value_of(children[at]) for at, name in enumerate(names)
+    }
 
 
 class EveryCopy:
@@ -251,21 +302,21 @@ class LldbSession(Session):
     def variable(self, name):
         if name not in dict(self.variables(self.selected)):
             raise Missing("not listed among the frame's variables")
-        return LldbValue(self.selected.FindVariable(name))
+        return value_of(self.selected.FindVariable(name))
 
     def global_variable(self, name):
         values = self.selected.GetVariables(False, False, True, True)
         listed = [value for value in values if name_of(value) == name and value.GetError().Success()]
         # LLDB reads a native thread-local only in an expression.
-        return LldbValue(listed[0] if listed else self.selected.EvaluateExpression(name))
+        return value_of(listed[0] if listed else self.selected.EvaluateExpression(name))
 
     def evaluate(self, expression):
         """As `p` does: a variable path where it is one, and otherwise an expression."""
         if re.fullmatch(r"(\w|\.|->|\[\d+\])+", expression):
             value = self.selected.GetValueForVariablePath(expression)
             if value.IsValid() and value.GetError().Success():
-                return LldbValue(value)
-        return LldbValue(self.selected.EvaluateExpression(expression))
+                return value_of(value)
+        return value_of(self.selected.EvaluateExpression(expression))
 
     def printed_dynamic(self, expression):
         # `p` shows the static type, and misreads the native build's virtual bases.
@@ -274,6 +325,8 @@ class LldbSession(Session):
     def printed(self, expression):
         # The type of a difference or a size is the ABI's business.
         return re.sub(r"^\(.*?\) (?![(*])(\$\d+ = )?", "", " ".join(self.execute(f"p {expression}").split()))
+
+    called = printed
 
     def frame_text(self):
         return re.sub(r"^.*?`| at \S+$", "", self.execute("frame info"))
@@ -296,9 +349,17 @@ class LldbSession(Session):
             raise Missing("the watchpoint did not stop the program")
 
     def finish(self):
+        self.target.DisableAllBreakpoints()
         self.execute("finish")
+        self.target.EnableAllBreakpoints()
+        shown = re.search(r"Return value: .*?\) (\$\d+) =", self.execute("thread info"))
+        if not shown:
+            return None
         value = self.thread.GetStopReturnValue()
-        return LldbValue(value) if value.IsValid() else None
+        return value_of(value if value.IsValid() else self.target.EvaluateExpression(shown[1]))
+
+    def has_result(self, frame):
+        return not frame.IsInlined() and frame.GetFunction().GetType().GetFunctionReturnType().GetByteSize() > 0
 
 
 def __lldb_init_module(debugger, _):

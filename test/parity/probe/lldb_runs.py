@@ -69,11 +69,7 @@ class LldbRun(Run):
         return point.GetHitCount()
 
     def watch(self, expression):
-        try:
-            self.move(f"watchpoint set variable {expression}")
-        except RuntimeError:
-            # LLDB looks a C++ global up without a frame, where most engines give it no address.
-            self.move(f"watchpoint set expression --size 4 -- &({expression})")
+        self.move(f"watchpoint set variable {expression}")
 
     def number(self, expression):
         frame = self.thread.GetSelectedFrame()

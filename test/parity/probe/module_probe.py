@@ -60,6 +60,13 @@ class Scope:
             raise Missing("not located")
         return value
 
+    def result(self, stop):
+        """The top of the caller's operand stack, or else what the first parameter points at, just after the return."""
+        top = snapshots[str(stop)][0]["returned"]
+        self.frame.memory = (folder / f"memory-after-{stop}").read_bytes()
+        place = Place(list(bytes.fromhex(top))) if top else Place(self.frame.memory, self.frame.slot(0, 0))
+        return ModuleValue(self, self.blocks[0].reference("type"), place)
+
     def is_whole(self, entry):
         try:
             value = self.value_of(entry)
@@ -105,6 +112,8 @@ def answer(question, scope, variables):
         if entry is None:
             raise Missing("not in scope")
         return {**Walk(scope.value_of(entry), question["kinds"]).result(), "location": scope.location(entry)}
+    if verb == "finish":
+        return Walk(scope.result(question["stop"]), question["kinds"]).result()
     names = re.findall(r"(?<![\w.:])(?<!->)[A-Za-z_][\w:]*", subject)
     # A name that is no variable is a member of `this`, a type, or a variable that the optimizer left out.
     unknown = [name for name in names if scope.find(name) is None]

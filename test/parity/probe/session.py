@@ -30,6 +30,7 @@ class Session:
         self.source = self.job["source"]
         self.waiting = {stop["line"]: stop for stop in self.job["stops"]}
         self.diverged = False
+        Walk.uses_printers = not self.job.get("isOptimized")
         self.pointers = self.job.get("mostPointers", MAX_POINTERS)
 
     def drive(self):
@@ -69,12 +70,15 @@ class Session:
             except Exception as error:
                 answer["error"] = str(error).strip()
                 self.diverged |= question["verb"] == "set"
-            if question["verb"] in ("set", "watch", "finish") and self.is_stopped():
+            if question["verb"] in ("set", "watch", "finish", "call") and self.is_stopped():
                 frames = self.frames()
             yield {**answer, "column": self.stop_column} if self.stop_column else answer
 
     def questions_at(self, stop, frames):
         keys = list(frames)
+        if self.job.get("onlyResults"):
+            has_result = keys and self.has_result(frames[keys[0]])
+            return [dict(stop=stop["line"], frame=keys[0], verb="finish", subject="")] if has_result else []
         asked = []
         for key, frame in frames.items():
             line = self.line_of(frame)
@@ -106,6 +110,9 @@ class Session:
         except Missing:
             # A script may teach the print command more than the API can do.
             return answer
+
+    def ask_call(self, question):
+        return {"text": self.called(question["subject"])}
 
     def ask_host(self, question):
         self.select(self.outermost_frame())
@@ -139,4 +146,6 @@ class Session:
         value = self.finish()
         if expected:
             return expected
-        return {"nothingShown": True} if value is None else Walk(value, question.get("kinds")).result()
+        if value is None:
+            return {"nothingShown": True, "kinds": {}, "leaves": {}}
+        return Walk(value, question.get("kinds"), self.pointers).result()

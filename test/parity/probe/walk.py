@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from containers import container_reader
+from containers import container_reader, printed_form
 
 MAX_POINTERS = 3
 MAX_ELEMENTS = 16
@@ -36,6 +36,10 @@ class Value:
         """What a formatter shows for this container: bytes or a list of values."""
         return None
 
+    def printed(self, form):
+        """What a printer shows for a type that `printed_form` knows: bytes, or values, a map's keys and values in turn."""
+        return None
+
 
 def short_name(name):
     """`area` for `shapes::Circle<double>::area(int) const`: argument types are spelled differently on each side."""
@@ -57,6 +61,9 @@ def quoted_bytes(printed):
 
 class Walk:
     """With `guide`, the native build's kinds by path, only those paths are visited."""
+
+    # The module's own DWARF, which has the say in optimized code, is read without them.
+    uses_printers = True
 
     def __init__(self, value, guide=None, pointers=MAX_POINTERS):
         self.guide = guide
@@ -127,6 +134,12 @@ class Walk:
         read = container_reader(value.type_name)
         if read:
             return self.visit_container(path, value, read, pointers)
+        form = self.uses_printers and printed_form(value.type_name) if self.guide is None else self.guide.get(f"{path}?")
+        shown = value.printed(form) if form else None
+        if shown is not None:
+            return self.visit_printed(path, form, shown, pointers)
+        if form and self.guide is not None:
+            raise Missing("no printer shows it")
         # An iterator may point past the end.
         left = 0 if re.match(r"[\w:]*(Iter|_iter)\w*<", value.type_name) else pointers
         for name, fetch in value.members().items():
@@ -147,3 +160,17 @@ class Walk:
             self.leaves[f"{path}(text)"] = repr(bytes(units))
         else:
             self.visit_sequence(path, length, element, pointers)
+
+    def visit_printed(self, path, form, shown, pointers):
+        self.kinds[f"{path}?"], self.excluded[path] = form, "container layout"
+        if form == "text":
+            self.leaves[f"{path}<>(text)"] = repr(shown[:MAX_TEXT])
+            return
+        width = 2 if form.endswith("map") else 1
+        entries = [shown[at : at + width] for at in range(0, len(shown), width)][: 1 if form == "wrapper" else None]
+        if form.startswith("unordered"):
+            entries.sort(key=lambda entry: repr(Walk(entry[0]).leaves))
+        self.leaves[f"{path}<>(length)"] = str(len(entries))
+        for index, entry in enumerate(entries[:MAX_ELEMENTS]):
+            for part, label in zip(entry, (".key", ".value") if width == 2 else ("",)):
+                self.visit(f"{path}<>[{index}]{label}", lambda: part, pointers)

@@ -78,7 +78,7 @@ export async function compareRuns(program, task, settings = {}) {
   const choice = debuggerNamed(options.debugger);
   // Another toolchain's build is held to the rows of the lone program.
   const reference = referenceFor(program.wasm(options.opt), program);
-  const modulePath = toolchainBuild(program.path, options) ?? program.wasm(options.opt);
+  const modulePath = toolchainBuild(program, options) ?? program.wasm(options.opt);
   const start = await subjectFor(modulePath, { ...options, debugger: choice });
   let log = '';
   const ask = (details, rows) => {

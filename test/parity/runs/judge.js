@@ -59,10 +59,11 @@ export function judgeSteps({ subject, native, rows }, limit) {
   return results;
 }
 
+/** The processor stops after the store. That is still the store's line wherever a compiler has more code for it. */
 export function judgeWatches({ subject, native, rows }) {
   const stop = (answer, key = 'place') => answer && `${answer.value} at ${answer[key]}`;
   return Array.from({ length: Math.max(rows.length, subject.length) }, (_, i) => {
-    const byRows = rows[i] ? [stop(rows[i], 'exact'), stop(rows[i], 'continued')] : [];
+    const byRows = rows[i] ? ['exact', 'continued', 'store'].map((key) => stop(rows[i], key)) : [];
     return {
       verdict: subject[i] ? verdictOf(stop(subject[i]), stop(native[i]), byRows) : 'wrong',
       text: `change ${i}: ${stop(subject[i])} (rows: ${byRows[0]}, native: ${stop(native[i])})`,

@@ -31,7 +31,11 @@ function summarize(outline, { order, changes }, sources) {
     lines.set(placeOf(row), { file: row.file, line: row.line, runs: runs[id] + (lines.get(placeOf(row))?.runs ?? 0) });
   }
   const places = placesOf(outline);
-  const watches = changes.map(({ position, value }) => ({ value, ...places[order[position]] }));
+  const watches = changes.map(({ position, value }) => ({
+    value,
+    ...places[order[position]],
+    store: places[order[position - 1]].continued,
+  }));
   return { lines: [...lines.values()], watches };
 }
 
