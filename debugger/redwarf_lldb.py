@@ -10,7 +10,7 @@ import lldb
 
 # The package's folder is no place for a cache.
 wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-from redwarf_for_lldb import call_commands, calls, classes, commands, conditions, containers, glue, memory, numbers, pointers, results, returns, traps
+from redwarf_for_lldb import call_commands, calls, classes, commands, conditions, containers, glue, memory, numbers, partial, pointers, results, returns, stand_ins, traps
 
 sys.dont_write_bytecode = wrote_bytecode
 
@@ -25,16 +25,20 @@ PROVIDERS = [
     ("classes.needs_help", 0, "classes.Object"),
     ("containers.has_elements", 0, "containers.Elements"),
     ("numbers.is_quad", lldb.eTypeOptionSkipPointers, "numbers.Quad"),
+    ("partial.is_stand_in", DIRECT, "partial.Members"),
+    ("stand_ins.is_static", DIRECT, "stand_ins.Static"),
     ("pointers.leads_to_guest_pointer", DIRECT, "pointers.Indirect"),
     ("pointers.is_guest_pointer", DIRECT, "pointers.Pointer"),
 ]
 SUMMARIES = [
+    ("partial.is_stand_in", DIRECT, "partial.summary"),
+    ("stand_ins.is_static", DIRECT, "stand_ins.summary"),
     ("containers.is_container", lldb.eTypeOptionHideValue, "containers.summary"),
     ("containers.is_string", lldb.eTypeOptionHideValue | lldb.eTypeOptionHideChildren, "containers.summary"),
     ("pointers.is_guest_pointer", DIRECT | lldb.eTypeOptionHideChildren, "pointers.summary"),
 ]
 # Only the default category stays ahead of those that are enabled later, such as Rust's, which would misread these.
-AHEAD_OF_OTHERS = ("containers.", "pointers.is_guest_pointer", "pointers.leads_to_guest_pointer")
+AHEAD_OF_OTHERS = ("containers.", "partial.", "stand_ins.", "pointers.is_guest_pointer", "pointers.leads_to_guest_pointer")
 
 
 class StopHook:
@@ -64,6 +68,7 @@ def __lldb_init_module(debugger, _):
     commands.install(debugger, f"{__name__}.commands")
     results.install(debugger, f"{__name__}.results")
     returns.install(debugger)
+    stand_ins.install(debugger)
     call_commands.install(debugger)
     # Before there is a target, the hook goes to all later ones.
     context, hook = lldb.SBExecutionContext(debugger.GetSelectedTarget()), f"{__name__}.StopHook"

@@ -118,6 +118,11 @@ export class Statics {
     return this.cachedEnvironments;
   }
 
+  /** Whether a static in linear memory would call the unit's procedure in some frames, which LLDB cannot do. */
+  get needsProcedure(): boolean {
+    return this.memoryNeedsFrame && !this.job.addressing.isServed && !this.isSmall;
+  }
+
   /** Whether every static can have a list over all the native code. */
   private get isSmall(): boolean {
     const { staticCount, units } = this.job.program;
@@ -173,7 +178,7 @@ export class UnitStatics {
   private listEntries = 0;
 
   constructor(
-    private readonly all: Statics,
+    readonly all: Statics,
     private readonly instances: Instance[],
   ) {
     this.inputsForTypes = all.anywhere;

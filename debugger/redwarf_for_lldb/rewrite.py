@@ -12,9 +12,9 @@ import lldb
 from redwarf_values import methods
 from redwarf_values.containers import Address
 from redwarf_values.model import Value
-from redwarf_values.names import CAPTURED_THIS, GUEST_ADDRESS, HOST_POINTER, TWIN_PREFIX
+from redwarf_values.names import CAPTURED_THIS, GUEST_ADDRESS, HOST_POINTER, STATIC_ADDRESS, TWIN_PREFIX
 
-from . import containers
+from . import containers, partial, stand_ins
 from .call_syntax import Calls
 from .call_text import FAIL
 from .classes import ancestors
@@ -144,8 +144,11 @@ class Rewriter(Calls):
         return self.pointer_at(self.to_host(f"({text}).{GUEST_ADDRESS}"), target_type(kind))
 
     def followed(self, text):
-        """A member that is a reference, as what it refers to."""
+        """A member that is a reference, or a static's stand-in, as what it refers to."""
         kind = self.type_of(text)
+        if stand_ins.is_static(kind):
+            number = f"*(unsigned {self.word} *)({text}).{STATIC_ADDRESS}"
+            return self.followed(f"(*{self.pointer_at(self.to_host(number), stand_ins.declared_in(kind))})")
         is_reference = is_guest_pointer(kind) and declared_type(kind).IsReferenceType()
         return f"(*{self.loaded(text)})" if is_reference else text
 
@@ -448,6 +451,9 @@ class Rewriter(Calls):
         word = tokens.take()
         if word == "(":
             return f"({self.expression((')',))}{tokens.take([')'])}"
+        if re.fullmatch(NAME, word) and partial.is_stand_in((variable := self.frame.FindVariable(word)).GetType()):
+            self.is_momentary = True
+            return word if len(tokens.words) == 1 else self.followed(partial.operand(variable, tokens))
         if re.fullmatch(NAME, word):
             return self.in_guest and tokens.peek() == "(" and self.call_of_name(word) or self.name(word)
         if re.match(r"""\w|\.\d|["']""", word):

@@ -3,9 +3,9 @@ import { expect, test } from 'vitest';
 import { compileWasm } from '../support/index.js';
 import { debugWasm } from './support.js';
 
-function session(binary) {
+function session(binary, ...more) {
   const module = compileWasm('debug/pieces.c', { opt: 'O2' });
-  return debugWasm(module, ['b pieces.c:20', 'run', 'p whole', 'p half'], { binary });
+  return debugWasm(module, ['b pieces.c:20', 'run', 'p whole', 'p half', ...more], { binary });
 }
 
 test('GDB shows the members that are left', () => {
@@ -14,9 +14,13 @@ test('GDB shows the members that are left', () => {
   expect(said('p half')).toContain('{kept = 9, dropped = <optimized out>}');
 });
 
-test('LLDB never shows a lost member as zero, and padding is no loss', () => {
-  const { said } = session('lldb');
+test('LLDB shows them too, and never a lost member as zero', () => {
+  const lost = ['p half.dropped + 1', 'expression half.dropped', 'p half.kept = 3'];
+  const { said } = session('lldb', 'v half', 'v half.kept', 'p half.kept * 2', ...lost);
   expect(said('p whole')).toMatch(/tag = '\\a',?\s+count = 8/);
-  expect(said('p half')).toContain('DW_OP_bit_piece');
-  expect(said('p half')).not.toContain('dropped =');
+  for (const command of ['p half', 'v half'])
+    expect(said(command)).toMatch(/\(pair\).*kept = 9,?\s+dropped = <optimized out>/s);
+  expect(said('v half.kept')).toMatch(/kept = 9$/m);
+  expect(said('p half.kept * 2')).toMatch(/ 18$/m);
+  for (const command of lost) expect(said(command)).toContain('error: ');
 });

@@ -59,9 +59,10 @@ export const RUST_RESULTS = {
   vector: ['Vec(size=2) = {1, 2}', 'size=2 { [0] = 1 [1] = 2 }'],
 };
 
-function session(source, commands, { binary, engine = 'node', opt = 'O0' }) {
+export function session(source, commands, { binary, engine = 'node', opt = 'O0' }) {
   const flags = source.endsWith('.rs') ? ['-Adead_code'] : ['-msimd128'];
-  const env = engine === 'wasmtime' ? { PATH: dirname(tool('wasmtime')) + delimiter + process.env.PATH } : {};
+  const program = { wasmtime: 'wasmtime', wasm2c: 'wabt/wasm2c' }[engine];
+  const env = program ? { PATH: dirname(tool(program)) + delimiter + process.env.PATH } : {};
   return debugWasm(compileWasm(source, { opt, flags }), commands, { binary, env, flags: ['--engine', engine] });
 }
 
@@ -98,6 +99,7 @@ const RETURNS = [
   ['pointer', '&mixed_value.count', '77'],
   ['text', '&large_value.name[0]', 'other'],
   ['reference', 'mixed_value.count', '77'],
+  ['function', 'twice', '8'],
   ['ratio', 'ratio_value', '8.5'],
   ['small', 'small_value', '-8'],
   ['mixed', 'mixed_value', '77'],
@@ -112,7 +114,7 @@ export function expectReturns(options) {
   const verb = kind === 'lldb' ? 'thread return' : 'return';
   const commands = [
     ...[...RETURNS.map(([name]) => `b get_${name}`), 'b inner', 'run'],
-    ...RETURNS.flatMap(([, value]) => [`${verb} ${value}`, 'continue']),
+    ...RETURNS.flatMap(([, value]) => [`${verb} ${value === 'twice' && kind === 'gdb' ? '$pointer(twice)' : value}`, 'continue']),
     ...['up', `${verb} 5`, 'continue'],
   ];
   const { stdout } = session('debug/results.cpp', commands, options);

@@ -105,6 +105,7 @@ export class CopyPlan {
   private readonly tag: number;
   private readonly specs: number[] = [];
   private readonly outputs: OutputAbbreviation[] = [];
+  private cachedWithoutType: CopyPlan | undefined = undefined;
   private cachedWithoutConstant: CopyPlan | undefined = undefined;
 
   static of(abbreviation: Abbreviation): CopyPlan {
@@ -116,6 +117,12 @@ export class CopyPlan {
   get withoutConstant(): CopyPlan {
     this.cachedWithoutConstant ??= new CopyPlan(this.abbreviation, DW_AT.const_value);
     return this.cachedWithoutConstant;
+  }
+
+  /** The same for an entry that gets another `DW_AT_type`. */
+  get withoutType(): CopyPlan {
+    this.cachedWithoutType ??= new CopyPlan(this.abbreviation, DW_AT.type);
+    return this.cachedWithoutType;
   }
 
   private constructor(

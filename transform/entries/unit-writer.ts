@@ -53,7 +53,7 @@ export class UnitWriter {
     this.unit = unit;
     this.types = new TypeWriter(unit, copier, references, new Containers(unit.output, copier));
     this.pointers = form.forUnit(this.types);
-    const variables = new VariableWriter(unit, copier, this.pointers);
+    const variables = new VariableWriter(this.types, this.pointers);
     // Types hold functions, and functions hold types.
     this.tree = new TreeWriter(this.types, this.pointers, variables, (view, index) =>
       this.functions.writeInstances(view, index),

@@ -11,24 +11,30 @@ import type { Ranges } from '../ranges.js';
 import { hasShortConstant } from '../source/short-constants.js';
 import { OPTIMIZED_OUT } from '../workarounds/gdb.js';
 import { takesForLocal } from '../workarounds/lldb.js';
+import { PartialVariable } from '../workarounds/lldb-partial.js';
+import { writeByAddress } from '../workarounds/lldb-stand-ins.js';
 import type { Copier } from './copier.js';
 import type { OutputUnit } from './output-unit.js';
 import { VARIANT, type Variant } from './placements.js';
 import type { SourceView } from './source-view.js';
+import type { TypeWriter } from './type-writer.js';
 
 const needsFrame = ({ usesFrameBase, slots }: WasmExpression): boolean =>
   usesFrameBase || slots.some(({ kind }) => kind !== 'global');
 
 /** Copies a variable's or a parameter's entry, with its native location. Its children are the caller's. */
 export class VariableWriter {
+  private readonly unit: OutputUnit;
+  private readonly copier: Copier;
   private readonly locations: LocationWriter;
 
   constructor(
-    private readonly unit: OutputUnit,
-    private readonly copier: Copier,
+    private readonly types: TypeWriter,
     private readonly pointers: UnitPointers,
   ) {
-    this.locations = new LocationWriter(unit.job, unit.base);
+    this.unit = types.unit;
+    this.copier = types.copier;
+    this.locations = new LocationWriter(this.unit.job, this.unit.base);
   }
 
   typeVariant(view: SourceView, offset: number): Variant {
@@ -52,6 +58,8 @@ export class VariableWriter {
       copier.write(view, offset, hasChildren, hasLocation && !isDead ? [OPTIMIZED_OUT] : [], variant);
       return true;
     }
+    if (this.pointers.isOnlyForLldb && !hasChildren && writeByAddress(this.types, view, variable, expression))
+      return true;
     const { size, aggregate } = copier.typeFacts(view, offset);
     const target: Target = { size, isHostPointer: variant === VARIANT.host, holdsPointers: false, aggregate };
     const location = statics.locate(variable, expression, target);
@@ -105,15 +113,17 @@ export class VariableWriter {
     const { size, holdsPointers, aggregate } = copier.typeFacts(view, offset);
     const target: Target = { size, isHostPointer: variant === VARIANT.host, holdsPointers, aggregate };
     const variable = { entry, target, scope: extent.ranges, extent };
+    const partial =
+      this.pointers.isOnlyForLldb && !hasChildren ? PartialVariable.of(entry, target, locations) : undefined;
     const location = this.locations.write(frame, variable, locations);
-    copier.write(
-      view,
-      offset,
-      hasChildren,
-      location === undefined ? unlocated : [attribute.location(location)],
-      variant,
-      plan,
-    );
+    if (location !== undefined && partial?.hasGaps) {
+      partial.write(this.types, entry, (marked) =>
+        this.locations.write(frame, { ...variable, target: marked }, locations),
+      );
+      return;
+    }
+    const added = location === undefined ? unlocated : [attribute.location(location)];
+    copier.write(view, offset, hasChildren, added, variant, plan);
     if (target.isHostPointer && !hasChildren) {
       const inGuest = () => ({ ...variable, target: { ...target, isHostPointer: false } });
       this.pointers.afterVariable?.(entry, () => this.locations.write(frame, inGuest(), locations));

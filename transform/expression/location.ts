@@ -20,6 +20,10 @@ export interface Target {
   holdsPointers: boolean;
   /** Its type, if that is a structure. */
   aggregate?: Entry;
+  /** Hears of each run of bits that has no value. It may write the gap itself, and then says so. */
+  onGap?(out: SectionWriter, from: number, to: number): boolean;
+  /** Follows the last piece. */
+  afterPieces?(out: SectionWriter): void;
 }
 
 const VECTOR_SIZE = 16;
@@ -118,11 +122,11 @@ function pieceBits(piece: Piece, whole: number): number {
  * Bits `[from, to)` of the object have no value. LLDB shows an empty `piece` as zeros, so only padding gets one. At an
  * empty `bit_piece` it refuses the whole variable, while GDB marks just those bits.
  */
-function writeGap(out: SectionWriter, { aggregate }: Target, from: number, to: number): void {
+function writeGap(out: SectionWriter, { aggregate, onGap }: Target, from: number, to: number): void {
   if (from >= to) return;
   if (from % 8 === 0 && to % 8 === 0 && isPadding(aggregate, from / 8, to / 8))
     out.u8(DW_OP.piece).uleb((to - from) / 8);
-  else
+  else if (!onGap?.(out, from, to))
     out
       .u8(DW_OP.bit_piece)
       .uleb(to - from)
@@ -138,7 +142,7 @@ function writeTerminator(out: SectionWriter, piece: Piece, target: Target, from:
     // What lies beside a narrower slot is not the rest of the object.
     if (given > 0) out.u8(DW_OP.piece).uleb(given);
     writeGap(out, target, from + 8 * given, from + 8 * size);
-  } else if (terminator) out.u8(DW_OP.piece).uleb(size);
+  } else if (terminator || target.afterPieces) out.u8(DW_OP.piece).uleb(size);
 }
 
 const isBitPiece = ({ terminator }: Piece): boolean => terminator?.code === DW_OP.bit_piece;
@@ -201,6 +205,7 @@ export function writeNativeLocation(
   }
   // LLVM leaves out a gap at the end, and debuggers would show zeros there.
   if (found && !isHostPointer) writeGap(out, target, bits, 8 * target.size);
+  target.afterPieces?.(out);
   if (!found) out.truncate();
   return missing;
 }

@@ -40,6 +40,17 @@ export const NAMES = {
   virtualBasePrefix: '__virtual_',
   /** A lambda's member `this`. */
   capturedThis: '__this',
+  /**
+   * In LLDB's stand-in for a variable that has lost some of its bytes: those bytes, with zeros for the lost ones; a bit
+   * for each that is lost; and a number for the script's own use.
+   */
+  partialBytes: '__bytes',
+  partialLost: '__lost',
+  partialPart: '__part',
+  /** In LLDB's stand-in for a static whose location it could not read: its guest address. */
+  staticAddress: '__address',
+  /** The last member of both. It has no size, and tells the variable's type. */
+  standInType: '__type',
   /** A variable that tells where the current function leaves its result, as an index into `resultPlaces`. */
   resultPlace: '__wasm_result_place',
   /**
