@@ -31,7 +31,7 @@ typedef unsigned redwarf_module;
 /* Whether it is worth making a map: false while this is off, and after the server has failed. */
 bool redwarf_enabled(void);
 
-/* Switches on, whatever REDWARF_SERVE lacks. `command` is for /bin/sh and must stay valid; NULL is "redwarf serve". */
+/* Switches on. `command` is for /bin/sh and must stay valid; NULL is "redwarf serve". One in REDWARF_SERVE wins. */
 void redwarf_enable(const char *command);
 
 /* Sends messages to `report` in place of standard error. It must not call the functions below. */
@@ -341,7 +341,8 @@ static bool redwarf__wait_for(short event) {
 static bool redwarf__send(const void *bytes, size_t size) {
   size_t done = 0;
   while (done < size) {
-    ssize_t count = send(redwarf__server.stream.fd, (const char *)bytes + done, size - done, MSG_NOSIGNAL | MSG_DONTWAIT);
+    const char *rest = (const char *)bytes + done;
+    ssize_t count = send(redwarf__server.stream.fd, rest, size - done, MSG_NOSIGNAL | MSG_DONTWAIT);
     if (count >= 0) done += (size_t)count;
     else if (errno != EAGAIN && errno != EINTR) return redwarf__fail("has ended");
     else if (!redwarf__wait_for(POLLOUT)) return false;
@@ -613,7 +614,9 @@ void redwarf_enable(const char *command) {
   redwarf__move_state(REDWARF__OFF, REDWARF__ON);
 }
 
-void redwarf_on_message(void (*report)(const char *text)) { __atomic_store_n(&redwarf__report, report, __ATOMIC_RELEASE); }
+void redwarf_on_message(void (*report)(const char *text)) {
+  __atomic_store_n(&redwarf__report, report, __ATOMIC_RELEASE);
+}
 
 redwarf_module redwarf_open(const void *wasm, size_t size, const char *path, const char *map) {
   struct redwarf__part parts[3] = {{wasm, size}, {NULL, 0}, {NULL, 0}};

@@ -4,7 +4,7 @@ import gdb
 
 ADVICE = (
     "Node must keep NODE_OPTIONS, or else be given --import redwarf/register; "
-    'another host must load the output of "redwarf attach"; and the module needs debug information'
+    'another host must load the output of "redwarf attach", or use redwarf.h; and the module needs debug information'
 )
 
 

@@ -22,7 +22,8 @@ uint32_t wasm_memory_size(void) { return pages; }
 uint32_t wasm_memory_grow(uint32_t more) {
   if (!wasm_memory) wasm_memory = mmap(NULL, (8ul << 30) + PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (wasm_memory == MAP_FAILED) abort();
-  if (more > MAX_PAGES - pages || mprotect(wasm_memory, (size_t)(pages + more) * PAGE, PROT_READ | PROT_WRITE)) return -1;
+  if (more > MAX_PAGES - pages) return -1;
+  if (mprotect(wasm_memory, (size_t)(pages + more) * PAGE, PROT_READ | PROT_WRITE)) return -1;
   pages += more;
   return pages - more;
 }
@@ -64,7 +65,9 @@ uint32_t wasi_clock_time_get(uint32_t clock, uint64_t precision, uint32_t result
   return SUCCESS;
 }
 
-uint32_t wasi_random_get(uint32_t to, uint32_t size) { return getrandom(AT(void, to), size, 0) == size ? SUCCESS : IO_ERROR; }
+uint32_t wasi_random_get(uint32_t to, uint32_t size) {
+  return getrandom(AT(void, to), size, 0) == size ? SUCCESS : IO_ERROR;
+}
 
 void wasi_proc_exit(uint32_t code) { exit(code); }
 

@@ -33,7 +33,10 @@ for (const folder of ['examples/c-host', 'include'])
 const cwd = join(checkout, 'examples/c-host');
 writeFileSync(join(cwd, 'redwarf'), FILTER, { mode: 0o755 });
 symlinkSync(tool('clang'), join(cwd, 'clang'));
-const options = (LATER = '') => ({ cwd, env: { LATER, REDWARF_SERVE: '1', PATH: cwd + delimiter + process.env.PATH } });
+const options = (LATER = '') => ({
+  cwd,
+  env: { LATER, REDWARF_SERVE: '1', REDWARF_TIMEOUT: '600', PATH: cwd + delimiter + process.env.PATH },
+});
 const printed = output('sh', ['-ec', codeBlocks(GUIDE, 'sh')[0]], options());
 
 test('the example runs, and its map has no mistakes', () => {

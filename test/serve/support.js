@@ -10,6 +10,9 @@ export const header = join(root, 'include/redwarf.h');
 export const serverCommand = (nodeFlags = []) =>
   [process.execPath, ...nodeFlags, cliPath, 'serve'].map(shellWord).join(' ');
 
+/** No test is to depend on how fast the server starts. */
+process.env.REDWARF_TIMEOUT = '600';
+
 /** Builds a C file, with the header's implementation as a second one. */
 export const buildHost = (source, flags = []) =>
   cached(parse(source).name, [readFileSync(source), readFileSync(header), flags], (path, cwd) => {
