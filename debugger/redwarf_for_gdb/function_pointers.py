@@ -48,7 +48,9 @@ def find_slot(address: int) -> int | None:
     symbol = block and block.function
     if not symbol or not memory_symbol(symbol.symtab.objfile):
         raise Unavailable("that is no function of the program")
-    if len(gdb.decode_line(f"-qualified '{symbol.name}'")[1] or ()) > 1:
+    namesakes = [*gdb.lookup_static_symbols(symbol.name), symbol.symtab.objfile.lookup_global_symbol(symbol.name)]
+    own = [it for it in namesakes if it and it.symtab.objfile == symbol.symtab.objfile]
+    if sum(it.linkage_name == symbol.linkage_name for it in own) > 1:
         raise Unavailable(f"several functions are called {symbol.name}, and this engine does not tell them apart")
     names = function_names(symbol.symtab.objfile)
     return next((slot for slot, name in names.items() if name == symbol.linkage_name), None)

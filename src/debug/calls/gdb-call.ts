@@ -105,6 +105,11 @@ export class GdbCall {
     ];
   }
 
+  /** Whether nothing has overwritten the gate's frame, as would happen after an exception has left it. */
+  get isOnStack(): boolean {
+    return unsigned(readHost(this.tid, this.blockAddress - WORD, WORD)) === this.returnAddress;
+  }
+
   /** Gives the guest's stack back. */
   abandon(): void {
     if (this.stackPointer) writeHost(this.tid, this.stackPointer.address, this.stackPointer.bytes);

@@ -8,6 +8,8 @@ import { DW_AT, DW_OP, DW_TAG } from '../../read/dwarf/constants.js';
 import type { Entry } from '../../read/dwarf/entry.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { initialTable } from '../../read/wasm/table.js';
+import { cacheKey } from '../../system/cache.js';
+import { ConsultedFiles } from '../../system/consulted-files.js';
 import { type FileSearch, fileResolver } from '../../system/file-resolver.js';
 import { checkedSignature } from './signatures.js';
 
@@ -22,6 +24,7 @@ export function qualifiedName(entry: Entry): string {
 
 /** What the session knows of a module. Each part is read when something first asks for it. */
 export class Guest {
+  private readonly files: ConsultedFiles;
   private cachedProgram?: Program;
   private cachedTable?: Map<number, number>;
   private readonly signatures = new Map<number, Signature>();
@@ -29,13 +32,12 @@ export class Guest {
   constructor(
     readonly module: WasmModule,
     private readonly search: FileSearch = {},
-  ) {}
+  ) {
+    this.files = new ConsultedFiles(fileResolver(search));
+  }
 
   get program(): Program {
-    this.cachedProgram ??= new Program(
-      this.module,
-      describeModule(this.module, { resolve: fileResolver(this.search) }),
-    );
+    this.cachedProgram ??= new Program(this.module, describeModule(this.module, { resolve: this.files.resolve }));
     return this.cachedProgram;
   }
 
@@ -47,6 +49,15 @@ export class Guest {
 
   get pointerSize(): number {
     return this.module.memories[0]?.is64 ? 8 : 4;
+  }
+
+  /** For what a session may need before its first stop, where reading the DWARF again would show. */
+  remembered<T>(name: string, compute: (guest: Guest) => T): T {
+    const key = cacheKey(name, this.module.bytes, this.search);
+    const kept = this.files.read<T>(key);
+    const value = kept ?? compute(this);
+    if (!kept) this.files.write(key, value);
+    return value;
   }
 
   slotOf(index: number): number | undefined {

@@ -38,8 +38,12 @@ function answers(guests: Guests) {
   const guestAt = ({ tid, pc }: Place): Guest | undefined => guests.subject ?? LoadedGuest.at(guests, tid, pc)?.guest;
   return {
     /** Those of the modules that have come since the last time. */
-    names: () => guests.all.flatMap((guest) => (named.has(guest) ? [] : named.add(guest) && callableNames(guest))),
-    symbols: (place: Place) => [guestAt(place) ?? []].flat().flatMap(dataSymbols),
+    names() {
+      const added = guests.all.filter((guest) => !named.has(guest));
+      for (const guest of added) named.add(guest);
+      return added.flatMap((guest) => guest.remembered('callable names', callableNames));
+    },
+    symbols: (place: Place) => guestAt(place)?.remembered('data symbols', dataSymbols) ?? [],
     /** The value of a pointer to the function that starts at `pc`. */
     slot(place: Place) {
       const loaded = loadedAt(place);

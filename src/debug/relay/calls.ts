@@ -117,7 +117,7 @@ export class Calls implements Stub {
   private async setStackPointer(value: number, packet: string): Promise<string> {
     const tid = tidOf(await this.host.request('qC'));
     const ended = this.running.filter((call) => call.tid === tid && value > call.hostStack);
-    ended[0]?.abandon();
+    ended.find((call) => call.isOnStack)?.abandon();
     this.running = this.running.filter((call) => !ended.includes(call));
     return this.host.request(packet);
   }
@@ -198,12 +198,14 @@ export class Calls implements Stub {
         .split(';')
         .map((field) => field.split(':') as [string, string]),
     );
-    const pc = fields.get(REGISTER.rip.toString(16));
+    const [pc, sp] = STOP_REGISTERS.map((own) =>
+      Number(littleEndian(fields.get(own.toString(16)) ?? word(0).toString('hex'))),
+    );
     const tid = tidOf(fields.get('thread') ?? '');
-    const call =
-      pc && this.running.findLast((own) => own.tid === tid && own.returnAddress === Number(littleEndian(pc)));
+    const call = this.running.findLast((own) => own.tid === tid && own.returnAddress === pc);
+    // An exception or `longjmp` leaves a call without returning.
+    this.running = this.running.filter((own) => own !== call && (own.tid !== tid || own.hostStack > sp));
     if (!call) return stop;
-    this.running = this.running.filter((own) => own !== call && (own.tid !== tid || own.hostStack > call.hostStack));
     await this.setRegisters(call.finish());
     // GDB then asks for the registers again.
     return stop.replace(/(?<=^T..|;)[\da-f]+:[\da-f]+;/g, '');
