@@ -9,6 +9,7 @@ import { DEBIAN_PACKAGES, ENVIRONMENTS } from './requirements.js';
 const INSTALLERS = {
   conda: (folder, packages) => execute('micromamba', 'create', '-yq', '-p', folder, '-c', 'conda-forge', ...packages),
   cargo: (folder, packages) => execute('cargo', 'install', '--locked', '--root', folder, ...packages),
+  go: (folder, packages) => execute('env', `GOBIN=${join(folder, 'bin')}`, 'go', 'install', ...packages),
   pip(folder, packages) {
     execute('python3', '-m', 'venv', folder);
     execute(join(folder, 'bin/pip'), 'install', '--quiet', ...packages);
