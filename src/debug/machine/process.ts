@@ -9,7 +9,7 @@ import { RegisterSet } from './registers.js';
 import { Thread } from './thread.js';
 
 export type Reason =
-  | { kind: 'breakpoint' | 'step' | 'interrupt' }
+  | { kind: 'breakpoint' | 'step' | 'interrupt' | 'library' }
   | { kind: 'watch'; address: number }
   | { kind: 'trap'; trap: string; address?: bigint };
 
@@ -28,6 +28,8 @@ interface Pace {
   /** It has let a summons pass, so nobody waits for it again. */
   isDeaf: boolean;
   isLoaded: boolean;
+  /** It had frames when it last went on. */
+  wasInside?: boolean;
 }
 
 export class Process {
@@ -45,7 +47,11 @@ export class Process {
   private hasNews = false;
 
   /** There is always a thread, even before the first instance and after the last. */
-  constructor(private readonly images: MachineImage[]) {
+  constructor(
+    private readonly images: MachineImage[],
+    /** How many of them the debugger has. */
+    private knownImages: number,
+  ) {
     this.points = new Points(images);
     this.registers = new RegisterSet(images[0].processor);
     this.threads = [new Thread(this.lastId, images[0], this.registers)];
@@ -102,6 +108,7 @@ export class Process {
       try {
         for (const thread of waiting) {
           await this.load(thread);
+          if (this.images.indexOf(thread.image) >= this.knownImages) return await this.announceImages(thread);
           const reason = await this.claim(thread, stepped.has(thread) ? actionOf(thread) : undefined);
           if (reason) return await this.stopAll(thread, reason);
         }
@@ -135,13 +142,25 @@ export class Process {
   ): Promise<Reason | undefined> {
     if (event === EVENT.trap) return { kind: 'trap', trap: TRAP_KINDS[trap], address };
     if (event === EVENT.returned) return { kind: 'breakpoint' };
-    if (event !== EVENT.marker) return undefined;
+    if (event !== EVENT.marker && !this.hasLeft(thread)) return undefined;
     const watched = await this.points.changed(thread);
     if (watched !== undefined) return { kind: 'watch', address: watched };
     const { pc } = thread;
     if (this.points.breakpoints.has(pc)) return { kind: 'breakpoint' };
     const [from, to] = action?.range ?? [0, 0];
     return action?.step && (pc < from || pc >= to) ? { kind: 'step' } : undefined;
+  }
+
+  /** Its outermost function has returned since the debugger last saw it, so the host is where it is. */
+  private hasLeft(thread: Thread): boolean {
+    return thread.frames.length === 0 && this.paces.get(thread)?.wasInside === true;
+  }
+
+  /** A breakpoint in them may be where the thread is, so that place stays fresh. */
+  private async announceImages(thread: Thread): Promise<Stop> {
+    this.knownImages = this.images.length;
+    await this.gather();
+    return this.ending ?? { thread, reason: { kind: 'library' } };
   }
 
   private admit(guest: Guest): Thread | undefined {
@@ -200,7 +219,12 @@ export class Process {
     this.plannedCalls.delete(thread);
     if (call) beginCall(thread, call);
     this.points.prepare(thread, action, pace.fuel, call?.control);
-    Object.assign(pace, { resumedAt: performance.now(), isSummoned: false, isLoaded: false });
+    Object.assign(pace, {
+      resumedAt: performance.now(),
+      isSummoned: false,
+      isLoaded: false,
+      wasInside: thread.frames.length > 0,
+    });
     thread.guest.resume();
   }
 

@@ -1,12 +1,13 @@
 // How each debugger gets the imaginary machine: its images, and the socket of its server.
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join, parse } from 'node:path';
+import { mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
 import type { Machine } from '../../engines/shared/machine/machine.js';
 import { socketIn } from '../../system/socket-path.js';
 import type { Plan } from '../plan.js';
 import { Conditions } from '../relay/conditions.js';
 import { RunSettings } from '../relay/run-settings.js';
 import { listen } from '../relay/server.js';
+import { ImageFiles } from './image-files.js';
 import { PlatformStub } from './platform.js';
 import { RegisterSet } from './registers.js';
 import { MachineStub } from './stub.js';
@@ -21,13 +22,10 @@ export interface ServedMachine {
 }
 
 export async function serveMachine(machine: Machine, plan: Plan, kind: 'gdb' | 'lldb'): Promise<ServedMachine> {
-  const files = machine.images.map(({ elf, name = 'module' }, position) => {
-    const file = `${parse(name).name.replace(/[^\w.-]/g, '_')}${position > 0 ? `-${position}` : ''}.wasm.elf`;
-    writeFileSync(join(plan.scratch, file), elf, { mode: 0o755 });
-    return join(plan.scratch, file);
-  });
+  const imageFiles = new ImageFiles(machine.images, plan.scratch);
+  const files = imageFiles.first;
   const run = new RunSettings(plan.launch, plan.args);
-  const stub = new MachineStub(machine, { run, nullSize: plan.guestSpace.nullSize });
+  const stub = new MachineStub(machine, { run, files: imageFiles, nullSize: plan.guestSpace.nullSize });
   const { processor } = machine.images[0];
   const socket = socketIn(plan.scratch, 'machine');
   if (kind === 'gdb')

@@ -8,13 +8,14 @@ import { toProtocolSignal } from '../ptrace/signals.js';
 import { FAILED, hexByte, OK, type Stub, toHex, transferReply, UNSUPPORTED } from '../relay/packets.js';
 import type { RunSettings } from '../relay/run-settings.js';
 import { CallBuilder, Refusal } from './calls.js';
+import type { ImageFiles } from './image-files.js';
 import { hostInfo } from './platform.js';
 import type { Action } from './points.js';
 import { Process, type Reason, type Stop } from './process.js';
 import { numberIn, RegisterSet } from './registers.js';
 import type { Thread } from './thread.js';
 
-const FEATURES = ['PacketSize=20000', 'swbreak+', 'qXfer:features:read+'];
+const FEATURES = ['PacketSize=20000', 'swbreak+', 'qXfer:features:read+', 'qXfer:libraries:read+'];
 const NO_PROCESS = 'W00';
 /** GDB's own numbers. */
 const SIGNAL = { interrupt: 2, illegal: 4, trap: 5, arithmetic: 8, memory: 11 };
@@ -50,6 +51,7 @@ const trapText = ({ trap, address }: Reason & { kind: 'trap' }): string =>
 
 export interface MachineSettings {
   run: RunSettings;
+  files: ImageFiles;
   /** See `GuestSpace`. */
   nullSize: number;
 }
@@ -109,6 +111,7 @@ export class MachineStub implements Stub {
         this.isLldb = true;
         return `${hostInfo(this.registers.processor)}watchpoint_exceptions_received:after;`;
       case 'qXfer':
+        if (rest.startsWith(':libraries:read:')) return transferReply(rest, this.settings.files.libraryList());
         return rest.startsWith(':features:read:') ? transferReply(rest, this.registers.description) : UNSUPPORTED;
       case '!':
       case 'H':
@@ -238,7 +241,7 @@ export class MachineStub implements Stub {
   private async run(packet: string): Promise<string> {
     this.close();
     this.runs++;
-    const process = new Process(this.machine.images);
+    const process = new Process(this.machine.images, this.settings.files.first.length);
     const start = () => {
       const { script, env } = this.settings.run.command(packet);
       // In a session of its own it can still read the terminal, but Ctrl-C is for the debugger alone.
@@ -288,6 +291,8 @@ export class MachineStub implements Stub {
   private stopReply(thread: Thread, reason?: Reason): string {
     const { pc, sp } = this.registers;
     const fields = [pc, sp].map((register) => `${hexByte(register)}:${thread.register(register).toString('hex')}`);
+    if (reason?.kind === 'library')
+      return `T${hexByte(this.isLldb ? 0 : SIGNAL.trap)}library:;${fields.join(';')};thread:${hex(thread.id)};`;
     let signal = reason ? SIGNAL.trap : 0;
     if (reason?.kind === 'interrupt') signal = SIGNAL.interrupt;
     if (reason?.kind === 'trap') signal = TRAP_SIGNALS[reason.trap] ?? SIGNAL.illegal;

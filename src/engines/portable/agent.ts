@@ -51,7 +51,7 @@ export class Agent {
   private readonly spaces: WebAssembly.Memory[] = [];
   private readonly received = new ByteQueue();
   private isConnected = true;
-  private hasStopped = false;
+  private stops = 0;
   /** The stub has shown a trap of its own, and is about to run `unreachable`. */
   private hasShownTrap = false;
 
@@ -78,8 +78,12 @@ export class Agent {
   guard<Args extends unknown[], Result>(exported: (...args: Args) => Result): (...args: Args) => Result {
     return (...args) => {
       const top = this.exports.top.value;
+      const { stops } = this;
       try {
-        return exported(...args);
+        const result = exported(...args);
+        // The debugger may be waiting for this return.
+        if (this.stops !== stops) this.poll();
+        return result;
       } catch (error) {
         // None of this instance's functions was running.
         if (this.exports.top.value === top) throw error;
@@ -104,7 +108,7 @@ export class Agent {
   }
 
   private isWanted(): boolean {
-    return this.isConnected && (!this.hasStopped || this.received.length > 0 || (this.link.hasNews?.() ?? true));
+    return this.isConnected && (this.stops === 0 || this.received.length > 0 || (this.link.hasNews?.() ?? true));
   }
 
   private take(count: number): Uint8Array | undefined {
@@ -121,7 +125,7 @@ export class Agent {
       new Uint8Array(this.spaces[space].buffer, address, length);
     const status = bytesAt(SPACE.store, 0, STATUS_SIZE).slice();
     this.hasShownTrap = status[STATUS.event] === EVENT.trap;
-    this.hasStopped = true;
+    this.stops++;
     if (this.isConnected) this.link.send(status);
     for (let bytes = this.take(REQUEST_SIZE); bytes; bytes = this.take(REQUEST_SIZE)) {
       const { op, space, address, length } = decodeRequest(bytes);

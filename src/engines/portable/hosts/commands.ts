@@ -18,6 +18,8 @@ type Folder = LaunchRequest['dirs'][number];
 /** A command that runs a module with a WASI of its own. */
 interface WasiCommand {
   first: string[];
+  /** The flag that hands its whole environment on, if it has one. */
+  inherit?: string;
   folder(folder: Folder): string;
   /** What the command would take for the end of a folder's name. */
   separator: RegExp;
@@ -27,13 +29,15 @@ interface WasiCommand {
 
 const COMMANDS = {
   wasmer: {
-    first: ['run', '--quiet', '--forward-host-env'],
+    first: ['run', '--quiet'],
+    inherit: '--forward-host-env',
     folder: ({ host, guest }) => `--volume=${host}:${guest}`,
     separator: /:/,
     last: ['--'],
   },
   wazero: {
-    first: ['run', '--env-inherit'],
+    first: ['run'],
+    inherit: '--env-inherit',
     folder: ({ host, guest }) => `--mount=${host}:${guest}`,
     separator: /:/,
     last: [],
@@ -66,7 +70,7 @@ function checkRunnable(module: WasmModule, engine: string): void {
 function wasiLauncher(engine: keyof typeof COMMANDS): Launcher {
   return async (request) => {
     const program = programOf(engine);
-    const { first, folder, separator, last }: WasiCommand = COMMANDS[engine];
+    const { first, inherit, folder, separator, last }: WasiCommand = COMMANDS[engine];
     const channel = join(request.scratch, 'channel');
     const folders = [...request.dirs, { host: channel, guest: GUEST_FOLDER }];
     const unnameable = folders.flatMap(({ host, guest }) => [host, guest]).find((name) => separator.test(name));
@@ -83,11 +87,14 @@ function wasiLauncher(engine: keyof typeof COMMANDS): Launcher {
     const path = join(request.scratch, 'instrumented', basename(request.modulePath));
     for (const made of [channel, join(path, '..')]) mkdirSync(made);
     writeFileSync(path, bytes);
-    const variables = Object.entries(request.env).map(([name, value]) => `--env=${name}=${value}`);
+    const variables = inherit
+      ? [inherit]
+      : Object.entries(request.env).map(([name, value]) => `--env=${name}=${value}`);
     return {
       program,
+      env: request.env,
       args: [...first, ...folders.map(folder), ...variables, path, ...last],
-      machine: { images: [image], start: async (run) => supervise(run, listenInFolder(channel, run.connect)) },
+      machine: { images: [image], start: (run) => supervise(run, (connect) => listenInFolder(channel, connect)) },
     };
   };
 }

@@ -34,8 +34,8 @@ export const connectingLauncher =
     if (existsSync(session)) throw new InputError(`${session} exists: is another debugger using it?`, 'artifact');
     const { image } = prepare(request, { store: 'memory', channel: noChannel });
     const start: Machine['start'] = async (run) => {
+      if (program !== undefined) return supervise(run, (connect) => listen(folder, connect));
       const stop = await listen(folder, run.connect);
-      if (program !== undefined) return supervise(run, stop);
       console.error('redwarf: waiting for the host: start it now');
       return { ended: new Promise(() => {}), kill: stop };
     };

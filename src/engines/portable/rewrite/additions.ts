@@ -1,4 +1,5 @@
 import { ByteWriter } from '../../../../writer/bytes.js';
+import type { InstructionReader } from '../../../read/wasm/instructions.js';
 import type { WasmModule } from '../../../read/wasm/module.js';
 import { SECTION } from '../../../read/wasm/sections.js';
 import { assemble, OPCODES, TYPE_CODE } from '../../../wasm/assemble.js';
@@ -27,6 +28,11 @@ const wordsOf = (text: string = ''): string[] => text.match(/\S+/g) ?? [];
 const typeOf = (word: string): string => word.replace(/.*:/, '');
 
 export const writeName = (out: ByteWriter, name: string): ByteWriter => writeSized(out, utf8.encode(name));
+
+/** Text that gives one of the module's instructions as it is. */
+export function instructionText({ module }: Additions, { offset, nextOffset }: InstructionReader): string {
+  return `#${Array.from(module.code.subarray(offset, nextOffset), (byte) => byte.toString(16).padStart(2, '0')).join('')}`;
+}
 
 /** The items that are added to one section. */
 export class Items {

@@ -11,6 +11,7 @@ import type { Demand } from '../../shared/demand.js';
 import { type FunctionLayout, PLACE } from '../../shared/machine/machine.js';
 import { Shadows } from '../../shared/shadows.js';
 import type { Additions } from './additions.js';
+import { Bounds } from './bounds.js';
 import { foresee } from './foresee.js';
 import { type Frames, roundedCount } from './frames.js';
 import { catchLandings } from './landings.js';
@@ -63,6 +64,7 @@ export class BodyRewriter {
   private readonly shadows: Shadows;
   private readonly registers: Registers;
   private readonly markers: Markers;
+  private readonly bounds?: Bounds;
   private readonly landings: Set<CodeOffset>;
   private readonly firstInstruction: CodeOffset;
   /** The local with the end of this call's record. */
@@ -92,6 +94,7 @@ export class BodyRewriter {
     for (const local of [...locals].sort((a, b) => a - b))
       if (local < this.shadows.locals.length) this.registers.assign(local, !variables.has(local));
     this.markers = new Markers(rewriting, body);
+    if (rewriting.store.kind === 'tail') this.bounds = new Bounds(added, body, this.shadows.locals);
     this.landings = catchLandings(added.module, body);
   }
 
@@ -109,6 +112,7 @@ export class BodyRewriter {
       if (readsStack && shadows.consume(stack.instruction.nextOffset)) this.isPlaceDue = true;
       this.copyInstruction();
       this.afterInstruction();
+      this.bounds?.follow(stack);
     }
     const registerCount = roundedCount(registers.count);
     const own = stack.instruction.locals.length;
@@ -150,6 +154,7 @@ export class BodyRewriter {
     if (isIndirect && stack.types[stack.depth - 1] === 'i64' && !added.module.tables[instruction.second]?.is64)
       added.assemble(out, 'i32.wrap_i64');
     if (reachable && foreseesTraps && foresee(out, stack, added)) return;
+    if (reachable && this.bounds?.write(out, stack)) return;
 
     if (opcode === OP.call || opcode === OP.returnCall || opcode === REF_FUNC) out.u8(opcode).uleb(target(immediate));
     // The body is in a block, after which the function is left.

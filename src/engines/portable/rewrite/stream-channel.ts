@@ -19,11 +19,13 @@ export const scratch = (store: Store, offset: number): string => `i32.const ${SC
  * A channel over the functions `$send` and `$receive`. Each takes an address and a length, and gives how many bytes it
  * has moved: at least one, or else there is no debugger.
  */
-export function streamChannel(stream: Pick<Channel, 'imports' | 'wraps'> & Partial<Pick<Channel, 'define'>>): Channel {
+export function streamChannel(
+  stream: Pick<Channel, 'imports' | 'wraps'> & Partial<Pick<Channel, 'define' | 'isWanted'>>,
+): Channel {
   return {
-    ...stream,
     foreseesTraps: true,
     isWanted: IS_CONNECTED,
+    ...stream,
     define(added, store) {
       added.global('isAlone', 'i32');
       for (const direction of ['send', 'receive']) defineWhole(added, direction);

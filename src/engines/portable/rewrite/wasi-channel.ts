@@ -2,20 +2,23 @@
 // Wasmtime cannot read a FIFO, and preview 1 cannot connect a socket.
 import type { WasmModule } from '../../../read/wasm/module.js';
 import { WASI } from '../../shared/imports.js';
+import { REQUEST_SIZE } from '../../shared/machine/wire.js';
 import type { Additions } from './additions.js';
 import type { Channel } from './channel.js';
 import type { Store } from './stores.js';
-import { scratch, streamChannel } from './stream-channel.js';
+import { FAREWELL, scratch, streamChannel } from './stream-channel.js';
+import { defineWaits, WAITING_CALLS } from './wasi-waits.js';
 
 /** What the module knows the folder as. Wasmer shows each mount in its root, where it has a `.private` already. */
 export const GUEST_FOLDER = '/.private/redwarf';
 /** A folder in that one, which is there as long as a debugger is. */
 export const SESSION_FOLDER = 'session';
-/** Each instance takes the first free name of four letters, and makes a file with each of these endings. */
-export const ENDING = { fromGuest: '.out', toGuest: '.inp' } as const;
+/** Each instance takes the first free name of four letters, and makes a file with each of these endings, in order. */
+export const ENDING = { toGuest: '.inp', fromGuest: '.out' } as const;
 
 const TYPES: Record<string, string> = {
   fd_close: 'i32 -> i32',
+  fd_fdstat_get: 'i32 i32 -> i32',
   fd_prestat_get: 'i32 i32 -> i32',
   fd_prestat_dir_name: 'i32 i32 i32 -> i32',
   fd_read: 'i32 i32 i32 i32 -> i32',
@@ -27,11 +30,10 @@ const ERRNO = { badf: 8, exist: 20 };
 const OPEN = { create: 1, exclusive: 4 };
 const RIGHT = { read: 2n, write: 64n };
 const FIRST_PREOPEN = 3;
-const MONOTONIC_CLOCK = 1;
 
 /** Offsets in the scratch space. */
-const AT = { vector: 16, result: 24, subscription: 32, event: 80, path: 128 };
-const PATH = `${GUEST_FOLDER.slice(1)}/${SESSION_FOLDER}/aaaa${ENDING.fromGuest}`;
+const AT = { vector: 16, result: 24, path: 32 };
+const PATH = `${GUEST_FOLDER.slice(1)}/${SESSION_FOLDER}/aaaa${ENDING.toGuest}`;
 const NAME_AT = AT.path + PATH.indexOf('aaaa');
 /** Our descriptors lie above this many free ones. macOS lets a process have 256. */
 const FREE_DESCRIPTORS = 200;
@@ -63,9 +65,7 @@ function defineStream(added: Additions, store: Store): void {
      loop
        ${transfer('fd_read', 'input')}
        ${count} i32.eqz if
-         ${at(AT.subscription)} i32.const ${MONOTONIC_CLOCK} i32.store offset=16
-         ${at(AT.subscription)} local.get $nap i64.store offset=24
-         ${at(AT.subscription)} ${at(AT.event)} i32.const 1 ${at(AT.result)} call $poll_oneoff drop
+         local.get $nap i32.const 1 call $nap drop
          local.get $nap i64.const ${NAP.longest} i64.lt_u if
            local.get $nap i64.const 2 i64.shr_u local.get $nap i64.add local.set $nap
          end
@@ -73,6 +73,19 @@ function defineStream(added: Additions, store: Store): void {
        end
      end
      ${count}`,
+  );
+  // While the program runs, only a summons or a farewell can come.
+  added.func(
+    'hasNews',
+    '-> i32',
+    '$at:i32 $length:i32',
+    `global.get $isAlone if i32.const 0 return end
+     global.get $output i32.const 0 i32.lt_s if i32.const 1 return end
+     ${at(0)} local.set $at i32.const 1 local.set $length ${transfer('fd_read', 'input')}
+     ${count} i32.eqz if i32.const 0 return end
+     ${at(1)} i32.const ${REQUEST_SIZE - 1} call $receiveAll
+     ${at(0)} i32.load8_u i32.const ${FAREWELL} i32.eq global.set $isAlone
+     i32.const 1`,
   );
 }
 
@@ -138,14 +151,15 @@ function defineConnecting(added: Additions, store: Store): void {
      loop
        ${letters.join('\n')}
        local.get $number i32.const 1 i32.add local.set $number
-       i32.const ${OPEN.create | OPEN.exclusive} i64.const ${RIGHT.write} call $open local.tee $fd
+       ;; Wasmer creates no file for reading alone.
+       i32.const ${OPEN.create | OPEN.exclusive} i64.const ${RIGHT.read | RIGHT.write} call $open local.tee $fd
        i32.const ${-ERRNO.exist} i32.eq local.get $number i32.const ${16 ** 4} i32.lt_u i32.and br_if 0
      end
      local.get $fd i32.const 0 i32.lt_s global.set $isAlone
      global.get $isAlone i32.eqz if
-       local.get $fd ${raised(RIGHT.write)} global.set $output
-       ${putText(store, NAME_AT + 4, ENDING.toGuest)}
-       i32.const ${OPEN.create} i64.const ${RIGHT.read} call $open ${raised(RIGHT.read)} global.set $input
+       local.get $fd ${raised(RIGHT.read)} global.set $input
+       ${putText(store, NAME_AT + 4, ENDING.fromGuest)}
+       i32.const ${OPEN.create} i64.const ${RIGHT.write} call $open ${raised(RIGHT.write)} global.set $output
      end
      ;; This is before the program looks for its preopens.
      global.get $folder if global.get $folder call $fd_close drop end`,
@@ -154,25 +168,32 @@ function defineConnecting(added: Additions, store: Store): void {
 
 export function wasiChannel(module: WasmModule): Channel {
   const types = { ...TYPES };
-  const guarded = module.imports.filter(
-    ({ module: from, name, kind }) => kind === 'function' && from === WASI && /^fd_\w+$/.test(name),
+  const wrapped = module.imports.filter(
+    ({ module: from, name, kind }) => kind === 'function' && from === WASI && /^(fd_\w+|poll_oneoff)$/.test(name),
   );
-  for (const { name, index } of guarded) types[name] = `${module.signature(index).params.join(' ')} -> i32`;
+  for (const { name, index } of wrapped) types[name] = `${module.signature(index).params.join(' ')} -> i32`;
   return streamChannel({
     imports: Object.entries(types).map(([name, type]) => ({ module: WASI, name, type })),
-    wraps: Object.fromEntries(guarded.map(({ name }) => [name, `guarded.${name}`])),
+    wraps: Object.fromEntries(wrapped.map(({ name }) => [name, `wrapped.${name}`])),
+    isWanted: 'call $hasNews',
     define(added, store) {
       added.global('folder', 'i32');
       for (const file of ['input', 'output']) added.global(file, 'i32', -1);
       defineStream(added, store);
       defineOpening(added, store);
       defineConnecting(added, store);
+      defineWaits(added, store);
       // To the program our files are not open, even if it closes every descriptor.
-      for (const { name, index } of guarded) {
+      const isOurs = 'local.get 0 global.get $input i32.eq local.get 0 global.get $output i32.eq i32.or';
+      for (const { name, index } of wrapped) {
+        const refusal = name.startsWith('fd_') ? `${isOurs} if i32.const ${ERRNO.badf} return end` : '';
         const passed = module.signature(index).params.map((_, position) => `local.get ${position}`);
-        const isOurs = 'local.get 0 global.get $input i32.eq local.get 0 global.get $output i32.eq i32.or';
-        const text = `${isOurs} if i32.const ${ERRNO.badf} return end ${passed.join(' ')} call $${name}`;
-        added.func(`guarded.${name}`, types[name], '', text);
+        added.func(
+          `wrapped.${name}`,
+          types[name],
+          '',
+          `${refusal} ${passed.join(' ')} call $${WAITING_CALLS.get(name) ?? name}`,
+        );
       }
       return 'global.get $isAlone i32.eqz global.get $output i32.const 0 i32.lt_s i32.and if call $connect end';
     },

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeModule } from '../../../../../transform/describe.js';
+import type { TransformOptions } from '../../../../../transform/options.js';
 import { ByteWriter } from '../../../../../writer/bytes.js';
 import type { DebugInfo } from '../../../../read/dwarf/load.js';
 import { tolerate } from '../../../../read/errors.js';
@@ -28,6 +29,8 @@ interface Known {
   debugInfo: DebugInfo;
   instrumented: Partial<Record<Store, Uint8Array>>;
 }
+
+const EMPTY_MODULE = Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0);
 
 const digest = (bytes: Uint8Array): string => createHash('sha256').update(bytes).digest('hex');
 const say = (message: string): void => console.error(`redwarf: ${printable(message)}`);
@@ -65,6 +68,9 @@ export class PageModules {
       this.noteFile(path, bytes);
       this.learn(bytes);
     }
+    // A debugger starts with some program.
+    if (this.images.length === 0)
+      this.add(new WasmModule(EMPTY_MODULE), { units: [], problems: [], warnings: [] }, this.request.options);
   }
 
   noteFile(path: string, bytes: Uint8Array): void {
@@ -101,8 +107,12 @@ export class PageModules {
       say(debugHint(module, modulePath));
       return undefined;
     }
+    return this.add(module, debugInfo, options, modulePath);
+  }
+
+  private add(module: WasmModule, debugInfo: DebugInfo, options: TransformOptions, name?: string): Known {
     const { bytes, layout } = instrument(module, debugInfo, { store: 'memory', channel: importChannel });
-    this.images.push({ ...describe(module, debugInfo, layout, options, this.images), name: modulePath });
+    this.images.push({ ...describe(module, debugInfo, layout, options, this.images), name });
     return { module, debugInfo, instrumented: { memory: bytes } };
   }
 }

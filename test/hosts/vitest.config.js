@@ -1,0 +1,4 @@
+import { defineConfig } from 'vitest/config';
+import base from '../../vitest.config.js';
+
+export default defineConfig({ test: { ...base.test, include: ['test/hosts/*.check.ts'] } });
