@@ -81,23 +81,20 @@ const inlined = (module) => `Uint8Array.from(atob('${readFileSync(module, 'base6
 const instanceOf = (bytes, report) =>
   `new WebAssembly.Instance(new WebAssembly.Module(${bytes}), { env: { report: ${report} } })`;
 
-test.each(['gdb', 'gdb18', 'lldb'])(
-  '%s finds modules that are in no file, of which one calls the other',
-  async (binary) => {
-    const other = compileWasm('hosts/tally.c', {
-      flags: ['-Damount=more'],
-      linkFlags: ['-nostdlib', '-Wl,--no-entry'],
-    });
-    const page = `<script>
+test.each(['gdb', 'lldb'])('%s finds modules that are in no file, of which one calls the other', async (binary) => {
+  const other = compileWasm('hosts/tally.c', {
+    flags: ['-Damount=more'],
+    linkFlags: ['-nostdlib', '-Wl,--no-entry'],
+  });
+  const page = `<script>
     const inner = ${instanceOf(inlined(other), 'console.log')};
     ${instanceOf(inlined(tally()), '(total) => inner.exports.add(total * 10)')}.exports.add(4);
   </script>`;
-    const commands = [`b ${at('add', 'hosts/tally.c')}`, 'run', 'p amount', 'continue', 'p more', 'continue'];
-    const { log, printed } = await debugSite(site({ 'index.html': page }), commands, /40/, binary);
-    expect(log).toMatch(/[=)] 4\n.*[=)] 40\n/s);
-    expect(printed).toEqual(['40']);
-  },
-);
+  const commands = [`b ${at('add', 'hosts/tally.c')}`, 'run', 'p amount', 'continue', 'p more', 'continue'];
+  const { log, printed } = await debugSite(site({ 'index.html': page }), commands, /40/, binary);
+  expect(log).toMatch(/[=)] 4\n.*[=)] 40\n/s);
+  expect(printed).toEqual(['40']);
+});
 
 test('an idle page is interrupted, hears of a new breakpoint, and is loaded again by run', async () => {
   const script = `fetch('tally.wasm').then((response) => response.arrayBuffer()).then((bytes) => {

@@ -14,13 +14,19 @@ export class ImageFiles {
     this.first = images.map((_, position) => this.pathOf(position));
   }
 
-  /** "Library List Format" in GDB's manual. */
-  libraryList(): Buffer {
-    const libraries = this.images.map(({ host }, position) => {
-      const name = this.pathOf(position).replace(/[&<"]/g, (char) => `&#${char.charCodeAt(0)};`);
-      return `<library name="${name}"><section address="0x${(host - 1).toString(16)}"/></library>`;
-    });
-    return Buffer.from(`<library-list>${libraries.slice(this.first.length).join('')}</library-list>`);
+  get later(): string[] {
+    return this.images.map((_, position) => this.pathOf(position)).slice(this.first.length);
+  }
+
+  /** "Library List Format" in GDB's manual. Each lies at its own addresses, which LLDB can be told only in the SVR4 form. */
+  libraryList(isSvr4: boolean): Buffer {
+    const [list, contents] = isSvr4
+      ? ['library-list-svr4', ' l_addr="0x0">']
+      : ['library-list', '><section address="0"/>'];
+    const names = this.later.map((path) => path.replace(/[&<"]/g, (char) => `&#${char.charCodeAt(0)};`));
+    return Buffer.from(
+      `<${list}>${names.map((name) => `<library name="${name}"${contents}</library>`).join('')}</${list}>`,
+    );
   }
 
   private pathOf(position: number): string {

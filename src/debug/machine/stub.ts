@@ -15,7 +15,7 @@ import { Process, type Reason, type Stop } from './process.js';
 import { numberIn, RegisterSet } from './registers.js';
 import type { Thread } from './thread.js';
 
-const FEATURES = ['PacketSize=20000', 'swbreak+', 'qXfer:features:read+', 'qXfer:libraries:read+'];
+const FEATURES = ['PacketSize=20000', 'swbreak+', 'qXfer:features:read+'];
 const NO_PROCESS = 'W00';
 /** GDB's own numbers. */
 const SIGNAL = { interrupt: 2, illegal: 4, trap: 5, arithmetic: 8, memory: 11 };
@@ -65,6 +65,7 @@ export class MachineStub implements Stub {
   private readonly reasons = new Map<Thread, Reason | undefined>();
   private readonly registers: RegisterSet;
   private isLldb = false;
+  private readsXml = false;
   private runs = 0;
 
   constructor(
@@ -106,12 +107,19 @@ export class MachineStub implements Stub {
   private control(name: string, rest: string): string | Promise<string> | undefined {
     switch (name) {
       case 'qSupported':
-        return [...FEATURES, ...this.settings.run.negotiate(rest)].join(';');
+        // GDB may be built without XML. Only LLDB names several processors here.
+        this.readsXml = rest.includes('xmlRegisters=');
+        return [
+          ...FEATURES,
+          ...(this.readsXml ? [`qXfer:libraries${/xmlRegisters=\w+,/.test(rest) ? '-svr4' : ''}:read+`] : []),
+          ...this.settings.run.negotiate(rest),
+        ].join(';');
       case 'qHostInfo':
         this.isLldb = true;
         return `${hostInfo(this.registers.processor)}watchpoint_exceptions_received:after;`;
       case 'qXfer':
-        if (rest.startsWith(':libraries:read:')) return transferReply(rest, this.settings.files.libraryList());
+        if (rest.startsWith(':libraries'))
+          return transferReply(rest, this.settings.files.libraryList(rest.includes('svr4')));
         return rest.startsWith(':features:read:') ? transferReply(rest, this.registers.description) : UNSUPPORTED;
       case '!':
       case 'H':
@@ -268,6 +276,8 @@ export class MachineStub implements Stub {
   private report(stop: Stop): string {
     this.reasons.clear();
     if (!('thread' in stop)) return this.reportEnd(stop);
+    if (stop.reason.kind === 'library' && !this.readsXml)
+      console.error(`redwarf: this GDB has no XML, so enter: add-symbol-file ${this.settings.files.later.at(-1)}`);
     this.selected = stop.thread;
     this.reasons.set(stop.thread, stop.reason);
     this.lastStop = this.stopReply(stop.thread, stop.reason);
@@ -291,7 +301,7 @@ export class MachineStub implements Stub {
   private stopReply(thread: Thread, reason?: Reason): string {
     const { pc, sp } = this.registers;
     const fields = [pc, sp].map((register) => `${hexByte(register)}:${thread.register(register).toString('hex')}`);
-    if (reason?.kind === 'library')
+    if (reason?.kind === 'library' && this.readsXml)
       return `T${hexByte(this.isLldb ? 0 : SIGNAL.trap)}library:;${fields.join(';')};thread:${hex(thread.id)};`;
     let signal = reason ? SIGNAL.trap : 0;
     if (reason?.kind === 'interrupt') signal = SIGNAL.interrupt;

@@ -11,5 +11,10 @@ export const launch: Launcher = async (request) => {
   modules.readFolder(root);
   const address = await new Bridge(root, modules, pages).listen();
   console.error(`redwarf: open ${address}`);
-  return { program: '', args: [], machine: { images: modules.images, start: async (run) => pages.start(run) } };
+  return {
+    program: '',
+    args: [],
+    commands: { gdb: ['set sysroot'] },
+    machine: { images: modules.images, start: async (run) => pages.start(run) },
+  };
 };
