@@ -1,6 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join, parse } from 'node:path';
 import type { MachineImage } from '../../engines/shared/machine/machine.js';
+import { ET } from '../../read/elf/constants.js';
+
+const E_TYPE = 16;
 
 /** An ELF file for each module. The debugger starts with the first, and takes any later ones for shared libraries. */
 export class ImageFiles {
@@ -11,11 +14,11 @@ export class ImageFiles {
     private readonly images: MachineImage[],
     private readonly folder: string,
   ) {
-    this.first = images.map((_, position) => this.pathOf(position));
+    this.first = this.all;
   }
 
-  get later(): string[] {
-    return this.images.map((_, position) => this.pathOf(position)).slice(this.first.length);
+  get all(): string[] {
+    return this.images.map((_, position) => this.pathOf(position));
   }
 
   /** "Library List Format" in GDB's manual. Each lies at its own addresses, which LLDB can be told only in the SVR4 form. */
@@ -23,7 +26,8 @@ export class ImageFiles {
     const [list, contents] = isSvr4
       ? ['library-list-svr4', ' l_addr="0x0">']
       : ['library-list', '><section address="0"/>'];
-    const names = this.later.map((path) => path.replace(/[&<"]/g, (char) => `&#${char.charCodeAt(0)};`));
+    // LLDB also drops what the list leaves out.
+    const names = this.all.slice(isSvr4 ? 1 : this.first.length).map((path) => path.replace(/[&<"]/g, (char) => `&#${char.charCodeAt(0)};`));
     return Buffer.from(
       `<${list}>${names.map((name) => `<library name="${name}"${contents}</library>`).join('')}</${list}>`,
     );
@@ -34,7 +38,9 @@ export class ImageFiles {
       const { elf, name = 'module' } = this.images[position];
       const file = `${parse(name).name.replace(/[^\w.-]/g, '_')}${position > 0 ? `-${position}` : ''}.wasm.elf`;
       this.paths[position] = join(this.folder, file);
-      writeFileSync(this.paths[position], elf, { mode: 0o755 });
+      // LLDB would take another executable for the program, and forget the rest.
+      const bytes = position > 0 ? Buffer.concat([elf.subarray(0, E_TYPE), Buffer.of(ET.dyn), elf.subarray(E_TYPE + 1)]) : elf;
+      writeFileSync(this.paths[position], bytes, { mode: 0o755 });
     }
     return this.paths[position];
   }

@@ -27,7 +27,7 @@ const TRAP_SIGNALS: Record<string, number | undefined> = {
   [OVERFLOW]: SIGNAL.memory,
 };
 /** LLDB's words. */
-const REASONS = {
+const REASONS: Record<string, string> = {
   breakpoint: 'breakpoint',
   step: 'trace',
   interrupt: 'signal',
@@ -277,7 +277,7 @@ export class MachineStub implements Stub {
     this.reasons.clear();
     if (!('thread' in stop)) return this.reportEnd(stop);
     if (stop.reason.kind === 'library' && !this.readsXml)
-      console.error(`redwarf: this GDB has no XML, so enter: add-symbol-file ${this.settings.files.later.at(-1)}`);
+      console.error(`redwarf: this GDB has no XML, so enter: add-symbol-file ${this.settings.files.all.at(-1)}`);
     this.selected = stop.thread;
     this.reasons.set(stop.thread, stop.reason);
     this.lastStop = this.stopReply(stop.thread, stop.reason);

@@ -1,4 +1,4 @@
-import { sha256 } from '@noble/hashes/sha2';
+import { createHash } from 'node:crypto';
 import type { DebugInfo } from '../../read/dwarf/load.js';
 import { InputError } from '../../read/errors.js';
 import type { WasmModule } from '../../read/wasm/module.js';
@@ -44,9 +44,9 @@ function targets(added: Additions, { wraps = {}, imports }: Channel): Rewriting[
 }
 
 /** A module that was instrumented earlier is refused if its debug information, or this code, has changed the layout. */
-function identify({ code }: WasmModule, functions: FunctionLayout[], places: Uint8Array): number {
+function identify({ bytes }: WasmModule, functions: FunctionLayout[], places: Uint8Array): number {
   const registers = JSON.stringify(functions.map(({ locals, operands }) => [[...locals], operands]));
-  return new DataView(sha256.create().update(code).update(places).update(registers).digest().buffer).getUint32(0);
+  return createHash('sha256').update(bytes).update(places).update(registers).digest().readUInt32LE();
 }
 
 /** Rewrites a module so that it acts out an imaginary machine, which `image.ts` describes. */
