@@ -1,12 +1,21 @@
 // The ways to run a module under a debugger. Each gives a function of debugger commands and an environment.
-import { delimiter, dirname } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { clifwasm, linked } from '../cranelift/example.js';
-import { commandFile, redwarf, tempFolder, tool } from '../support/index.js';
+import { cliPath, commandFile, redwarf, root, run, tempFolder, tool } from '../support/index.js';
 import { launchOn } from '../support/launch.js';
 import { stockDebugger } from './ask.js';
 
 /** GDB is slow where a line has a thousand copies, and on qemu-user it single-steps to a watched change. */
 const timeout = 900_000;
+
+const COMMANDS = {
+  wasmtime: 'wasmtime',
+  wasmer: 'wasmer/wasmer',
+  wazero: 'wazero/wazero',
+  deno: 'deno/deno',
+  bun: 'bun/bun',
+};
+const IN_CHROMIUM = [join(root, 'test/hosts/in-chromium.js')];
 
 const underRedwarf =
   (command, { debugger: { binary }, debugArgs }) =>
@@ -26,11 +35,11 @@ const SUBJECTS = {
       ...(arch ? ['--arch', arch] : []),
       ...debugArgs,
     ];
-    const path = (engine === 'wasmtime' || toolchain === 'component') && {
-      PATH: dirname(tool('wasmtime')) + delimiter + process.env.PATH,
-    };
+    const command = toolchain === 'component' ? 'wasmtime' : COMMANDS[engine];
+    const path = command && { PATH: dirname(tool(command)) + delimiter + process.env.PATH };
+    const start = engine === 'browser' ? IN_CHROMIUM : [cliPath, 'debug'];
     return (commands, env) =>
-      redwarf(['debug', modulePath, ...flags, '--batch', commandFile(commands)], {
+      run(process.execPath, [...start, modulePath, ...flags, '--batch', commandFile(commands)], {
         env: { ...path, ...env },
         timeout,
       });

@@ -27,7 +27,9 @@ export class ImageFiles {
       ? ['library-list-svr4', ' l_addr="0x0">']
       : ['library-list', '><section address="0"/>'];
     // LLDB also drops what the list leaves out.
-    const names = this.all.slice(isSvr4 ? 1 : this.first.length).map((path) => path.replace(/[&<"]/g, (char) => `&#${char.charCodeAt(0)};`));
+    const names = this.all
+      .slice(isSvr4 ? 1 : this.first.length)
+      .map((path) => path.replace(/[&<"]/g, (char) => `&#${char.charCodeAt(0)};`));
     return Buffer.from(
       `<${list}>${names.map((name) => `<library name="${name}"${contents}</library>`).join('')}</${list}>`,
     );
@@ -39,7 +41,8 @@ export class ImageFiles {
       const file = `${parse(name).name.replace(/[^\w.-]/g, '_')}${position > 0 ? `-${position}` : ''}.wasm.elf`;
       this.paths[position] = join(this.folder, file);
       // LLDB would take another executable for the program, and forget the rest.
-      const bytes = position > 0 ? Buffer.concat([elf.subarray(0, E_TYPE), Buffer.of(ET.dyn), elf.subarray(E_TYPE + 1)]) : elf;
+      const bytes =
+        position > 0 ? Buffer.concat([elf.subarray(0, E_TYPE), Buffer.of(ET.dyn), elf.subarray(E_TYPE + 1)]) : elf;
       writeFileSync(this.paths[position], bytes, { mode: 0o755 });
     }
     return this.paths[position];
