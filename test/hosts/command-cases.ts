@@ -79,6 +79,8 @@ export function expectSameSurroundings(engine) {
 }
 
 export async function expectInterrupts(engine) {
+  // These two go on reading the terminal at the prompt.
+  const reads = !/wasmer|iwasm/.test(engine);
   const { PATH } = process.env;
   Object.assign(process.env, withEngine(engine));
   const terminal = onTerminal([cliPath, 'debug', stock(), '--engine', engine], 170_000);
@@ -90,13 +92,13 @@ export async function expectInterrupts(engine) {
   try {
     await terminal.until(/\(gdb\) /);
     await say('set confirm off');
-    for (const mode of ['spin', 'sleep', 'read']) {
+    for (const mode of ['spin', 'sleep', ...(reads ? ['read'] : [])]) {
       await say(`run ${mode}`, /waiting\r/);
       terminal.type('\x03');
       await terminal.until(/SIGINT.*\(gdb\) /s);
       expect(await say('backtrace -12')).toMatch(/weigh \(.*stack \(height=0\)/s);
     }
-    await say('continue', /Continuing/);
+    await (reads ? say('continue', /Continuing/) : say('run read', /waiting\r/));
     expect(await say('a line', /exited/)).toMatch(/read a line.*total 33/s);
   } finally {
     terminal.close();
