@@ -22,7 +22,7 @@ function bar(row, position) {
   return [
     text(LABELS, y + 12, 'end', `${row.work} · ${row.module} · beside ${row.beside}`),
     `<rect x="${from}" y="${y + 3}" width="${Math.max(to - from, 1)}" height="${ROW - 6}" fill="${fill}"/>`,
-    upright(xOf(row.target), y + 1, ROW - 2, '#000'),
+    ...(row.target ? [upright(xOf(row.target), y + 1, ROW - 2, '#000')] : []),
     text(WIDTH - 10, y + 12, 'end', ratioOf(row).toFixed(2)),
   ];
 }

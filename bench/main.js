@@ -1,6 +1,6 @@
 // npm run bench -- [PART...] [--write]
 // Measures the named parts, or all, and prints a table. `--write` puts each part's latest figures in the manual.
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { cacheFolder, root } from '../test/support/files.js';
@@ -14,6 +14,11 @@ const resultsFolder = join(cacheFolder, 'bench');
 const resultsOf = (part) => join(resultsFolder, `${part}.json`);
 
 function writeManual() {
+  const missing = PARTS.filter((part) => !existsSync(resultsOf(part)));
+  if (missing.length > 0) {
+    console.error(`bench: the manual is not written until these have run too: ${missing.join(' ')}`);
+    process.exit(1);
+  }
   const rows = PARTS.flatMap((part) => JSON.parse(readFileSync(resultsOf(part), 'utf8')));
   const page = join(root, 'docs/performance.md');
   writeFileSync(
@@ -32,6 +37,8 @@ if (unknown) {
 mkdirSync(resultsFolder, { recursive: true });
 // A part that wants a cache names its own.
 process.env.REDWARF_CACHE = 'off';
+// With it, Node reads all certificates at each start.
+delete process.env.NODE_EXTRA_CA_CERTS;
 for (const part of positionals.length > 0 ? positionals : PARTS) {
   const rows = await (await import(`./${part}.js`)).measure();
   writeFileSync(resultsOf(part), JSON.stringify(rows));

@@ -33,7 +33,9 @@ function launchRows() {
   const { native, ours, wasmtime } = sessions(['break openDatabase', 'run'], /Breakpoint 1, openDatabase .*sqlite3\.c/);
   const [program, module, edit] = [sqliteNative(), sqliteWasm(), sqliteEditor()];
   const [unchanged, editing] = [{ env: emptyCache() }, { env: emptyCache() }];
+  const portable = (options) => ours(module, { ...options, flags: ['--engine', 'portable'] });
   ours(module, unchanged);
+  portable(unchanged);
   ours(edit(), editing);
   const times = medians({
     native: () => native(program),
@@ -41,6 +43,8 @@ function launchRows() {
     cold: () => ours(module, { env: emptyCache() }),
     again: () => ours(module, unchanged),
     edited: () => ours(edit(), editing),
+    portableCold: () => portable({ env: emptyCache() }),
+    portableAgain: () => portable(unchanged),
   });
   const row = (work, { seconds }, target, beside = NATIVE, peer = times.native) => {
     return { work, module: 'SQLite, -O0', beside, ours: seconds, peer: peer.seconds, unit: 's', target };
@@ -50,6 +54,8 @@ function launchRows() {
     row('First breakpoint, empty cache', times.cold, 1, 'GDB on `wasmtime -D debug-info`', times.wasmtime),
     row('First breakpoint, again', times.again, 2),
     row('First breakpoint, after an edit', times.edited, 3),
+    row('First breakpoint, portable, empty cache', times.portableCold),
+    row('First breakpoint, portable, again', times.portableAgain),
   ];
 }
 

@@ -27,6 +27,8 @@ export class Job {
   readonly strings: StringCopier;
   /** Whether classes lose the methods that nothing refers to, whose signatures would bring in much of a library. */
   omitsUnusedMethods = false;
+  /** Hears of each function that is about to be written. */
+  onFunction: (() => void) | undefined = undefined;
   private readonly preserved: Set<number>;
 
   constructor(

@@ -28,6 +28,9 @@ import { callConvention, unwoundCode } from './unwind.js';
  */
 export type Coverage = 'whole' | 'module' | 'functions';
 
+/** With more functions than this, a unit shows progress of its own. */
+const LONG_UNIT = 100;
+
 /** Calls `write`, or puts the unit into the output in another way. */
 type AroundUnit = (unit: Unit, write: () => void, translation: Translation) => void;
 
@@ -78,10 +81,15 @@ export class Translator {
 
     const units = coverage === 'functions' ? [...byUnit.keys()] : this.program.units;
     for (const [position, unit] of units.entries()) {
-      this.options.onProgress?.('translating', position / units.length);
-      if (unit)
-        aroundUnit(unit, () => this.writeUnit(translation, unit, byUnit.get(unit) ?? [], coverage), translation);
+      const own = byUnit.get(unit) ?? [];
+      const showProgress = (done: number): void =>
+        this.options.onProgress?.('translating', (position + done) / units.length);
+      showProgress(0);
+      let written = 0;
+      job.onFunction = own.length > LONG_UNIT ? () => showProgress(written++ / own.length) : undefined;
+      if (unit) aroundUnit(unit, () => this.writeUnit(translation, unit, own, coverage), translation);
     }
+    job.onFunction = undefined;
     writeRuntimeUnit(translation, byUnit.get(undefined) ?? [], origin, coverage !== 'functions');
     const unwound = unwoundCode(map);
     if (unwound.length > 0) writeDebugFrame(output.section('.debug_frame'), callConvention(map.arch), unwound);

@@ -8,6 +8,7 @@ import {
   openSync,
   readFileSync,
   readSync,
+  statSync,
   symlinkSync,
   writeFileSync,
   writeSync,
@@ -20,6 +21,7 @@ import { artifactCursor, ElfFile, type ElfSection } from '../native/elf.js';
 import { FILE_HEADER, isElf, SECTION_HEADER, SYMBOL } from '../read/elf/codec.js';
 import { SHF, SHN, SHT, STB, STT, STT_MASK } from '../read/elf/constants.js';
 import { unlessDamaged } from '../read/errors.js';
+import { cacheKey, readCache, writeCache } from '../system/cache.js';
 import { startsWith, writeHostName } from './host-names.js';
 
 const KEPT_SECTIONS = ['.interp', '.dynamic', '.eh_frame'];
@@ -27,6 +29,9 @@ const READ_SECTIONS = [...KEPT_SECTIONS, '.debug_str', '.gnu_debuglink'];
 const KEPT_SYMBOLS = ['__jit_debug_descriptor', '__jit_debug_register_code', '_dl_debug_state', '_r_debug'].map(
   (name) => new TextEncoder().encode(`${name}\0`),
 );
+
+/** A smaller file is outlined as quickly as it is read from the cache. */
+const WORTH_KEEPING = 2 ** 23;
 
 /** Bytes, and where in a file they go. */
 type Piece = [offset: number, bytes: Uint8Array];
@@ -138,6 +143,12 @@ function withFile<T>(path: string, flags: 'r' | 'wx', use: (file: number) => T):
   }
 }
 
+function writePieces(path: string, pieces: Piece[]): void {
+  withFile(path, 'wx', (file) => {
+    for (const [offset, bytes] of pieces) writeSync(file, bytes, 0, bytes.length, offset);
+  });
+}
+
 function readHostFile(path: string): ElfFile | undefined {
   return withFile(path, 'r', (file) => unlessDamaged(() => readNeededParts(file)));
 }
@@ -163,6 +174,13 @@ export class Outlines {
     const outline = this.root + path;
     if (!resolve(outline).startsWith(`${this.root}/`) || existsSync(outline) || !existsSync(path)) return;
     mkdirSync(dirname(outline), { recursive: true });
+    const { ino, size, ctimeMs } = statSync(path);
+    const key = size >= WORTH_KEEPING && cacheKey('outline', path, ino, size, ctimeMs);
+    const kept = key && readCache<Piece[]>(key);
+    if (kept) {
+      writePieces(outline, kept);
+      return;
+    }
     const elf = readHostFile(path);
     const guestFile = elf && fileWithGuest(elf, path);
     // A separate debug file has all that the stripped one has.
@@ -170,9 +188,10 @@ export class Outlines {
     if (converted) writeFileSync(outline, converted, { mode: 0o700 });
     else if (!elf || guestFile) symlinkSync(path, outline);
     else {
-      withFile(outline, 'wx', (file) => {
-        for (const [offset, bytes] of outlinePieces(elf)) writeSync(file, bytes, 0, bytes.length, offset);
-      });
+      const pieces = outlinePieces(elf);
+      writePieces(outline, pieces);
+      // The file that a link names may yet appear, with a guest in it.
+      if (key && !elf.section('.gnu_debuglink')) writeCache(key, pieces);
     }
   }
 }

@@ -181,7 +181,7 @@ export async function runSession(session: Session): Promise<number> {
   return withDebugger(session, isPortable ? 'portable' : arch, async ({ addresses, scratch, start }) => {
     const engine = session.launcher ?? (await ENGINES[name].launcher()).launch;
     const request = launchRequest(session, scratch);
-    const { listing, commands, preview } = await prepareSources(
+    const { listing, commands, preview, isNew } = await prepareSources(
       session.bytes,
       request,
       session.listing,
@@ -197,7 +197,7 @@ export async function runSession(session: Session): Promise<number> {
       hasNeighbours: addresses === 'guest' && withMemory.length > 1,
     };
     return start({
-      launch: await engine({ ...request, arch, options }),
+      launch: await engine({ ...request, arch, options, isNew }),
       sourceCommands: commands,
       preview,
       subject: modules.length === 1 ? { module: modules[0], search: request.search } : undefined,

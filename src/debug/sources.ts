@@ -22,6 +22,8 @@ import { knownNames, Preview } from './preview.js';
 export interface Sources {
   listing?: Listing;
   preview?: Preview;
+  /** The cache did not know the module. */
+  isNew: boolean;
   commands: { gdb: string[]; lldb: string[] };
 }
 
@@ -134,6 +136,7 @@ export async function prepareSources(
   const modules = chosenModules(bytes, options);
   const key = cacheKey('survey', bytes, options, wanted);
   let found = files.read<Survey>(key);
+  const isNew = !found;
   if (!found) {
     found = await survey(modules, options, wanted);
     files.write(key, found);
@@ -149,5 +152,5 @@ export async function prepareSources(
   const listing = found.listing ? { ...found.listing, path } : options.listing;
   const preview =
     arch && new Preview(modules, { ...options, listing }, arch, scratch, { files, key, names: found.names });
-  return { listing, preview, commands: { gdb: [...directory, ...main, entries, ...gdb], lldb } };
+  return { listing, preview, isNew, commands: { gdb: [...directory, ...main, entries, ...gdb], lldb } };
 }

@@ -19,6 +19,8 @@ export interface LaunchRequest {
   search?: FileSearch;
   /** Set when it is not the host's. */
   arch?: Architecture;
+  /** The cache does not know the module. */
+  isNew?: boolean;
   /** An empty folder that is removed when the debugger exits. */
   scratch: string;
 }

@@ -5,10 +5,13 @@ import { SECTION } from '../read/wasm/sections.js';
 /** New contents by section id; `null` removes the section. */
 export type SectionEdits = Map<number, Uint8Array | null>;
 
+/** Stands for the id of a custom section that follows the function section. */
+export const EARLY_CUSTOM = -1;
+
 const PREAMBLE_SIZE = 8;
 const { type, table, memory, tag, global, start, element, dataCount, code, data } = SECTION;
 const ORDER: number[] = [
-  ...[type, SECTION.import, SECTION.function, table, memory, tag, global],
+  ...[type, SECTION.import, SECTION.function, EARLY_CUSTOM, table, memory, tag, global],
   ...[SECTION.export, start, element, dataCount, code, data],
 ];
 
@@ -27,7 +30,7 @@ export function editModule(
   const writeUpTo = (limit: number): void => {
     for (let last = pending.at(-1); last && rank(last[0]) <= limit; last = pending.at(-1)) {
       const [id, contents] = last;
-      if (contents) writeSized(out.u8(id), contents);
+      if (contents) writeSized(out.u8(id === EARLY_CUSTOM ? SECTION.custom : id), contents);
       pending.pop();
     }
   };

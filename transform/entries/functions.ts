@@ -67,6 +67,7 @@ export class FunctionWriter {
   private write(instance: Instance): void {
     const { unit } = this.writers;
     const { job } = unit;
+    job.onFunction?.();
     const values = new Values(instance, job);
     const frames = new Map<Activation, Frame>();
     const sources = new Map<number, SourceFunction>();

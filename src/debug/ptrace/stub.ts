@@ -10,6 +10,7 @@ import { procFiles } from './proc-files.js';
 import { Registers } from './registers.js';
 import { heapOf } from './reservations.js';
 import { toLinuxSignal, toProtocolSignal } from './signals.js';
+import type { Standby } from './standby.js';
 import { attachTracee, startTracee } from './start.js';
 import { signalInfo } from './system.js';
 import type { Action, Stop, Tracee } from './tracee.js';
@@ -47,6 +48,8 @@ export interface HostView {
   mirrorsFirstProcess?(arrival: Arrival): boolean;
   /** The path under which the debugger is to read a library, if not its own. */
   standIn?(path: string): string;
+  /** A process that the first `run` may take over. */
+  standby?: Standby;
 }
 
 /** A server of GDB's extended remote protocol for x86-64 Linux. */
@@ -73,10 +76,12 @@ export class PtraceStub implements Stub {
   ) {}
 
   interrupt(): void {
+    this.view.standby?.interrupt();
     this.tracee?.interrupt();
   }
 
   close(): void {
+    this.view.standby?.discard();
     if (this.wasAttached) this.tracee?.detach();
     else this.tracee?.kill();
     this.forget();
@@ -271,11 +276,14 @@ export class PtraceStub implements Stub {
   }
 
   private async run(packet: string): Promise<string> {
+    const early = await this.view.standby?.take(packet);
     this.close();
-    const tracee = await startTracee(this.settings.command(packet), this.view.mirrorPath !== undefined);
+    const tracee = early ?? (await startTracee(this.settings.command(packet), this.view.mirrorPath !== undefined));
+    if (this.view.standby?.takeInterrupt()) tracee.interrupt();
     this.tracee = tracee;
     tracee.isShown = this.isShown;
     this.enterProgram(tracee);
+    if (early) this.prepareLibraries();
     return this.report({ kind: 'step', tid: tracee.pid }, tracee);
   }
 

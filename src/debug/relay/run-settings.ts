@@ -10,6 +10,7 @@ export interface ShellCommand {
   randomize: boolean;
 }
 
+const PLAIN_WORD = /^[\w@%+=:,./-]+$/;
 const REDIRECTION = /^([012]?(?:>>|<|>))(.*)$/s;
 
 /** GDB splits `run < in.txt` into words and drops the quotes, so redirections are known by their look. */
@@ -24,6 +25,7 @@ function shellWords(words: string[]): string[] {
 /** GDB sends bytes, which need not be UTF-8. They are kept one to a character until the shell gets them. */
 export const bytesFromHex = (hex: string): string => Buffer.from(hex, 'hex').toString('latin1');
 const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
+const wordsOf = (vRun: string): string[] => vRun.split(';').slice(2).map(bytesFromHex);
 
 /** A script as text. The shell itself makes the bytes that text cannot carry. */
 export function scriptText(script: string): string {
@@ -73,13 +75,28 @@ export class RunSettings {
 
   /** What a `vRun` packet starts. `prefix` goes before the engine's program. */
   command(packet: string, prefix: string[] = []): ShellCommand {
-    const { program, args, env, redirections = '' } = this.launch;
+    return this.commandWith(prefix, this.launch.args, this.guestWords(wordsOf(packet)));
+  }
+
+  /** What `run` would start now, with other `args` for the engine. */
+  standbyCommand(args: string[]): ShellCommand {
+    return this.commandWith([], args, this.givenArgs.map(asBytes).map(shellWord));
+  }
+
+  /** Whether a `vRun` packet asks for nothing but what redwarf's command line did. */
+  isAsGiven(packet: string): boolean {
+    if (Object.keys(this.changes).length > 0 || this.folder || this.randomize || this.launch.redirections) return false;
+    const words = wordsOf(packet);
+    if (!this.argumentsAreShellText) return this.areGiven(words);
+    return this.givenArgs.every((word) => PLAIN_WORD.test(word)) && words.join(' ') === this.givenArgs.join(' ');
+  }
+
+  private commandWith(prefix: string[], args: string[], guestWords: string[]): ShellCommand {
+    const { program, env, redirections = '' } = this.launch;
     const words = [...prefix, program, ...args].map(asBytes).map(shellWord);
     const enter = this.folder ? `cd ${shellWord(this.folder)} && ` : '';
     return {
-      script: scriptText(
-        `${enter}exec ${asBytes(redirections)} ${[...words, ...this.guestWords(packet.split(';').slice(2).map(bytesFromHex))].join(' ')}`,
-      ),
+      script: scriptText(`${enter}exec ${asBytes(redirections)} ${[...words, ...guestWords].join(' ')}`),
       env: { ...process.env, ...env, ...this.changes },
       randomize: this.randomize,
     };
@@ -87,8 +104,10 @@ export class RunSettings {
 
   private guestWords(words: string[]): string[] {
     if (this.argumentsAreShellText) return words;
-    const unchanged =
-      words.length === this.givenArgs.length && words.every((word, i) => word === asBytes(this.givenArgs[i]));
-    return unchanged ? words.map(shellWord) : shellWords(words);
+    return this.areGiven(words) ? words.map(shellWord) : shellWords(words);
+  }
+
+  private areGiven(words: string[]): boolean {
+    return words.length === this.givenArgs.length && words.every((word, i) => word === asBytes(this.givenArgs[i]));
   }
 }

@@ -32,7 +32,15 @@ async function backend(plan: Plan, folder: string, outlines?: Outlines): Promise
   const { PtraceStub } = await import('../ptrace/stub.js');
   const { lobby, showHost, scratch } = plan;
   const mirrorPath = lobby && join(scratch, 'children.so');
-  const stub = new PtraceStub(settings, { prepare: (path) => outlines?.add(path), allThreads: showHost, mirrorPath });
+  // A front end redirects the program's streams only later.
+  const early = showHost || plan.frontEnd ? undefined : plan.launch.standby;
+  const standby = early && (await (await import('../ptrace/standby.js')).Standby.start(settings, early));
+  const stub = new PtraceStub(settings, {
+    standby,
+    prepare: (path) => outlines?.add(path),
+    allThreads: showHost,
+    mirrorPath,
+  });
   if (lobby) lobby.onArrival = (arrival) => stub.admit(arrival);
   return stub;
 }

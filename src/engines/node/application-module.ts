@@ -10,7 +10,7 @@ import { lateProgress } from '../../system/progress.js';
 import { arrive, formForAttaching, hasArrived, type SessionSettings } from '../shared/session-link.js';
 import { type CompileRequest, compileDebuggable } from './compile.js';
 import { debugHint } from './debug-hint.js';
-import { withEagerHints } from './flags.js';
+import { eagerHints } from './flags.js';
 import { withSignatures } from './glue/imports.js';
 import { findModuleFile } from './module-files.js';
 
@@ -74,7 +74,8 @@ export function compileForApplication(
     calls:
       session && !isBare ? { scratch: dirname(session.lobby), search: { ...session.search, modulePath } } : undefined,
     origin: bytes.length < PROBE_SIZE ? undefined : { files, modulePath },
-    construct: (marked) => construct(withSignatures(withEagerHints(marked, module), module)),
+    edits: eagerHints(module),
+    construct: (marked) => construct(withSignatures(marked, module)),
   });
   const needsHint = isBare && !isIncidental && debugInfo.problems.length === 0;
   const messages = [...(needsHint ? [debugHint(module, modulePath)] : []), ...warnings, ...notes];

@@ -4,8 +4,8 @@ import { setFlagsFromString } from 'node:v8';
 import { ByteWriter } from '../../../writer/bytes.js';
 import { InstructionReader, OP } from '../../read/wasm/instructions.js';
 import type { WasmModule } from '../../read/wasm/module.js';
-import { readSections, SECTION } from '../../read/wasm/sections.js';
-import { writeSized } from '../../wasm/edit-module.js';
+import { readSections } from '../../read/wasm/sections.js';
+import { EARLY_CUSTOM, editModule, type SectionEdits, writeSized } from '../../wasm/edit-module.js';
 import { FEATURE_FLAGS, V8_MAJOR } from '../shared/javascript/features.js';
 import { layout } from './layout.js';
 
@@ -19,7 +19,7 @@ const EAGER = '--no-wasm-lazy-compilation';
 
 export let isOwnProcess = false;
 
-/** For someone else's process. Only modules that went through `withEagerHints` are compiled at once. */
+/** For someone else's process. Only modules with `eagerHints` are compiled at once. */
 export function configureApplication(): void {
   const eager = layout ? '--experimental-wasm-compilation-hints' : EAGER;
   setFlagsFromString([...EVERYWHERE, eager, '--no-turbo-fast-api-calls'].join(' '));
@@ -69,11 +69,12 @@ export function withHintsHidden(bytes: Uint8Array): Uint8Array | undefined {
   return copy;
 }
 
-/** `bytes`, a marked copy of `module`, with a request to compile each of its functions at once. */
-export function withEagerHints(bytes: Uint8Array<ArrayBuffer>, module: WasmModule): Uint8Array<ArrayBuffer> {
-  // V8 heeds the first such section after the function section.
-  const at = readSections(bytes).find(({ id }) => id === SECTION.function)?.end;
-  if (!layout || at === undefined) return bytes;
-  const section = writeSized(new ByteWriter().u8(SECTION.custom), hintSection(module)).view();
-  return Buffer.concat([bytes.subarray(0, at), section, bytes.subarray(at)]);
+/** A request to compile each of the module's functions at once. V8 heeds the first after the function section. */
+export function eagerHints(module: WasmModule): SectionEdits {
+  return new Map(layout && module.bodies.length > 0 ? [[EARLY_CUSTOM, hintSection(module)]] : []);
+}
+
+/** `bytes`, a marked copy of `module`, with that request. */
+export function withEagerHints(bytes: Uint8Array, module: WasmModule): Uint8Array<ArrayBuffer> {
+  return editModule({ bytes, sections: readSections(bytes) }, eagerHints(module));
 }

@@ -1,5 +1,6 @@
 import { type Address, mappings, PAGE_SIZE, readBytes } from '../../jit/native.js';
 import type { MapStub } from '../../map/types.js';
+import { lowerBound } from '../../read/search.js';
 import { FAR_SLOT, isFarJump, jumpTarget, NO_FRAME } from './processor.js';
 import { trapStubs } from './traps.js';
 
@@ -31,8 +32,8 @@ function searchBelow(lowest: Address, floor: Address, firstFunction: Address): J
 /** `addresses` are those of a module's functions, ascending; `firstFunction` is that of its first body. */
 export function findJumpTables(addresses: Address[], firstFunction: Address): JumpTables[] {
   return mappings().flatMap(({ start, end }) => {
-    const lowest = addresses.find((address) => address >= start && address < end);
-    return (lowest && searchBelow(lowest, start, firstFunction)) || [];
+    const lowest = addresses[lowerBound(addresses, start)];
+    return (lowest < end && searchBelow(lowest, start, firstFunction)) || [];
   });
 }
 

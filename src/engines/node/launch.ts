@@ -1,4 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { ffi } from '../../jit/native.js';
@@ -15,8 +16,16 @@ import { requireSupportedSystem } from './v8.js';
 /** `awaited` is given to a process that starts as a standby. */
 export type HostRequest = LaunchRequest & { awaited?: string };
 
+/** Node's own number of helper threads, which on a small machine would crowd out the main one. */
+const MOST_HELPERS = 4;
+const HELPERS = Math.min(Math.max(availableParallelism() - 1, 1), MOST_HELPERS);
 /** Node's warnings would land on the program's standard error. */
-const NODE_FLAGS = ['--no-warnings'];
+const NODE_FLAGS = ['--no-warnings', `--v8-pool-size=${HELPERS}`];
+/**
+ * For a process that will translate. V8's optimizer would otherwise take more processor time than the work itself, but
+ * any such flag makes Node start later. They may not be changed once it runs.
+ */
+const LIGHT_OPTIMIZER = ['--max-inlined-bytecode-size=60', '--no-turbo-loop-peeling'];
 
 export const launch: Launcher = async (request) => {
   requireSupportedSystem();
@@ -32,10 +41,11 @@ export const launch: Launcher = async (request) => {
   }
   checkedEntryPoint(withOwnDefinitions(module));
   if (!layout) console.error(`redwarf: ${UNCHECKED_V8}`);
+  const flags = request.isNew && layout ? [...NODE_FLAGS, ...LIGHT_OPTIMIZER] : NODE_FLAGS;
   const hostArguments = (name: string, contents: HostRequest): string[] => {
     const path = join(request.scratch, name);
     writeFileSync(path, JSON.stringify(contents));
-    return [...NODE_FLAGS, fileURLToPath(new URL('host/main.js', import.meta.url)), path];
+    return [...flags, fileURLToPath(new URL('host/main.js', import.meta.url)), path];
   };
   const awaited = join(request.scratch, 'awaited');
   const { modulePath, search: { debugFile, dwp, sourceMap } = {} } = request;

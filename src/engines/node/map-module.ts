@@ -23,7 +23,7 @@ export const stubSlot = ({ bodies }: WasmModule, position: number): number => SL
 
 /**
  * The map and the trap sites, at made-up addresses. With `manyInstances`, each frame names its own instance. A body that
- * was marked before has its DWARF already, and gets only what the whole image needs.
+ * was marked before has its DWARF already, and gets only what the whole image needs. It uses `marked.fresh` up.
  */
 export function mapModule(
   module: WasmModule,
@@ -38,6 +38,7 @@ export function mapModule(
     const code = readBytes(object.address, object.size);
     const address = inSlot(SLOT.firstBody + position);
     const fresh = marked.fresh.get(body);
+    marked.fresh.delete(body);
     const mapper = fresh && new FunctionMapper(fresh, compiled, code, findTrapSites(object, code, machine.tables));
     const values: MapValueRange[] = (layout && mapper?.values()) ?? [];
     if (layout) for (const [native] of mapper?.traps ?? []) traps.push(address + native);

@@ -1,10 +1,11 @@
 // The WebAssembly API takes bytes, but debug files and source maps lie beside the file that those came from.
-import fs, { readdirSync, readFileSync, statSync } from 'node:fs';
+import fs, { closeSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 const MODULE_NAME = /\.(wasm|so)$/;
+const PIECE_SIZE = 2 ** 20;
 
 /** The latest comes last. */
 const opened = new Set<string>();
@@ -41,10 +42,24 @@ export function watchModuleFiles(): void {
   syncBuiltinESMExports();
 }
 
+/** A piece at a time, so that a large module is not in memory twice. */
+function startsWith(path: string, bytes: Uint8Array): boolean {
+  const piece = Buffer.allocUnsafe(Math.min(bytes.length, PIECE_SIZE));
+  const file = openSync(path, 'r');
+  try {
+    for (let at = 0; at < bytes.length; at += PIECE_SIZE) {
+      if (!piece.subarray(0, readSync(file, piece)).equals(bytes.subarray(at, at + PIECE_SIZE))) return false;
+    }
+    return true;
+  } finally {
+    closeSync(file);
+  }
+}
+
 function holds(path: string, bytes: Uint8Array): boolean {
   try {
     const stats = statSync(path);
-    return stats.isFile() && stats.size === bytes.length && readFileSync(path).equals(bytes);
+    return stats.isFile() && stats.size === bytes.length && startsWith(path, bytes);
   } catch {
     return false;
   }

@@ -40,17 +40,19 @@ export function translateModule<Built extends { machine: MachineCode }>(
   const keepsUnits = cache !== undefined && (!manyInstances || options.addresses === 'guest');
   const reuse = new UnitReuse(program, keepsUnits, keepsUnits ? cache.latest() : undefined);
 
-  let demand: Demand;
+  let globals: number[];
   let marked: MarkedModule;
   let built: Built;
   do {
     const units = debugInfo.units.filter((unit) => !reuse.isTaken(unit));
-    demand = new Demand(module, units, (unit) => program.lines(unit));
+    const demand = new Demand(module, units, (unit) => program.lines(unit));
     for (const global of reuse.globals) demand.globals.add(global);
+    globals = [...demand.globals];
     marked = markModule(module, demand, reuse.markedFunctions(), onProgress);
     built = compile(marked.code);
   } while (reuse.dropChanged(marked, built.machine.shapes));
 
+  reuse.noteFields(marked);
   const { machine } = built;
   const { map, traps } = mapModule(module, marked, machine, manyInstances, onProgress);
   const existing = reuse.existingSections();
@@ -70,8 +72,8 @@ export function translateModule<Built extends { machine: MachineCode }>(
     stubShapes: stubShapes(machine),
     traps: Float64Array.from(traps.concat(reuse.traps())),
     image: movableImage(map, output, existing),
-    units: reuse.keptUnits(marked),
-    globals: [...demand.globals],
+    units: reuse.keptUnits(),
+    globals,
     notes,
     warnings: (debugInfo.warnings ?? []).map(({ text }) => text),
   };

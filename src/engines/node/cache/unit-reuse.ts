@@ -9,6 +9,7 @@ import type { Address } from '../../../jit/native.js';
 import type { Unit } from '../../../read/dwarf/unit.js';
 import type { Body } from '../../../read/wasm/module.js';
 import { globalNames } from '../../../read/wat/identifiers.js';
+import type { MarkedBody } from '../mark-body.js';
 import { functionIn, type MarkedFunction, type MarkedModule, returnsFloatsAsC } from '../mark-module.js';
 import type { Compilation, KeptUnit } from './compilation.js';
 import { inSlot, moveAddresses, SLOT, slotOf } from './movable-image.js';
@@ -24,6 +25,8 @@ interface Candidate extends UnitKey {
   bodies: Body[];
   /** The same unit in the last build. */
   old?: KeptUnit;
+  /** As in `KeptUnit`. */
+  markedFields?: Int32Array;
   written?: Pick<KeptUnit, 'info' | 'sites' | 'size'>;
 }
 
@@ -149,21 +152,25 @@ export class UnitReuse {
     candidate.written = { info: [start, output.info.length], sites: Object.fromEntries(sites), size: added };
   };
 
-  /** What the next build may take over, once this one is translated. */
-  keptUnits({ fresh, notes }: MarkedModule): KeptUnit[] {
-    return [...this.candidates.values()].flatMap(({ key, statics, fields, bodies, old, written }) => {
-      if (!written || notes.length > 0) return [];
-      const inMarked = (body: Body, i: number): number[] =>
-        fields[i].map((at) => fresh.get(body)?.markedOffset(at) ?? 0);
-      const positions = bodies.map((body) => this.positionOf(body));
-      return {
-        key,
-        statics,
-        fields: old?.fields ?? Int32Array.from(bodies.flatMap(inMarked)),
-        bodies: positions,
-        ...written,
+  /** Call it once the marking stands. If V8's limits cut that short, no unit is kept, as the note would be lost. */
+  noteFields({ fresh, notes }: MarkedModule): void {
+    for (const candidate of notes.length === 0 ? this.candidates.values() : []) {
+      const { bodies, fields, old } = candidate;
+      const inMarked = (body: Body, i: number): number[] => {
+        const marked = fresh.get(body) as MarkedBody;
+        return fields[i].map((field) => marked.markedOffset(field));
       };
-    });
+      candidate.markedFields = old?.fields ?? new Int32Array(bodies.flatMap(inMarked));
+    }
+  }
+
+  /** What the next build may take over, once this one is translated. */
+  keptUnits(): KeptUnit[] {
+    return [...this.candidates.values()].flatMap(({ key, statics, markedFields: fields, bodies, written }) =>
+      written && fields
+        ? { key, statics, fields, bodies: bodies.map((body) => this.positionOf(body)), ...written }
+        : [],
+    );
   }
 
   private taken(): (Candidate & { unit: Unit; old: KeptUnit; last: Compilation })[] {

@@ -1,0 +1,81 @@
+// An engine needs about as long to get ready as GDB does, and a person longer to type. So the first run starts with the
+// session, and stops before any of the program has run. If `run` asks for anything else, that process is thrown away.
+import { statSync, writeFileSync } from 'node:fs';
+import { constants } from 'node:os';
+import type { Launch } from '../../engines/engine.js';
+import type { RunSettings } from '../relay/run-settings.js';
+import { startTracee } from './start.js';
+import type { Tracee } from './tracee.js';
+
+const { SIGTRAP } = constants.signals;
+
+function versionOf(path: string): string {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  return `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
+}
+
+export class Standby {
+  private isOver = false;
+  private wasInterrupted = false;
+  private readonly versions: string;
+  /** Whether it got as far as its stop. */
+  private readonly isReady: Promise<boolean>;
+
+  static async start(settings: RunSettings, early: NonNullable<Launch['standby']>): Promise<Standby> {
+    return new Standby(await startTracee(settings.standbyCommand(early.args), false), settings, early);
+  }
+
+  private constructor(
+    private readonly tracee: Tracee,
+    private readonly settings: RunSettings,
+    private readonly early: NonNullable<Launch['standby']>,
+  ) {
+    this.versions = early.inputs.map(versionOf).join();
+    this.isReady = this.runToStop();
+  }
+
+  /** The process, if it is what a `vRun` packet would start. Only the first call can give it. */
+  async take(packet: string): Promise<Tracee | undefined> {
+    const isSame = this.settings.isAsGiven(packet) && this.early.inputs.map(versionOf).join() === this.versions;
+    if (!this.isOver && isSame) {
+      writeFileSync(this.early.awaited, '');
+      if ((await this.isReady) && !this.isOver) {
+        this.isOver = true;
+        return this.tracee;
+      }
+    }
+    this.discard();
+    return undefined;
+  }
+
+  /** Ctrl-C ends the wait for it. */
+  interrupt(): void {
+    this.wasInterrupted ||= !this.isOver;
+    this.discard();
+  }
+
+  /** Whether the process that runs in its place has that Ctrl-C coming. */
+  takeInterrupt(): boolean {
+    const { wasInterrupted } = this;
+    this.wasInterrupted = false;
+    return wasInterrupted;
+  }
+
+  discard(): void {
+    if (this.isOver) return;
+    this.isOver = true;
+    this.tracee.kill();
+    // This ends the wait for its stop.
+    this.tracee.interrupt();
+  }
+
+  private async runToStop(): Promise<boolean> {
+    for (let signal = 0; !this.isOver; ) {
+      const stop = await this.tracee.resume((tid) => ({ step: false, signal: tid === this.tracee.pid ? signal : 0 }));
+      if (stop.kind !== 'signal') break;
+      if (stop.signal === SIGTRAP) return true;
+      signal = stop.signal;
+    }
+    return false;
+  }
+}

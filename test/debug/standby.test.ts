@@ -1,0 +1,47 @@
+import { copyFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { compileWasm, root, run, tempFolder } from '../support/index.js';
+import { debugWasm } from './support.js';
+
+const SOURCES = ['cache/caller.c', 'cache/tally.c'];
+const WHICH = `python print('standby' in open(f'/proc/{gdb.selected_inferior().pid}/cmdline').read())`;
+
+test.each(['gdb', 'gdb18'])('in %s the first run takes over the process that started with the session', (binary) => {
+  const commands = ['break tally', 'run', WHICH, 'print divisor', 'print calls', 'run', WHICH, 'print entries[1].name'];
+  const { said } = debugWasm(compileWasm(SOURCES), commands, { binary, flags: ['--', 'first'] });
+  expect([said(WHICH), said(WHICH, 1)]).toEqual(['True', 'False']);
+  expect([said('print divisor'), said('print calls')]).toEqual(['$1 = 1', '$2 = 0']);
+  expect(said('print entries[1].name')).toContain('"elm"');
+});
+
+test.each([
+  ['run one two', 'Breakpoint 1, main (argc=3'],
+  [['set environment ADDED=1', 'run'], 'Breakpoint 1, main (argc=1'],
+  [['set cwd /', 'run'], 'Breakpoint 1, main (argc=1'],
+])('but not after %s', (start, stop) => {
+  const { said, stdout } = debugWasm(compileWasm(SOURCES), ['break main', start, WHICH]);
+  expect(stdout).toContain(stop);
+  expect(said(WHICH)).toBe('False');
+});
+
+test('nor once the module has been built again, and nothing of it runs unasked', () => {
+  const path = join(tempFolder(), 'app.wasm');
+  copyFileSync(compileWasm(SOURCES), path);
+  const rebuild = `shell cp '${compileWasm(SOURCES, { flags: ['-DEDITED'] })}' '${path}'`;
+  const { stdout } = debugWasm(path, [rebuild, 'run'], { flags: ['--', 'first'] });
+  expect(stdout.match(/^(a weight of|oak) \d/gm)).toEqual(['a weight of 4', 'oak 2', 'oak 3']);
+});
+
+test('progress shows on a terminal once a second has passed and someone waits, and is erased', () => {
+  const script = `
+    import { lateProgress } from ${JSON.stringify(join(root, 'dist/src/system/progress.js'))};
+    lateProgress(Infinity)('too soon', 0.5);
+    lateProgress(-1000, () => false)('unseen', 0.5);
+    const show = lateProgress(-1000);
+    show('marking', 0.5);
+    show('marking', 1);`;
+  const env = { TERM: 'xterm', NODE: process.execPath, SCRIPT: script };
+  const { stdout } = run('script', ['-qc', '"$NODE" --input-type=module -e "$SCRIPT"', '/dev/null'], { env });
+  expect(stdout.split('\r\x1b[K')).toEqual(['', 'redwarf: marking 50%', '']);
+});
