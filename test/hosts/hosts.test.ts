@@ -1,5 +1,5 @@
 // One quick case of each way to another host. `npm run test:hosts` has the rest.
-import { readdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { debugWasm } from '../debug/support.js';
@@ -42,6 +42,7 @@ describe('redwarf instrument', () => {
 
   test("the manual's host without WASI connects through a socket", () => {
     const cwd = tempFolder();
+    mkdirSync(join(cwd, 'meeting'));
     const [imports] = codeBlocks('docs/other-engines.md', 'python');
     const script = `import sys
 from wasmtime import *
@@ -51,7 +52,14 @@ linker.define_func("env", "report", FuncType([ValType.i32()], []), lambda total:
 ${imports}
 linker.instantiate(store, Module.from_file(store.engine, sys.argv[1])).exports(store)["add"](store, 5)`;
     writeFileSync(join(cwd, 'host.py'), script);
-    const flags = ['--connect', '.', '--', tool('wasmtime-51/python'), 'host.py', instrumented(tally(), 'socket')];
+    const flags = [
+      '--connect',
+      'meeting',
+      '--',
+      tool('wasmtime-51/python'),
+      'host.py',
+      instrumented(tally(), 'socket'),
+    ];
     const commands = [`break ${at('add', 'hosts/tally.c')}`, 'run', 'set var amount = amount + 2', 'continue'];
     expect(debugWasm(tally(), commands, { flags, cwd }).said('continue')).toMatch(/total 7\n.*exited normally/);
   });
