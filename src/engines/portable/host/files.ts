@@ -168,7 +168,7 @@ export class PortableSystem implements System {
   }
 
   readClock(what: 'clock_gettime' | 'clock_getres', clock: number): bigint {
-    return what === 'clock_getres' ? 1000n : CLOCKS[clock]();
+    return what === 'clock_gettime' ? CLOCKS[clock]() : CLOCKS[clock] === process.hrtime.bigint ? 1n : 1000n;
   }
 
   poll(waits: { fd: number; writes: boolean }[], milliseconds: number): (Readiness | undefined)[] {

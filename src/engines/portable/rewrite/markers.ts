@@ -9,17 +9,14 @@ import type { Additions } from './additions.js';
 
 const SNIPPETS = {
   ifArmed: 'global.get $armed if',
-  mark: 'call $mark',
+  mark: 'call $mark end',
   setPc: 'global.set $pc',
   top: 'global.get $top',
   ifUnequal: 'i32.ne if',
   unwindToLocal: 'call $unwind end',
-  setResult: 'global.set $result',
-  getResult: 'global.get $result',
   /** Spends a unit of fuel. When that runs out, the marker polls. */
   ifArmedOrDry: `global.get $fuel i32.const 1 i32.sub global.set $fuel
     global.get $fuel i32.const 31 i32.shr_u global.get $armed i32.or if`,
-  markAnyway: 'global.set $pc call $check end',
 };
 
 export type Snippets = Record<keyof typeof SNIPPETS, Uint8Array>;
@@ -29,13 +26,9 @@ export function assembleSnippets(added: Additions): Snippets {
   return Object.fromEntries(entries);
 }
 
-/** Where markers are further apart than this many bytes, as without optimization, all get the faster, longer form. */
-const SPARSE = 16;
-
 /** One function's markers. */
 export class Markers {
   readonly hasLines: boolean;
-  private readonly isSparse: boolean;
   private readonly snippets: Snippets;
   private readonly places: Uint8Array;
   /** Whether the PC lies after the last mapped place, so that a trap here would be shown rightly. */
@@ -45,9 +38,8 @@ export class Markers {
     { snippets, places, demand }: { snippets: Snippets; places: Uint8Array; demand: Demand },
     private readonly body: Body,
   ) {
-    const stops = demand.stops.subarray(body.start, body.end).reduce((sum, isStop) => sum + isStop, 0);
-    this.hasLines = stops > 0;
-    this.isSparse = this.hasLines && stops * SPARSE < body.end - body.start;
+    this.hasLines = demand.stops.subarray(body.start, body.end).includes(1);
+    places[body.start] = PLACE.marker;
     this.snippets = snippets;
     this.places = places;
   }
@@ -62,19 +54,15 @@ export class Markers {
     this.isCurrent = false;
   }
 
-  /** The short form is a call, which also sets the PC. */
-  mark(out: ByteWriter, offset: CodeOffset, isInLoop: boolean): void {
-    const isGuarded = this.isSparse || isInLoop;
-    if (isGuarded) out.bytes(this.snippets.ifArmed);
-    this.pc(out, offset).bytes(this.snippets.mark);
-    if (isGuarded) out.u8(OP.end);
+  mark(out: ByteWriter, offset: CodeOffset): void {
+    this.pc(out.bytes(this.snippets.ifArmed), offset).bytes(this.snippets.mark);
     this.places[offset] = PLACE.marker;
-    this.isCurrent = !isGuarded;
+    this.isCurrent = false;
   }
 
   /** The marker at a loop's head. */
   countRound(out: ByteWriter, offset: CodeOffset): void {
-    this.pc(out.bytes(this.snippets.ifArmedOrDry), offset).bytes(this.snippets.markAnyway);
+    this.pc(out.bytes(this.snippets.ifArmedOrDry), offset).bytes(this.snippets.mark);
     this.places[offset] = PLACE.marker;
     this.isCurrent = false;
   }

@@ -22,7 +22,7 @@ import {
 } from '../../shared/machine/store.js';
 import type { Additions } from './additions.js';
 import type { Channel } from './channel.js';
-import { ARM, type Frames } from './frames.js';
+import { ARM, type Frames, SET_FLOOR, SET_GATE } from './frames.js';
 import type { Store } from './stores.js';
 
 const FUNCREF = 0x70;
@@ -67,7 +67,7 @@ export class Stub {
   private defineMarkers(isWanted: string): void {
     const { added, store } = this;
     const number = `global.get $frame i32.const ${COUNT_BITS} i32.shr_u`;
-    added.func('mark', '$pc:i32 ->', '', 'local.get $pc global.set $pc global.get $armed if call $check end');
+    added.func('mark', '$pc:i32 ->', '', 'local.get $pc global.set $pc call $check');
     added.func(
       'check',
       '->',
@@ -133,7 +133,7 @@ export class Stub {
       '->',
       '',
       `global.get $limit br_if 0
-       ${store.prepare} i32.const ${limit} global.set $limit
+       ${store.prepare} i32.const ${limit} global.set $limit ${SET_GATE} ${SET_FLOOR}
        ${this.write('i32', CONTROL.fuel, `i32.const ${MOST_FUEL}`)}`,
     );
     added.func(
@@ -165,6 +165,7 @@ export class Stub {
          ${this.read('i64', CONTROL.mask)} global.set $mask
          ${this.read('i32', CONTROL.fuel)} global.set $fuel
          ${this.read('i32', CONTROL.mode)} global.set $mode
+         ${SET_GATE} ${SET_FLOOR}
          ${this.read('i32', CONTROL.callee)} if
            call $callFunction i32.const ${EVENT.returned} local.set $event br 1
          end

@@ -83,6 +83,9 @@ export const STATE = {
   /** Where the stack ends in the store. It grows upwards. */
   top: 'i32',
   limit: 'i32',
+  /** A call takes the short way in while the stack ends below the first, and out if its record is not below the second. */
+  gate: 'i32',
+  floor: 'i32',
   /** Whether the current function's markers are to look for a reason to stop. */
   armed: 'i32',
   fuel: 'i32',
