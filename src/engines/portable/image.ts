@@ -60,6 +60,8 @@ function mapFunction(
   };
 }
 
+export const processorFor = ({ memories: [memory] }: WasmModule): Processor => PROCESSORS[memory?.is64 ? 64 : 32];
+
 /** Where the module after these has its code. */
 function nextPosition(earlier: MachineImage[], processor: Processor): number {
   const last = earlier.at(-1);
@@ -77,7 +79,7 @@ export function describe(
   earlier: MachineImage[] = [],
 ): MachineImage & { report: Report } {
   const [memory] = module.memories;
-  const processor = PROCESSORS[memory?.is64 ? 64 : 32];
+  const processor = processorFor(module);
   if (earlier.some((image) => image.processor !== processor))
     throw new InputError('32-bit and 64-bit modules cannot be debugged in one session');
   const host = processor.code + MODULE_SPACE * nextPosition(earlier, processor);

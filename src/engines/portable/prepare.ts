@@ -1,4 +1,10 @@
 import { readFileSync } from 'node:fs';
+import { basename } from 'node:path';
+import { noteworthyLosses } from '../../../transform/report.js';
+import { Program } from '../../../transform/source/program.js';
+import type { Resolver } from '../../read/resolver.js';
+import { cacheKey, renameFolder } from '../../system/cache.js';
+import { ConsultedFiles } from '../../system/consulted-files.js';
 import { describeModule } from '../../../transform/describe.js';
 import type { TransformOptions } from '../../../transform/options.js';
 import type { DebugInfo } from '../../read/dwarf/load.js';
@@ -9,7 +15,7 @@ import { isComponent } from '../../read/wasm/sections.js';
 import { fileResolver } from '../../system/file-resolver.js';
 import type { LaunchRequest } from '../engine.js';
 import type { MachineImage } from '../shared/machine/machine.js';
-import { describe } from './image.js';
+import { describe, processorFor } from './image.js';
 import { type InstrumentOptions, instrument } from './instrument.js';
 
 export interface Prepared {
@@ -19,20 +25,33 @@ export interface Prepared {
   image: MachineImage;
 }
 
+type Kept = Omit<MachineImage, 'module' | 'processor' | 'program'> & {
+  bytes: Prepared['bytes'];
+  notes: string[];
+  /** The name of the session's folder, where a listing lies. */
+  folder: string;
+};
+
+function readModule({ modulePath, options }: LaunchRequest): WasmModule {
+  const file = readFileSync(modulePath);
+  if (isComponent(file) && options.module === undefined) {
+    throw new InputError(
+      'this engine cannot run a component: use --engine wasmtime, or run one core module with --module',
+    );
+  }
+  return selectModule(file, options.module);
+}
+
+const resolverOf = ({ search, modulePath }: LaunchRequest): Resolver => fileResolver(search ?? { modulePath });
+
 /** The request's module, and what is known of its source. */
 export function readRequested(request: LaunchRequest): {
   module: WasmModule;
   debugInfo: DebugInfo;
   options: TransformOptions;
 } {
-  const file = readFileSync(request.modulePath);
-  if (isComponent(file) && request.options.module === undefined) {
-    throw new InputError(
-      'this engine cannot run a component: use --engine wasmtime, or run one core module with --module',
-    );
-  }
-  const module = selectModule(file, request.options.module);
-  const options = { ...request.options, resolve: fileResolver(request.search ?? { modulePath: request.modulePath }) };
+  const module = readModule(request);
+  const options = { ...request.options, resolve: resolverOf(request) };
   return { module, debugInfo: describeModule(module, options), options };
 }
 
@@ -42,7 +61,32 @@ export function prepare(
   how: InstrumentOptions | ((module: WasmModule) => InstrumentOptions),
   adapt: (module: WasmModule) => WasmModule = (module) => module,
 ): Prepared {
-  const { module, debugInfo, options } = readRequested(request);
-  const { bytes, layout } = instrument(adapt(module), debugInfo, typeof how === 'function' ? how(module) : how);
-  return { module, bytes, image: { ...describe(module, debugInfo, layout, options), name: request.modulePath } };
+  const module = readModule(request);
+  const [adapted, way] = [adapt(module), typeof how === 'function' ? how(module) : how];
+  const files = new ConsultedFiles(resolverOf(request));
+  const options = { ...request.options, resolve: files.resolve };
+  const folder = basename(request.scratch);
+  const key = cacheKey('portable', adapted.bytes, way, JSON.stringify(options).replaceAll(folder, ''));
+
+  let program: Program | undefined;
+  let kept = files.read<Kept>(key);
+  if (!kept) {
+    const debugInfo = describeModule(module, options);
+    const { bytes, layout } = instrument(adapted, debugInfo, way);
+    const { code, host, globals, elf, report, ...image } = describe(module, debugInfo, layout, options);
+    program = image.program;
+    kept = { bytes, layout, code, host, globals, elf, folder, notes: noteworthyLosses(report) };
+    files.write(key, kept);
+  }
+  const { bytes, notes, folder: old, elf, ...placed } = kept;
+  for (const note of notes) console.error(`redwarf: ${note}`);
+  const image = {
+    ...{ ...placed, module, name: request.modulePath, processor: processorFor(module) },
+    elf: renameFolder(elf, old, folder),
+    get program() {
+      program ??= new Program(module, describeModule(module, options));
+      return program;
+    },
+  };
+  return { module, bytes, image };
 }
