@@ -150,3 +150,10 @@ export function mergeReports(reports: Report[]): Report {
   }
   return ledger.report();
 }
+
+/** What a launcher tells the user of a translation. */
+export function noteworthyLosses({ losses }: Report): string[] {
+  return losses
+    .filter(({ reason }) => NOTEWORTHY.includes(reason))
+    .map(({ count, description, names }) => `left out: ${description} (${count}; first: ${names[0]})`);
+}
