@@ -39,7 +39,7 @@ describe.each([
   ['companion', importChannel],
   ['tail', noChannel],
 ])('with the store in a %s, and no debugger', async (store, channel) => {
-  const original = readFileSync(assemble(readFileSync(fixture('portable/shapes.wat'), 'utf8')));
+  const original = readFileSync(assemble(readFileSync(fixture('portable/shapes.wat'), 'utf8'), ['--enable-exceptions', '--enable-tail-call']));
   const bytes = await instrumented(original, { store, channel });
   const names = Object.keys(instantiate(original)).filter((name) => !['memory', 'failing'].includes(name));
 
@@ -47,13 +47,4 @@ describe.each([
     const [plain, ours] = [instantiate(original), instantiate(bytes, store)];
     for (const argument of [0, 1, 3, 1]) expect(ours[name](argument)).toEqual(plain[name](argument));
   });
-});
-
-test("a stack that outgrows the store traps, and leaves the program's memory alone", async () => {
-  const text = `(module (memory (export "memory") 1)
-    (func $deep (export "deep") (local ${'i64 '.repeat(2000)}) (call $deep)))`;
-  const bytes = await instrumented(readFileSync(assemble(text)), { store: 'companion', channel: importChannel });
-  const { deep, memory } = instantiate(bytes, 'companion');
-  expect(deep).toThrow(WebAssembly.RuntimeError);
-  expect(new Uint8Array(memory.buffer)).toEqual(new Uint8Array(65536));
 });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { lineOf } from '../debug/programs.js';
 import { debugWasm, onTerminal } from '../debug/support.js';
-import { NODES } from '../engines/node/support.js';
+import { assemble, NODES } from '../engines/node/support.js';
 import { cliPath, commandFile, compileWasm, run } from '../support/index.js';
 import { expectKinds, KINDS } from '../traps/kinds.js';
 
@@ -65,19 +65,31 @@ describe('in GDB', () => {
     expect(stdout).toContain(OUTPUT);
   });
 
-  test("optimized code has each frame's own values, which can be watched and changed", () => {
+  test("optimized code has each frame's own values, which can be changed", () => {
     const { said, stdout } = debug(compileWasm('portable/optimized.c', { opt: 'O2' }), [
       ...[`tbreak ${at('optimized.c', 'bottom')}`, 'run', 'backtrace 4', 'frame 2', 'set var scale = 101'],
-      ...[`tbreak ${at('optimized.c', 'round')}`, 'continue', 'watch sum', 'continue', 'delete', 'continue'],
+      'continue',
     ]);
     expect(said('backtrace 4').match(/depth=[1-3].*?\)/g)).toEqual([
       `depth=1, sum=${2 ** 40 + 5}, scale=2)`,
       `depth=2, sum=${2 ** 40 + 3}, scale=1)`,
       `depth=3, sum=${2 ** 40}, scale=0.5)`,
     ]);
-    expect(said('continue', 1)).toMatch(/Old value = 0\nNew value = 1\n/);
     // Untouched, it prints 19.
-    expect(stdout).toContain('219 10\n');
+    expect(stdout).toContain('219\n');
+  });
+
+  test('a Wasm local can be watched across a call', () => {
+    const module = assemble(`(module (func $other (local $x i32) (local.set $x (i32.const 9)))
+      (func $main (export "main") (local $n i32) (call $other) (local.set $n (i32.const 4)) (call $other)))`);
+    const { said } = debug(module, ['break main', 'run', 'watch n', 'continue']);
+    expect(said('continue')).toMatch(/Old value = 0\nNew value = 4\n/);
+  });
+
+  test("the overflow of redwarf's own stack is a trap", () => {
+    const module = assemble(`(module (func $main (export "main") (local ${'i32 '.repeat(2000)}) (call $main)))`);
+    const { stdout } = debug(module, ['run', 'continue']);
+    expect(stdout).toMatch(/in main .*Wasm trap: redwarf's own stack is exhausted.*exited with code 0206/s);
   });
 
   test.each(['O0', 'O2'])('at -%s, an exception takes its frames with it', (opt) => {

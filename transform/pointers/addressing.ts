@@ -1,5 +1,3 @@
-import type { Entry } from '../../src/read/dwarf/entry.js';
-import type { FunctionType } from '../../src/read/wasm/types.js';
 import type { SectionWriter } from '../../writer/section.js';
 
 /** What a pointer form means for expressions and functions. `form.ts` has its part in types. */
@@ -21,7 +19,5 @@ export interface Addressing {
   readonly flat?: {
     /** Of the DWARF that is written, and so of the debugger's stack for expressions. */
     addressSize: number;
-    /** Whether the debugger finds this function's result although it is not among the `abiResults`. */
-    servesResult(subprogram: Entry, actual: FunctionType): boolean;
   };
 }

@@ -18,7 +18,7 @@ const flatForm = (isForLldb: boolean, addressSize: number): PointerForm => ({
   isServed: false,
   forbidsCalls: true,
   isForLldb,
-  flat: { addressSize, servesResult: () => false },
+  flat: { addressSize },
   forUnit: () => ({ widensVariables: false }),
 });
 

@@ -9,6 +9,7 @@ export const ADDED = {
   start: 'redwarf.begin',
   top: 'redwarf.top',
   fuel: 'redwarf.fuel',
+  floor: 'redwarf.floor',
   poll: 'redwarf.poll',
   trap: 'redwarf.trap',
   unwind: 'redwarf.unwind',

@@ -9,7 +9,7 @@ const encoded = (texts: Partial<Record<ValueType, string>>): Record<string, numb
   Object.fromEntries(
     Object.entries(texts).map(([type, text]) => [type, text.match(/\S+/g)?.map((name) => OPCODES[name]) ?? []]),
   );
-export const [TO_BITS_CODE, FROM_BITS_CODE] = [TO_BITS, FROM_BITS].map(encoded);
+const [TO_BITS_CODE, FROM_BITS_CODE] = [TO_BITS, FROM_BITS].map(encoded);
 
 /**
  * One function's described locals, which move to the machine's registers: globals of 64 bits. There a stop can reach
