@@ -10,7 +10,7 @@ import lldb
 
 # The package's folder is no place for a cache.
 wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-from redwarf_for_lldb import call_commands, calls, classes, commands, conditions, containers, glue, memory, numbers, partial, pointers, results, returns, stand_ins, traps
+from redwarf_for_lldb import call_commands, calls, classes, commands, conditions, containers, flat, glue, memory, numbers, partial, pointers, results, returns, stand_ins, traps
 
 sys.dont_write_bytecode = wrote_bytecode
 
@@ -31,6 +31,7 @@ PROVIDERS = [
     ("pointers.is_guest_pointer", DIRECT, "pointers.Pointer"),
 ]
 SUMMARIES = [
+    ("flat.is_plain_function_pointer", 0, "flat.summary"),
     ("partial.is_stand_in", DIRECT, "partial.summary"),
     ("stand_ins.is_static", DIRECT, "stand_ins.summary"),
     ("containers.is_container", lldb.eTypeOptionHideValue, "containers.summary"),

@@ -3,9 +3,9 @@
 import json
 
 import lldb
+from redwarf_for_lldb.flat import rewriter_for
 from redwarf_for_lldb.memory import guest_modules
 from redwarf_for_lldb.results import finishing, selected_frame
-from redwarf_for_lldb.rewrite import Rewriter
 from redwarf_values.model import Unavailable
 
 # lldb-dap's number for a frame has the thread's index above this many bits.
@@ -19,7 +19,7 @@ def rewrite(debugger: lldb.SBDebugger, arguments: str, result: lldb.SBCommandRet
     thread, level = divmod(int(frame_id), 1 << LEVEL_BITS)
     frame = target.GetProcess().GetThreadByIndexID(thread).GetFrameAtIndex(level)
     try:
-        answer = {"rewritten": Rewriter(frame).rewrite(expression) if frame and guest_modules(target) else expression}
+        answer = {"rewritten": rewriter_for(frame).rewrite(expression) if frame and guest_modules(target) else expression}
     except Unavailable as reason:
         answer = {"error": str(reason)}
     result.PutCString(json.dumps(answer))

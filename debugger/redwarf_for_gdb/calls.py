@@ -16,7 +16,10 @@ UNWINDS = "unwindonsignal" if int(gdb.VERSION.split(".")[0]) < 15 else "unwind-o
 
 
 class Calls:
-    def __init__(self) -> None:
+    """The server of the portable engines needs no announcement."""
+
+    def __init__(self, announces: bool = True) -> None:
+        self.announces = announces
         self.has_stopped = False
         # What the user had, while we have changed it for one call.
         self.unwinds: bool | None = None
@@ -54,6 +57,9 @@ class Calls:
 
     def announce(self, address: int) -> None:
         self.restore()
+        self.has_stopped = False
+        if not self.announces:
+            return
         symbol = gdb.execute(f"info symbol {address:#x}", to_string=True).split(" in ")[0]
         details = {
             "address": f"{address:x}",
@@ -62,12 +68,15 @@ class Calls:
             "kinds": arguments.kinds_for(symbol),
         }
         reply = arguments.send(f"qredwarf.Call:{json.dumps(details).encode().hex()}")
-        self.has_stopped = False
         if reply != "OK":
             gdb.write(f"redwarf: {bytes.fromhex(reply).decode()}\n", gdb.STDERR)
 
 
 def install() -> None:
+    if gdb.convenience_variable("_redwarf_has_machine"):
+        Calls(announces=False)
+        expressions.install()
+        function_pointers.install()
     path = gdb.convenience_variable("_redwarf_questions")
     if path is None:
         return

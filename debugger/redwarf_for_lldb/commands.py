@@ -8,8 +8,8 @@ import lldb
 from lldb.plugins.parsed_cmd import ParsedCommand
 
 from .call_syntax import keeping_stack_pointer
+from .flat import rewriter_for
 from .memory import Unavailable, execute, guest_modules
-from .rewrite import Rewriter
 
 
 def typed_arguments(debugger):
@@ -61,7 +61,7 @@ rewritten_commands: list[str] = []
 
 def run_rewritten(debugger, context, result, typed: str, command_for: Callable[[str], str], as_address: bool = False) -> None:
     target = context.GetTarget()
-    rewriter = typed and context.GetFrame() and guest_modules(target) and Rewriter(context.GetFrame())
+    rewriter = typed and context.GetFrame() and guest_modules(target) and rewriter_for(context.GetFrame())
     with keeping_stack_pointer(rewriter) if rewriter else contextlib.nullcontext():
         try:
             expression = rewriter.rewrite(typed, as_address) if rewriter else typed

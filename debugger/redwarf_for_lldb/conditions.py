@@ -6,8 +6,9 @@ import lldb
 
 from .call_syntax import keeping_stack_pointer
 from .commands import gist
+from .flat import rewriter_for
 from .memory import SYMBOL, Unavailable, guest_modules
-from .rewrite import Rewriter, evaluate
+from .rewrite import evaluate
 from .values import bytes_of
 
 MARK = "/* redwarf: "
@@ -42,7 +43,7 @@ def says_stop(point, frame):
         return True
     guests = guest_modules(frame.GetThread().GetProcess().GetTarget())
     is_lasting = len(guests) == 1
-    rewriter = Rewriter(frame, f"(unsigned long){SYMBOL}" if is_lasting else None)
+    rewriter = rewriter_for(frame, f"(unsigned long){SYMBOL}" if is_lasting else None)
     try:
         with keeping_stack_pointer(rewriter):
             rewritten = rewriter.rewrite(condition, as_number=True) if guests else condition

@@ -13,6 +13,7 @@ from lldb import SBFrame, SBType
 from redwarf_values import names
 
 from .commands import gist
+from .flat import is_machine
 from .memory import Unavailable, execute, is_guest_frame
 from .numbers import from_x87, is_quad
 from .pointers import is_function_pointer
@@ -113,6 +114,8 @@ def install(debugger: lldb.SBDebugger) -> None:
             return False
         name = frame.GetFunctionName()
         try:
+            if is_machine(frame.GetThread().GetProcess().GetTarget()):
+                raise Unavailable("this engine cannot leave a function early")
             leave(frame, re.sub(r"^--\s+", "", typed))
         except Unavailable as reason:
             print(f"error: cannot return from {name}: {reason}", file=sys.stderr, flush=True)

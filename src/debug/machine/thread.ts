@@ -2,15 +2,18 @@ import { type MachineImage, THREAD_SPACE } from '../../engines/shared/machine/ma
 import { EVENT, GLOBALS, PAGE, recordSize, stackStart, WORD } from '../../engines/shared/machine/store.js';
 import { SPACE } from '../../engines/shared/machine/wire.js';
 import { lowerBound } from '../../read/search.js';
-import { type Call, resultRegisters } from './calls.js';
+import type { Call } from './calls.js';
 import type { Guest } from './guest.js';
 import { numberIn, type RegisterSet } from './registers.js';
+import { showResult } from './results.js';
 import { type Frame, readFrames } from './stack.js';
 
 /** More threads share addresses, which GDB tells apart and LLDB does not. */
 const THREAD_SPACES = 64;
 /** At the top of a thread's addresses, for a result that the debugger looks for in memory. */
 const RESULT_ROOM = 64;
+/** Between its globals and the deepest stack. */
+const KEPT_START = 0x10_0000;
 
 /** Some bytes of the machine: in the guest, or else given here. */
 type Stretch = { length: number } & ({ space: number; at: number } | { bytes: Buffer });
@@ -30,6 +33,7 @@ export class Thread {
   /** Its addresses start here, with its globals. */
   readonly base: number;
   readonly resultAddress: number;
+  private readonly kept = new Map<number, Buffer>();
   private addresses: number[] = [];
 
   constructor(
@@ -64,12 +68,20 @@ export class Thread {
     this.frames = readFrames(image, records, this.resultAddress - WORD, calls);
     this.addresses = this.frames.map(({ address }) => address);
     this.changed.clear();
-    const returned =
-      status?.event === EVENT.returned ? calls[this.frames.filter(({ isCalled }) => isCalled).length] : undefined;
-    // An exception or a trap may have ended others.
-    calls.length = this.frames.filter(({ isCalled }) => isCalled).length;
+    // An exception may have ended others.
+    const [ended] = calls.splice(this.frames.filter(({ isCalled }) => isCalled).length);
+    const hasEnded = status?.event === EVENT.returned || status?.event === EVENT.failed;
     if (calls.length === 0) this.scratch.clear();
-    if (status) await resultRegisters(this, status, returned);
+    if (!hasEnded) this.kept.clear();
+    if (status) await showResult(this, status, hasEnded ? ended : undefined);
+  }
+
+  /** Gives an address that has these bytes until the program goes on. */
+  keep(bytes: Buffer): number {
+    const [last, { length } = { length: 0 }] = [...this.kept].at(-1) ?? [this.base + KEPT_START];
+    const address = last + WORD * Math.ceil(length / WORD + 1);
+    this.kept.set(address, bytes);
+    return address;
   }
 
   register(number: number): Buffer {
@@ -150,7 +162,7 @@ export class Thread {
       );
     }
     const [start, bytes] =
-      [...this.scratch].findLast(([at, { length }]) => at <= address && address < at + length) ?? [];
+      [...this.scratch, ...this.kept].findLast(([at, { length }]) => at <= address && address < at + length) ?? [];
     return given(bytes?.subarray(address - (start as number)) ?? Buffer.alloc(1));
   }
 }

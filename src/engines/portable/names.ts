@@ -10,6 +10,7 @@ export const ADDED = {
   top: 'redwarf.top',
   fuel: 'redwarf.fuel',
   floor: 'redwarf.floor',
+  call: 'redwarf.call',
   poll: 'redwarf.poll',
   trap: 'redwarf.trap',
   unwind: 'redwarf.unwind',

@@ -11,6 +11,8 @@ export interface Channel {
   define(added: Additions, store: Store): string;
   /** Text that gives 0 if a poll is sure to be in vain. */
   isWanted?: string;
+  /** Text that runs `$callFunction` and gives -1, or else catches its trap and gives the kind. */
+  protectedCall?: string;
   /** By the name of one of `imports`: the added function that the program gets in its place. */
   wraps?: Record<string, string>;
   /** Nothing is left after a trap, so the program has to stop before it. */
@@ -27,8 +29,10 @@ export const importChannel: Channel = {
   imports: [
     { module: IMPORT_MODULE, name: 'serve', type: '->' },
     { module: IMPORT_MODULE, name: 'isWanted', type: '-> i32' },
+    { module: IMPORT_MODULE, name: 'protectedCall', type: '-> i32' },
   ],
   isWanted: 'call $isWanted',
+  protectedCall: 'call $protectedCall',
   holdsStart: true,
   define(added) {
     const start = added.module.open(SECTION.start)?.uleb();
@@ -36,6 +40,7 @@ export const importChannel: Channel = {
     if (added.module.memories.length > 0) added.export(ADDED.memory, 'memory', 0);
     for (const name of ['top', 'fuel', 'floor'] as const) added.export(ADDED[name], 'global', added.global(name, 'i32'));
     for (const name of ['poll', 'trap', 'unwind'] as const) added.export(ADDED[name], 'function', added.indexOf(name));
+    added.export(ADDED.call, 'function', added.indexOf('callFunction'));
     return 'call $serve';
   },
 };

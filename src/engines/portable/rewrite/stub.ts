@@ -42,7 +42,7 @@ export class Stub {
     const isWanted = channel.isWanted ?? 'i32.const 1';
     this.defineMarkers(isWanted);
     this.defineWatching();
-    this.defineStop();
+    this.defineStop(channel.protectedCall ?? 'call $callFunction i32.const -1');
     this.defineCalls();
     added.func('poll', '->', '', `${isWanted} if i32.const ${EVENT.waiting} call $stop end`);
     added.func('trap', '$kind:i32 ->', '', 'local.get $kind i64.const -1 call $trapAt');
@@ -122,7 +122,7 @@ export class Stub {
     return [0, 1].map((side) => copies.map((pair) => pair[side]).join('\n')) as [string, string];
   }
 
-  private defineStop(): void {
+  private defineStop(protectedCall: string): void {
     const { added, store, frames, layout } = this;
     const [copyOut, copyIn] = this.globalCopies();
     // Above the limit there is room for one record, and for that of a stop.
@@ -167,7 +167,10 @@ export class Stub {
          ${this.read('i32', CONTROL.mode)} global.set $mode
          ${SET_GATE} ${SET_FLOOR}
          ${this.read('i32', CONTROL.callee)} if
-           call $callFunction i32.const ${EVENT.returned} local.set $event br 1
+           ${protectedCall} local.set $event
+           ${this.write('i32', STATUS.trap, 'local.get $event')} ${this.write('i64', STATUS.address, 'i64.const -1')}
+           i32.const ${EVENT.returned} i32.const ${EVENT.failed} local.get $event i32.const 0 i32.lt_s select local.set $event
+           br 1
          end
        end
        call ${frames.leave(layout.registerCount)}`,

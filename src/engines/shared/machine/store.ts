@@ -23,6 +23,8 @@ export const EVENT = {
   trap: 2,
   /** A function that the debugger called has returned. */
   returned: 3,
+  /** Or has trapped, and the host has undone the call. */
+  failed: 4,
 } as const;
 
 export const OVERFLOW = "redwarf's own stack is exhausted";
