@@ -19,7 +19,8 @@ def rewrite(debugger: lldb.SBDebugger, arguments: str, result: lldb.SBCommandRet
     thread, level = divmod(int(frame_id), 1 << LEVEL_BITS)
     frame = target.GetProcess().GetThreadByIndexID(thread).GetFrameAtIndex(level)
     try:
-        answer = {"rewritten": rewriter_for(frame).rewrite(expression) if frame and guest_modules(target) else expression}
+        rewriter = frame and guest_modules(target) and rewriter_for(frame)
+        answer = {"rewritten": rewriter.rewrite(expression) if rewriter else expression}
     except Unavailable as reason:
         answer = {"error": str(reason)}
     result.PutCString(json.dumps(answer))

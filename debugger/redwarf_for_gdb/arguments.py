@@ -43,6 +43,8 @@ def language() -> str:
 
 def borrowed(data: bytes) -> int:
     """The address of a copy that the program does not notice."""
+    if gdb.convenience_variable("_redwarf_has_machine"):
+        raise gdb.error("this engine has no room for a literal")
     address = int(send(f"qredwarf.Room:{len(data):x}"), 16)
     gdb.selected_inferior().write_memory(address, data)
     return address

@@ -90,6 +90,9 @@ def with_slots(expression: str, block: gdb.Block | None = None) -> str:
 
 def fails_on_sizes(expression: str) -> bool:
     """A comparison with the address of code, such as `$pc == main`, works as it is. This has no side effects."""
+    # There GDB has nothing to object to, and would just find them unequal.
+    if gdb.convenience_variable("_redwarf_has_machine"):
+        return not re.search(r"\$(pc|[er]ip)\b", expression)
     try:
         gdb.execute(f"output sizeof({expression})", to_string=True)
     except gdb.error as error:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import json
+import re
 import struct
 from typing import Any, Callable
 
@@ -24,16 +25,21 @@ from .values import bytes_of, is_aggregate, plain
 
 CONDITIONAL = {"&&", "||", "?"}
 INT_SIZE = 4
+# As `src/debug/machine/` names them.
+IMAGE_SUFFIX = ".wasm.elf"
+FLOAT_LAYOUTS = {lldb.eBasicTypeFloat: "<f", lldb.eBasicTypeDouble: "<d"}
+NOT_A_NUMBER = '__builtin_nan("")'
+CHANGES = re.compile(r"\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=")
 
 
 def is_machine(target: lldb.SBTarget) -> bool:
-    """`src/debug/machine/` gives its images this name."""
-    return (target.GetExecutable().GetFilename() or "").endswith(".wasm.elf")
+    return (target.GetExecutable().GetFilename() or "").endswith(IMAGE_SUFFIX)
 
 
 def is_plain_function_pointer(kind: SBType, _: object = None) -> bool:
     module = kind.GetModule().GetFileSpec().GetFilename() or ""
-    return bool(plain(kind).GetPointeeType().IsFunctionType()) and (module.endswith(".wasm.elf") or kind.GetByteSize() == 4)
+    is_ours = module.endswith(IMAGE_SUFFIX) or kind.GetByteSize() == INT_SIZE
+    return bool(is_ours and plain(kind).GetPointeeType().IsFunctionType())
 
 
 def summary(value: lldb.SBValue, _: object) -> str:
@@ -63,15 +69,30 @@ class FlatRewriter(Rewriter):
         return text
 
     def cast(self, type_text: str, operand: str, apply: Callable[[str, str], str]) -> str:
-        return apply(type_text, operand)
+        return apply(type_text, self.loaded(operand))
 
     def loaded(self, text: str) -> str:
         """A function's name means the address of its code to LLDB, and a slot in the table to the program."""
         kind = self.type_of(text)
         is_address = kind.GetPointeeType().IsFunctionType() and text.lstrip("( ").startswith("&")
         if not self.in_guest or not (kind.IsFunctionType() or is_address):
-            return text
+            return self.folded(text, kind)
         return text if text.lstrip("( ").startswith("*") else f"((__typeof__(+({text}))){self.table_index(text)})"
+
+    def folded(self, text: str, kind: SBType) -> str:
+        """A number as a constant. LLDB's compiler converts between integers and floats; its interpreter cannot."""
+        layout = FLOAT_LAYOUTS.get(kind.GetBasicType())
+        is_number = layout or kind.GetTypeFlags() & lldb.eTypeIsInteger and kind.GetByteSize() <= 8
+        if not is_number or CHANGES.search(text) or text[0].isdigit():
+            return text
+        value = evaluate(self.frame, text)
+        if value.GetError().Fail():
+            return text
+        self.is_momentary = True
+        if not layout:
+            return f"(({kind.GetName()}){int.from_bytes(bytes_of(value), 'little')}ull)"
+        number = struct.unpack(layout, bytes_of(value))[0].hex().replace("inf", "__builtin_inf()")
+        return f"(({kind.GetName()}){number.replace('nan', NOT_A_NUMBER)})"
 
     # ---- Calls, which are made while the expression is being rewritten
 
@@ -84,7 +105,8 @@ class FlatRewriter(Rewriter):
             return str(called)
         with calling("the function"):
             values = self.values(callees.candidate("", kind, None), arguments, True)
-            return self.call({"target": self.number_now(f"+({text})"), "arguments": values}, kind.GetFunctionReturnType())
+            request = {"target": self.number_now(f"+({text})"), "arguments": values}
+            return self.call(request, kind.GetFunctionReturnType())
 
     def call_among(
         self, name: str, found: list[Candidate], whole: str | None, arguments: list[str], is_virtual: bool = True
@@ -113,7 +135,7 @@ class FlatRewriter(Rewriter):
                 return {"pointee": self.value(text, kind.GetDereferencedType(), keeps_strings)}
             return self.converted(f"&({text})", f"const {self.type_text(kind.GetDereferencedType())} *")
         if kind is not None and is_aggregate(kind):
-            if self.type_of(text).GetUnqualifiedType() != plain(kind).GetUnqualifiedType():
+            if plain(self.type_of(text)).GetName() != plain(kind).GetName():
                 raise Unavailable(f"{text} is no {kind.GetName()}")
             return bytes_of(evaluate(self.frame, text)).hex()
         if kind is not None:
@@ -135,17 +157,21 @@ class FlatRewriter(Rewriter):
         return {"pointee": data.hex()}
 
     def call(self, request: dict[str, Any], result: SBType) -> str:
-        if CONDITIONAL & set(self.tokens.words[: self.tokens.at]):
+        if CONDITIONAL & set(self.tokens.words[: self.tokens.position]):
             raise Unavailable("this engine would make a call after &&, || or ? whether the expression needs it or not")
         self.is_momentary = True
         details = json.dumps({**request, "thread": self.frame.GetThread().GetThreadID()}).encode().hex()
         command = f"process plugin packet send qredwarf.Run:{details}"
-        output = execute(self.target.GetDebugger(), command, lldb.SBExecutionContext(self.frame)).GetOutput() or ""
+        debugger, context = self.target.GetDebugger(), lldb.SBExecutionContext(self.frame)
+        # LLDB does not know that the program runs.
+        execute(debugger, "settings set target.process.disable-memory-cache true", context)
+        output = execute(debugger, command, context).GetOutput() or ""
         reply = output.partition("response: ")[2].strip()
         if not reply.isdigit():
             raise Unavailable(reply.removeprefix("E."))
         # LLDB reads its variables again after any write.
         self.target.GetProcess().WriteMemory(int(reply) - 1, b"\0", lldb.SBError())
+        reply += "u"
         if result.IsReferenceType():
             return f"(**{self.pointer_at(reply, result.GetDereferencedType().GetPointerType())})"
         return f"(*{self.pointer_at(reply, result)})" if result.GetByteSize() else "((void)0)"

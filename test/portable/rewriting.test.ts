@@ -39,7 +39,9 @@ describe.each([
   ['companion', importChannel],
   ['tail', noChannel],
 ])('with the store in a %s, and no debugger', async (store, channel) => {
-  const original = readFileSync(assemble(readFileSync(fixture('portable/shapes.wat'), 'utf8'), ['--enable-exceptions', '--enable-tail-call']));
+  const original = readFileSync(
+    assemble(readFileSync(fixture('portable/shapes.wat'), 'utf8'), ['--enable-exceptions', '--enable-tail-call']),
+  );
   const bytes = await instrumented(original, { store, channel });
   const names = Object.keys(instantiate(original)).filter((name) => !['memory', 'failing'].includes(name));
 

@@ -46,16 +46,21 @@ describe('in GDB', () => {
       'weighed(2.5)': '{grams = 2.5}',
       'gross(priced(1, 0.25))': '1.25',
       'apply(factorial, 4)': '24',
+      'chosen(3) + (chosen == factorial)': '7',
       'strlen("hello")': '5',
       'printf("%d %g %s\\n", 1, 2.5, head->item)': '11',
     };
     const { said, stdout } = debug('portable/orders.c', [
       ...[listed, 'run', ...Object.keys(calls).map((call) => `print ${call}`)],
+      ...['print apply(0, 1)', 'frame', 'set var chosen = 0', 'set var chosen = factorial', 'print chosen'],
       ...['tbreak half', 'print half(9)', 'backtrace 3', 'continue', 'return', 'jump +1'],
       ...['half', 'priced', 'weighed', 'wide'].flatMap((name) => [`tbreak ${name}`, 'continue', 'finish']),
       'continue',
     ]);
     for (const [call, result] of Object.entries(calls)) expect(said(`print ${call}`).split(/\$\d+ = /)[1]).toBe(result);
+    expect(said('print apply(0, 1)')).toContain('Wasm trap: null or mismatched indirect call');
+    expect(said('frame')).toContain('// listed');
+    expect(said('print chosen')).toMatch(/ 0x\w <factorial>$/);
     expect(said('backtrace 3')).toMatch(/half \(x=9\).*\n#1 {2}<function called from gdb>\n#2 {2}main/);
     expect(said('return')).toContain('cannot be made to return');
     expect(said('jump +1')).toContain('cannot be made to jump');
@@ -93,7 +98,11 @@ describe('in GDB', () => {
   });
 
   test.each(['O0', 'O2'])('at -%s, an exception takes its frames with it', (opt) => {
-    const module = compileWasm('portable/unwinding.cpp', { opt, flags: ['-fexceptions', '-fwasm-exceptions'], linkFlags: bare() });
+    const module = compileWasm('portable/unwinding.cpp', {
+      opt,
+      flags: ['-fexceptions', '-fwasm-exceptions'],
+      linkFlags: bare(),
+    });
     const { said } = debug(module, [`break ${at('unwinding.cpp', 'caught')}`, 'run', 'backtrace', 'continue']);
     expect(said('backtrace')).toMatch(/^#0 {2}survive \(lives=3\).*\n#1 .* main \(\)/);
     expect(said('continue')).toContain('exited with code 041');
@@ -117,7 +126,12 @@ describe('in GDB', () => {
 
   test('a trap stops with the frames still there', () => {
     const memory = 'memory access out of bounds';
-    const kinds = { ...KINDS, l: memory, n: 'null or mismatched indirect call', g: `the stack in linear memory is exhausted (${memory})` };
+    const kinds = {
+      ...KINDS,
+      l: memory,
+      n: 'null or mismatched indirect call',
+      g: `the stack in linear memory is exhausted (${memory})`,
+    };
     expectKinds('udlng', { flags: PORTABLE, kinds });
   });
 
@@ -133,7 +147,9 @@ describe('in GDB', () => {
         await ask(`run ${way}`, /waiting/);
         terminal.type('\x03');
         await terminal.until(/SIGINT.*\(gdb\) /s);
-        expect(await ask('backtrace', /in host \(\).*\(gdb\) /s)).toMatch(RegExp(way === 'l' || way === 'r' ? frame : 'main'));
+        expect(await ask('backtrace', /in host \(\).*\(gdb\) /s)).toMatch(
+          RegExp(way === 'l' || way === 'r' ? frame : 'main'),
+        );
       }
       await ask('continue', /Continuing/);
       await ask('typed', /got typed\s+\..*exited normally/s);
@@ -163,15 +179,63 @@ test.each(['lldb', 'lldb21'])('%s stops, steps, watches, assigns and runs again'
   expect(stdout).toMatch(RegExp(`24 5.5 .*${OUTPUT}`, 's'));
 });
 
+test('LLDB calls functions, and knows function pointers', () => {
+  const calls = {
+    'factorial(5) + half(3)': '121.5',
+    'gross(priced(1, 0.25))': '1.25',
+    'apply(factorial, 4) + chosen(3)': '30',
+    'chosen == factorial': 'true',
+    'printf("%d %g %s\\n", 1, 2.5f, head->item)': '11',
+  };
+  const commands = [...Object.keys(calls), 'apply(0, 1)', '!head && half(1)', 'chosen'].map((text) => `p ${text}`);
+  const { said, stdout } = debug(
+    'portable/orders.c',
+    [`b ${at('orders.c', 'listed')}`, 'run', ...commands, 'continue'],
+    {
+      binary: 'lldb',
+    },
+  );
+  for (const [call, result] of Object.entries(calls)) expect(said(`p ${call}`)).toContain(`) ${result}\n`);
+  expect(said('p apply(0, 1)')).toContain('cannot call apply: it has trapped');
+  expect(said('p !head && half(1)')).toContain('cannot call half');
+  expect(said('p chosen')).toMatch(/0x0000000\w \(wasm`factorial at orders.c/);
+  expect(stdout).toContain(OUTPUT);
+});
+
 test('a newer Node, where the store is a second memory', () => {
-  const batch = commandFile([`break ${at('orders.c', 'bottom')}`, 'run', 'up 3', 'set var n = 5', 'delete', 'continue']);
-  const { stdout } = run(Object.values(NODES).at(-1), [cliPath, 'debug', compileWasm('portable/orders.c'), ...PORTABLE, '--batch', batch]);
+  const batch = commandFile([
+    `break ${at('orders.c', 'bottom')}`,
+    'run',
+    'up 3',
+    'set var n = 5',
+    'delete',
+    'continue',
+  ]);
+  const { stdout } = run(Object.values(NODES).at(-1), [
+    cliPath,
+    'debug',
+    compileWasm('portable/orders.c'),
+    ...PORTABLE,
+    '--batch',
+    batch,
+  ]);
   expect(stdout).toMatch(/#3 .* factorial \(n=4\).*exited with code 03/s);
 });
 
 test('a 64-bit module gets a 64-bit machine', () => {
-  const module = compileWasm('portable/unwinding.cpp', { target: 'wasm64', flags: ['-fexceptions', '-fwasm-exceptions'], linkFlags: bare() });
-  const { said } = debug(module, ['break fall if depth == 2', 'run', 'print sizeof(&guard)', 'up', 'print guard', 'print fall(1)']);
+  const module = compileWasm('portable/unwinding.cpp', {
+    target: 'wasm64',
+    flags: ['-fexceptions', '-fwasm-exceptions'],
+    linkFlags: bare(),
+  });
+  const { said } = debug(module, [
+    'break fall if depth == 2',
+    'run',
+    'print sizeof(&guard)',
+    'up',
+    'print guard',
+    'print fall(1)',
+  ]);
   expect(said('print sizeof(&guard)')).toMatch(/= 8$/);
   expect(said('print guard')).toMatch(/= \{mark = 3\}$/);
   expect(said('print fall(1)')).toContain('64-bit module cannot be called');

@@ -93,7 +93,11 @@ export class CallBuilder {
   }
 
   /** `target` is a function's address, or a pointer to it. */
-  async build(target: number, site: CallSite, argumentsFor: (result: Passing) => { wanted?: number; given: Argument[] }): Promise<Call> {
+  async build(
+    target: number,
+    site: CallSite,
+    argumentsFor: (result: Passing) => { wanted?: number; given: Argument[] },
+  ): Promise<Call> {
     const { thread, image, known } = this;
     const { module } = image;
     const body = bodyAt(image, target) ?? module.body(known.table.get(target) ?? -1);

@@ -25,7 +25,9 @@ export async function callDirectly(process: Process, request: DirectCall): Promi
   const thread = process.threads.find(({ id }) => id === request.thread) as Thread;
   const builder = new CallBuilder(thread);
   const bytesOf = (hex: string): Buffer => Buffer.from(hex, 'hex');
-  const given = request.arguments.map((it) => (typeof it === 'string' ? bytesOf(it) : { pointee: bytesOf(it.pointee) }));
+  const given = request.arguments.map((it) =>
+    typeof it === 'string' ? bytesOf(it) : { pointee: bytesOf(it.pointee) },
+  );
   const follow = async (address: number): Promise<number> => numberIn(await thread.read(address, POINTER));
   const slot = request.method === undefined ? undefined : builder.known.virtualSlot(request.method);
   const target =

@@ -79,6 +79,13 @@ export class Process {
     this.notify();
   }
 
+  /** One that another stop has overtaken waits for the next `resume`, since the user may never see that stop. */
+  takeInterrupt(): boolean {
+    const { isInterrupted } = this;
+    this.isInterrupted = false;
+    return isInterrupted;
+  }
+
   kill(): void {
     this.running?.kill();
   }
@@ -98,7 +105,6 @@ export class Process {
 
   /** A thread without an action stays where it is. */
   async resume(actionOf: (thread: Thread) => Action | undefined): Promise<Stop> {
-    this.isInterrupted = false;
     this.points.forgetValues();
     await this.points.remember(this.threads);
     const stepped = new Set<Thread>();
@@ -112,7 +118,7 @@ export class Process {
           const reason = await this.claim(thread, stepped.has(thread) ? actionOf(thread) : undefined);
           if (reason) return await this.stopAll(thread, reason);
         }
-        if (this.isInterrupted) return await this.stopAll(undefined, { kind: 'interrupt' });
+        if (this.takeInterrupt()) return await this.stopAll(undefined, { kind: 'interrupt' });
         await this.points.remember(waiting);
       } catch (error) {
         // A thread may end while it is being looked at.
@@ -140,7 +146,7 @@ export class Process {
     { event, trap, address }: Status,
     action?: Action,
   ): Promise<Reason | undefined> {
-    if (event === EVENT.trap) return { kind: 'trap', trap: TRAP_KINDS[trap], address };
+    if (event === EVENT.trap || event === EVENT.failed) return { kind: 'trap', trap: TRAP_KINDS[trap], address };
     if (event === EVENT.returned) return { kind: 'breakpoint' };
     if (event !== EVENT.marker && !this.hasLeft(thread)) return undefined;
     const watched = await this.points.changed(thread);

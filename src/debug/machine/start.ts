@@ -33,7 +33,11 @@ export async function serveMachine(machine: Machine, plan: Plan, kind: 'gdb' | '
 
   const platform = socketIn(plan.scratch, 'platform');
   // LLDB would put a host's name before the path of a Unix socket. So the path is given as a scheme, and has a URL's end.
-  const [env, path] = [{ LLDB_PLATFORM_REMOTE_GDB_SERVER_SCHEME: `unix-connect://${socket}` }, `${socket}://[]`];
+  const env = {
+    LLDB_PLATFORM_REMOTE_GDB_SERVER_SCHEME: `unix-connect://${socket}`,
+    LLDB_PLATFORM_REMOTE_GDB_SERVER_HOSTNAME: 'here',
+  };
+  const path = `${socket}://[here]`;
   mkdirSync(dirname(path));
   const stops = [await listen(path, stub), await listen(platform, new PlatformStub(processor))];
   return { files, socket: machine.isStarted ? path : platform, env, close: () => stops.map((stop) => stop()) };

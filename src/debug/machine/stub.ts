@@ -3,11 +3,13 @@ import { constants } from 'node:os';
 import type { Ending, Machine } from '../../engines/shared/machine/machine.js';
 import { OVERFLOW } from '../../engines/shared/machine/store.js';
 import { TRAP } from '../../engines/trap-kinds.js';
+import { Refusal } from '../calls/refusal.js';
 import { endIfKilled } from '../orphans.js';
 import { toProtocolSignal } from '../ptrace/signals.js';
-import { FAILED, hexByte, OK, type Stub, toHex, transferReply, UNSUPPORTED } from '../relay/packets.js';
+import { FAILED, fromHex, hexByte, OK, type Stub, toHex, transferReply, UNSUPPORTED } from '../relay/packets.js';
 import type { RunSettings } from '../relay/run-settings.js';
-import { CallBuilder, Refusal } from './calls.js';
+import { CallBuilder } from './calls.js';
+import { callDirectly } from './direct-call.js';
 import type { ImageFiles } from './image-files.js';
 import { hostInfo } from './platform.js';
 import type { Action } from './points.js';
@@ -34,8 +36,8 @@ const REASONS: Record<string, string> = {
   watch: 'watchpoint',
   trap: 'signal',
 };
-/** The script's question at a signal. */
-const TRAP_QUERY = 'qredwarf';
+/** How the scripts' own packets start. */
+const SCRIPT_QUERY = 'qredwarf';
 const NOP = 0x90;
 
 const number = (hex: string): number => Number.parseInt(hex, 16);
@@ -67,6 +69,8 @@ export class MachineStub implements Stub {
   private isLldb = false;
   private readsXml = false;
   private runs = 0;
+  /** The system's number for what ended the last run. */
+  private exitSignal?: number;
 
   constructor(
     private readonly machine: Machine,
@@ -127,6 +131,8 @@ export class MachineStub implements Stub {
         return OK;
       case '?':
         return this.lastStop;
+      case SCRIPT_QUERY:
+        return rest === '.ExitSignal' ? String(this.exitSignal ?? '') : undefined;
       case 'qAttached':
         return '0';
       case 'qfThreadInfo':
@@ -177,8 +183,9 @@ export class MachineStub implements Stub {
         return `pid:${hex(this.runs)};${hostInfo(this.registers.processor)}`;
       case 'qThreadStopInfo':
         return this.stopInfo(threadOf(rest), process);
-      case TRAP_QUERY: {
+      case SCRIPT_QUERY: {
         const reason = this.reasons.get(thread);
+        if (rest.startsWith('.Run:')) return callDirectly(process, JSON.parse(fromHex(fields[1]))).then(String);
         if (rest !== '.Trap') return undefined;
         return reason?.kind === 'trap' ? toHex(trapText(reason)) : FAILED;
       }
@@ -226,7 +233,7 @@ export class MachineStub implements Stub {
     if (register === this.registers.pc) {
       process.plannedCalls.delete(thread);
       const isCall = numberIn(bytes) !== pc || numberIn(thread.register(this.registers.sp)) !== sp;
-      if (isCall) process.plannedCalls.set(thread, await new CallBuilder(thread).build(numberIn(bytes)));
+      if (isCall) process.plannedCalls.set(thread, await new CallBuilder(thread).fromStack(numberIn(bytes)));
     }
     thread.changed.set(register, bytes);
     return OK;
@@ -278,6 +285,8 @@ export class MachineStub implements Stub {
     if (!('thread' in stop)) return this.reportEnd(stop);
     if (stop.reason.kind === 'library' && !this.readsXml)
       console.error(`redwarf: this GDB has no XML, so enter: add-symbol-file ${this.settings.files.all.at(-1)}`);
+    // LLDB takes any stop for the answer to its interrupt.
+    if (this.isLldb) this.process?.takeInterrupt();
     this.selected = stop.thread;
     this.reasons.set(stop.thread, stop.reason);
     this.lastStop = this.stopReply(stop.thread, stop.reason);
@@ -285,6 +294,7 @@ export class MachineStub implements Stub {
   }
 
   private reportEnd(ending: Ending): string {
+    this.exitSignal = 'signal' in ending ? constants.signals[ending.signal] : undefined;
     this.forget();
     return 'code' in ending
       ? `W${hexByte(ending.code & 0xff)}`
@@ -306,6 +316,8 @@ export class MachineStub implements Stub {
     let signal = reason ? SIGNAL.trap : 0;
     if (reason?.kind === 'interrupt') signal = SIGNAL.interrupt;
     if (reason?.kind === 'trap') signal = TRAP_SIGNALS[reason.trap] ?? SIGNAL.illegal;
+    // GDB takes those for the breakpoint, where there is one.
+    if (reason?.kind === 'trap' && this.process?.points.breakpoints.has(thread.pc)) signal = SIGNAL.arithmetic;
     if (reason?.kind === 'watch') fields.unshift(`watch:${hex(reason.address)}`);
     if (reason?.kind === 'breakpoint' && !this.isLldb) fields.unshift('swbreak:');
     if (reason && this.isLldb) fields.push(`reason:${REASONS[reason.kind]}`);

@@ -41,8 +41,8 @@ function trapKind(error: unknown): string | undefined {
 /** A trap passes through every guard on the stack, and stops only at the innermost. */
 const shownTraps = new WeakSet<object>();
 
-type Exports = Record<'poll' | 'trap' | 'unwind', (value?: number) => void> &
-  Record<'top' | 'fuel', WebAssembly.Global>;
+type Exports = Record<'call' | 'poll' | 'trap' | 'unwind', (value?: number) => void> &
+  Record<'top' | 'fuel' | 'floor', WebAssembly.Global>;
 
 export class Agent {
   /** The instance imports these from `redwarf`. */
@@ -62,12 +62,17 @@ export class Agent {
   ) {
     const exports = companion ? new WebAssembly.Instance(companion).exports : {};
     this.spaces[SPACE.store] = exports[ADDED.store] as WebAssembly.Memory;
-    this.imports = { ...exports, serve: () => this.serve(), isWanted: () => Number(this.isWanted()) };
+    this.imports = {
+      ...exports,
+      serve: () => this.serve(),
+      isWanted: () => Number(this.isWanted()),
+      protectedCall: () => this.protectedCall(),
+    };
   }
 
   /** Runs the start function, which was held back. */
   adopt({ exports }: WebAssembly.Instance, runsStart: boolean = true): void {
-    const names = ['poll', 'trap', 'unwind', 'top', 'fuel'] as const;
+    const names = ['call', 'poll', 'trap', 'unwind', 'top', 'fuel', 'floor'] as const;
     this.exports = Object.fromEntries(names.map((name) => [name, exports[ADDED[name]]])) as Exports;
     this.spaces[SPACE.memory] = exports[ADDED.memory] as WebAssembly.Memory;
     this.spaces[SPACE.store] ??= exports[ADDED.store] as WebAssembly.Memory;
@@ -104,7 +109,19 @@ export class Agent {
 
   /** Has the program poll at its next call, return or round of a loop. */
   hurry(): void {
-    this.exports.fuel.value = -1;
+    this.exports.fuel.value = this.exports.floor.value = -1;
+  }
+
+  /** Makes the debugger's call. Whatever that throws, the program stays where it was stopped. */
+  private protectedCall(): number {
+    const top = this.exports.top.value;
+    try {
+      this.exports.call();
+      return -1;
+    } catch (error) {
+      this.exports.unwind(top);
+      return TRAP_KINDS.indexOf(trapKind(error) ?? TRAP.other);
+    }
   }
 
   private isWanted(): boolean {

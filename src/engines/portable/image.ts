@@ -95,7 +95,8 @@ export function describe(
   const map = {
     version: 1,
     arch: processor.arch,
-    memories: memory ? [{ base: { constant: 0 } }] : [],
+    // The scripts know a guest by its memory, so even a module without one gets an empty one.
+    memories: [{ base: { constant: 0 } }],
     globals: layout.globals.map((index, position) => ({ index, at: globalAt(GLOBALS.size * position) })),
     abiResults: ['i32', 'i64', 'f32', 'f64'],
     functions: module.bodies.map((body, at) => mapFunction(layout, layout.functions[at], body, code, processor)),

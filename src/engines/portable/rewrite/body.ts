@@ -1,22 +1,20 @@
 import { ByteWriter } from '../../../../writer/bytes.js';
-import { Cursor } from '../../../read/cursor.js';
 import type { CodeOffset } from '../../../read/offsets.js';
 import { OP } from '../../../read/wasm/instructions.js';
 import type { Body } from '../../../read/wasm/module.js';
 import { IMMEDIATES, SHAPE } from '../../../read/wasm/opcodes.js';
 import { OperandStack } from '../../../read/wasm/operand-stack.js';
-import type { ValueType } from '../../../read/wasm/types.js';
-import { EMPTY_BLOCK, TYPE_CODE } from '../../../wasm/assemble.js';
 import type { Demand } from '../../shared/demand.js';
-import { type FunctionLayout, PLACE } from '../../shared/machine/machine.js';
+import type { FunctionLayout } from '../../shared/machine/machine.js';
 import { Shadows } from '../../shared/shadows.js';
 import type { Additions } from './additions.js';
 import { Bounds } from './bounds.js';
+import { framedBody } from './entry-and-exit.js';
 import { foresee } from './foresee.js';
 import { type Frames, roundedCount } from './frames.js';
 import { catchLandings } from './landings.js';
 import { Markers, type Snippets } from './markers.js';
-import { FROM_BITS_CODE, Registers, TO_BITS_CODE } from './registers.js';
+import { Registers } from './registers.js';
 import type { Store } from './stores.js';
 import { slicedWait, WAITS } from './waits.js';
 
@@ -66,11 +64,8 @@ export class BodyRewriter {
   private readonly markers: Markers;
   private readonly bounds?: Bounds;
   private readonly landings: Set<CodeOffset>;
-  private readonly firstInstruction: CodeOffset;
   /** The local with the end of this call's record. */
   private recordEnd: number | undefined = undefined;
-  /** The nesting of each loop that is open. */
-  private readonly loops: number[] = [];
   /** What the next instruction needs before it: an address of its own, a marker, or one that also counts a round. */
   private isPlaceDue = false;
   private isMarkerDue = false;
@@ -85,7 +80,6 @@ export class BodyRewriter {
     const { locals, variables, slots } = demand.of(body);
     this.out = new ByteWriter(3 * (body.end - body.start));
     this.stack = new OperandStack(added.module, body);
-    this.firstInstruction = this.stack.instruction.nextOffset;
     this.shadows = new Shadows(this.stack, this.out, slots, (opcode, local) => {
       this.registers.assign(local);
       this.registers.access(this.out, opcode, local);
@@ -121,7 +115,11 @@ export class BodyRewriter {
       return register === undefined ? [] : { slot, type, register, from, to: Math.min(toMarker, body.end) };
     });
     const locals = new Map([...registers.ofLocal].filter(([local]) => local < own));
-    return { bytes: this.framed(registerCount), layout: { registerCount, locals, operands } };
+    const bytes = framedBody(this.rewriting.added, this.rewriting.frames, {
+      ...{ body, registers, registerCount, instructions: this.out.view(), locals: shadows.locals },
+      ...{ recordEnd: this.recordEnd, hasLines: this.markers.hasLines },
+    });
+    return { bytes, layout: { registerCount, locals, operands } };
   }
 
   private markPlace(): void {
@@ -130,7 +128,7 @@ export class BodyRewriter {
     const doesWork = !STRUCTURE.has(opcode) || (opcode === OP.end && this.stack.nesting === 1);
     if (stops[offset] || this.isReturnPoint || this.isRoundDue || (this.isMarkerDue && doesWork)) {
       if (this.isRoundDue) this.markers.countRound(this.out, offset);
-      else this.markers.mark(this.out, offset, this.loops.length > 0);
+      else this.markers.mark(this.out, offset);
       this.isRoundDue = this.isReturnPoint = false;
       if (doesWork) this.isMarkerDue = false;
     } else if (this.isPlaceDue || boundaries[offset]) this.markers.map(offset);
@@ -167,11 +165,8 @@ export class BodyRewriter {
 
   private afterInstruction(): void {
     const { added, demand, hostMayCatch } = this.rewriting;
-    const { instruction, reachable, nesting } = this.stack;
+    const { instruction, reachable } = this.stack;
     const { opcode, immediate, offset, nextOffset } = instruction;
-    if (opcode === OP.loop) this.loops.push(nesting + 1);
-    else if (opcode === OP.end && this.loops.at(-1) === nesting) this.loops.pop();
-
     const isCall = reachable && CALLS.has(opcode);
     const mayReachHost = isCall && (opcode !== OP.call || immediate < added.module.importCounts.function);
     if ((mayReachHost && hostMayCatch) || opcode === OP.catch || opcode === OP.catchAll || this.landings.has(offset)) {
@@ -193,49 +188,5 @@ export class BodyRewriter {
       this.isPlaceDue ||= demand.boundaries[inside] > 0;
       this.isMarkerDue ||= demand.stops[inside] > 0;
     }
-  }
-
-  /** The whole body: the locals, the entry, a block of the instructions, and the exit. */
-  private framed(registerCount: number): Uint8Array {
-    const { body, registers } = this;
-    const { added, frames, snippets, places } = this.rewriting;
-    const { module } = added;
-    const { params, results } = module.signature(body.index);
-    const addedLocals = this.shadows.locals.slice(this.stack.instruction.locals.length);
-    const original = new Cursor(module.code, 'code section', body.start, this.firstInstruction);
-    const out = new ByteWriter(this.out.length + 256).uleb(original.uleb() + addedLocals.length);
-    out.copy(original.bytes, original.pos, original.end);
-    for (const type of addedLocals) out.u8(1).u8(TYPE_CODE[type]);
-
-    out.u8(OP.i32Const).sleb(body.index - module.importCounts.function + 1);
-    out.u8(OP.call).uleb(frames.enter(registerCount));
-    if (this.recordEnd !== undefined) out.bytes(snippets.top).u8(OP.localSet).uleb(this.recordEnd);
-    for (const [local, register] of registers.ofLocal)
-      if (local < params.length) registers.store(out.u8(OP.localGet).uleb(local), local, register);
-    out.bytes(snippets.ifArmed).u8(OP.i32Const).u8(0).bytes(snippets.mark).u8(OP.end);
-    places[body.start] = PLACE.marker;
-
-    // A function whose result goes through memory leaves the address, as on i386.
-    const mayReturnInMemory = results.length === 0 && params[0] === 'i32' && this.markers.hasLines;
-    if (mayReturnInMemory) out.u8(OP.localGet).u8(0);
-    this.openBlock(out, params, results);
-    out.bytes(this.out.view());
-    const kept = mayReturnInMemory ? 'i32' : results.length === 1 && results[0] in TO_BITS_CODE && results[0];
-    if (kept) out.bytes(TO_BITS_CODE[kept]).bytes(snippets.setResult);
-    out.u8(OP.call).uleb(frames.leave(registerCount));
-    if (kept && !mayReturnInMemory) out.bytes(snippets.getResult).bytes(FROM_BITS_CODE[kept]);
-    return out.u8(OP.end).view();
-  }
-
-  private openBlock(out: ByteWriter, params: ValueType[], results: ValueType[]): void {
-    const simple = results.length === 0 ? EMPTY_BLOCK : results.length === 1 && TYPE_CODE[results[0]];
-    if (simple) {
-      out.u8(OP.block).u8(simple);
-      return;
-    }
-    // Only the function's own type is sure to have these results.
-    for (let local = 0; local < params.length; local++) out.u8(OP.localGet).uleb(local);
-    out.u8(OP.block).sleb(this.rewriting.added.module.functionTypes[this.body.index]);
-    out.bytes(params.map(() => OP.drop));
   }
 }

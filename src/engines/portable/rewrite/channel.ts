@@ -38,7 +38,8 @@ export const importChannel: Channel = {
     const start = added.module.open(SECTION.start)?.uleb();
     if (start !== undefined) added.export(ADDED.start, 'function', added.renumbered(start));
     if (added.module.memories.length > 0) added.export(ADDED.memory, 'memory', 0);
-    for (const name of ['top', 'fuel', 'floor'] as const) added.export(ADDED[name], 'global', added.global(name, 'i32'));
+    for (const name of ['top', 'fuel', 'floor'] as const)
+      added.export(ADDED[name], 'global', added.global(name, 'i32'));
     for (const name of ['poll', 'trap', 'unwind'] as const) added.export(ADDED[name], 'function', added.indexOf(name));
     added.export(ADDED.call, 'function', added.indexOf('callFunction'));
     return 'call $serve';

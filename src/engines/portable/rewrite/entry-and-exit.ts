@@ -54,7 +54,11 @@ export function framedBody(added: Additions, frames: Frames, inside: Inside): Ui
   out.copy(original.bytes, original.pos, original.end);
   for (const type of addedLocals) out.u8(1).u8(TYPE_CODE[type]);
 
-  added.assemble(out, `${frame.entry} ${recordEnd === undefined ? '' : `global.get $top local.set ${recordEnd}`}`, names);
+  added.assemble(
+    out,
+    `${frame.entry} ${recordEnd === undefined ? '' : `global.get $top local.set ${recordEnd}`}`,
+    names,
+  );
   for (const [local, register] of registers.ofLocal)
     if (local < params.length) registers.store(out.u8(OP.localGet).uleb(local), local, register);
   added.assemble(out, 'global.get $armed if call $check end');
