@@ -13,6 +13,7 @@ import gdb
 from .arguments import borrowed, language
 from .function_pointers import with_pointers
 from .memory import memory_symbol
+from .trait_objects import with_concrete_values
 
 # Options and a format, before the expression of `print`.
 OPTIONS = re.compile(r"(?:-.*?--\s+)?(?:/\w*\s+)?")
@@ -36,6 +37,8 @@ def rust_string(found: re.Match[str]) -> str:
 
 
 def rewritten(expression: str) -> str:
+    if "*" in expression and gdb.selected_thread() and language() == "rust":
+        expression = with_concrete_values(expression)
     if '"' in expression and gdb.selected_thread() and language() == "rust":
         return RUST_LITERAL.sub(rust_string, expression)
     return with_pointers(expression)

@@ -95,7 +95,7 @@ const C: Check[] = [
   },
   runTo('wide'),
   {
-    row: 'The result after `finish`',
+    row: 'A number as [the result]',
     gdb: 'finish',
     right: /3298534883328/,
     raw: /^(?!.*(Value returned is|Return value))/s,

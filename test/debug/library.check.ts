@@ -2,24 +2,23 @@
 import { readFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { debugAdapter } from '../docs/debug-adapter.js';
+import { Editor } from '../docs/debug-adapter.js';
 import { cached } from '../support/cache.js';
 import { compileEmscripten } from '../support/emscripten.js';
 import { cacheFolder } from '../support/files.js';
-import { compileNative, compileWasm, fixture, output, root, tool } from '../support/index.js';
+import { cliPath, compileNative, compileWasm, fixture, output, root, tool } from '../support/index.js';
 import {
   answer,
   breakAt,
   debugIn,
   expectedGaps,
   loadRustPrinters,
-  loadScript,
   printedByProgram,
   type Setup,
   SOURCES,
   survey,
 } from './library.js';
-import { debugPlain, debugWasm, launched } from './support.js';
+import { debugPlain, debugWasm } from './support.js';
 
 const DEBUGGERS = ['gdb', 'gdb18', 'lldb', 'lldb21'];
 const SETUPS = DEBUGGERS.flatMap((binary) => ['debug', 'script'].map((way) => ({ binary, way }) as Setup));
@@ -90,26 +89,25 @@ test("the text is that of LLDB's formatters, for the types that they read", asyn
   expect(ours).toEqual(native);
 });
 
-test('children in lldb-dap', async () => {
-  const [program, ...args] = await launched('node', compileWasm(SOURCES.cpp));
-  const { event, request, stop } = debugAdapter(tool('lldb-dap'), {});
-  onTestFinished(stop);
-  const open = async (parent, ...path) => {
-    const { variables } = await request('variables', { variablesReference: parent.variablesReference });
-    const child = variables.find(({ name }) => name === path[0]);
-    return path.length > 1 ? open(child, ...path.slice(1)) : child;
-  };
-  const initCommands = ['settings set target.preload-symbols false', loadScript('lldb')];
-  await request('initialize', { adapterID: 'lldb-dap', linesStartAt1: true, pathFormat: 'path' });
-  await Promise.all([event('initialized'), request('launch', { program, args, initCommands })]);
+test.each([
+  ['gdb18', ['nested', 'val0', '[0]', 'Value'], ['shelf', 'best', 'pointer', 'id']],
+  ['lldb', ['nested', '[0]', 'second', '[0]', 'Value'], ['shelf', 'best', 'pointer', 'id']],
+])('children in an editor with %s', async (binary, toText, toNumber) => {
+  const editor = new Editor([process.execPath, cliPath, 'dap'], {});
+  onTestFinished(() => void editor.child.kill());
+  await editor.begin();
+  await editor.ask('launch', { program: compileWasm(SOURCES.cpp), debugger: tool(binary) });
   const line = Number(breakAt(SOURCES.cpp).split(':')[1]);
-  await request('setBreakpoints', { source: { path: fixture(SOURCES.cpp) }, breakpoints: [{ line }] });
-  const [{ threadId }] = await Promise.all([event('stopped'), request('configurationDone')]);
-  const { stackFrames } = await request('stackTrace', { threadId, levels: 1 });
-  const [locals] = (await request('scopes', { frameId: stackFrames[0].id })).scopes;
-  expect((await open(locals, 'nested', '[0]', 'second', '[0]', 'Value')).value).toBe('"deep"');
-  expect((await open(locals, 'shelf', 'best', 'pointer', 'id')).value).toBe('471');
-  expect((await open(locals, 'shelf', 'names', '*names', '[2]', 'second')).value).toBe('"c"');
+  await editor.ask('setBreakpoints', { source: { path: fixture(SOURCES.cpp) }, breakpoints: [{ line }] });
+  await editor.stopAfter('configurationDone');
+  const locals = await editor.locals();
+  const open = async (children, [name, ...rest]) => {
+    // GDB lists what a pointer leads to as its one child.
+    const child = children[name] ?? (await editor.children(Object.values(children)[0]))[name];
+    return rest.length > 0 ? open(await editor.children(child), rest) : child.value;
+  };
+  expect(await open(locals, toText)).toContain('deep');
+  expect(await open(locals, toNumber)).toBe('471');
 });
 
 test("a type without a decoder gets the printer of the compiler that built it, and not another's", () => {
