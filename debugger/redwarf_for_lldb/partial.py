@@ -23,6 +23,8 @@ from .tokens import Tokens
 from .values import Provider, Type, bytes_of, field_names, made_from, persisted, plain
 
 LOST = "<optimized out>"
+# How the operand for a copy starts.
+COPY = "(*(const __typeof__($"
 
 
 class Part(NamedTuple):
@@ -158,6 +160,7 @@ def member_named(value: SBValue, name: str) -> SBValue | None:
 def operand(variable: SBValue, tokens: Tokens) -> str:
     """Takes members and constant indices up to a part that is whole, and gives a copy that cannot be assigned to."""
     value, target = variable.GetNonSyntheticValue(), variable.GetTarget()
+    is_first = tokens.position == 1
     while is_stand_in(value.GetType()):
         inner = Partial(value).whole
         if not inner and tokens.peek() in (".", "["):
@@ -169,8 +172,9 @@ def operand(variable: SBValue, tokens: Tokens) -> str:
             break
         value = inner.GetNonSyntheticValue()
     is_partial = is_stand_in(value.GetType())
-    if is_partial and (tokens.peek() or not any(Partial(value).members())):
-        raise Unavailable("the value is optimized out")
+    # What is left of a part can only be printed.
+    if is_partial and (tokens.peek() or not is_first or not any(Partial(value).members())):
+        raise Unavailable("the value is optimized out, or part of it")
     # A bit field has the bytes of its neighbours too.
     data = bytes_of(value)
     if Type(value.GetType()).is_integer and len(data) <= 8:
@@ -178,4 +182,4 @@ def operand(variable: SBValue, tokens: Tokens) -> str:
     copy = persisted(target, data, value.GetType())
     if not copy:
         raise Unavailable("the value is not in memory")
-    return f"(*(const __typeof__({copy.GetName()}) *)&{copy.GetName()})"
+    return f"{COPY}{copy.GetName()[1:]}) *)&{copy.GetName()})"

@@ -154,6 +154,8 @@ class Rewriter(Calls):
 
     def storage(self, text):
         """A pointer variable is computed, so its address and its stores are those of its twin."""
+        if text.lstrip("( ").startswith(partial.COPY[1:]):
+            raise Unavailable("the optimizer has split this variable, so it has no address")
         name = re.fullmatch(rf"[( ]*(?:.*(?:\.|->))?({NAME})[) ]*", text)
         if not name or name[1][0] == "$" or not self.type_of(text).IsPointerType():
             return text
@@ -281,6 +283,9 @@ class Rewriter(Calls):
         return f"* {self.as_pointer(text)}"
 
     def subscripted(self, text: str, index: str) -> str:
+        # LLDB would load the whole vector as if it were aligned to its size, which in V8's frames it is not.
+        if re.fullmatch(NAME, text) and self.type_of(text).IsVectorType():
+            return f"((__typeof__({text}[0]) *)&{text})[{index}]"
         if self.is_container(text) and not self.row_pointer(text):
             return self.answer(text, "operator[]", index)
         own = not self.is_container(text) and self.call_of_operator(text, "operator[]", [index])

@@ -15,7 +15,7 @@ test('GDB shows the members that are left', () => {
 });
 
 test('LLDB shows them too, and never a lost member as zero', () => {
-  const lost = ['p half.dropped + 1', 'expression half.dropped', 'p half.kept = 3'];
+  const lost = ['p half.dropped + 1', 'expression half.dropped', 'p half.kept = 3', 'x/8xb &half', 'p sizeof half'];
   const { said } = session('lldb', 'v half', 'v half.kept', 'p half.kept * 2', ...lost);
   expect(said('p whole')).toMatch(/tag = '\\a',?\s+count = 8/);
   for (const command of ['p half', 'v half'])

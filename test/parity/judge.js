@@ -75,12 +75,19 @@ function faultsOf(native, answer) {
 const worst = (faults) =>
   ['wrong', 'missing'].find((kind) => faults.some(({ verdict }) => verdict === kind)) ?? 'right';
 
+/** An array's type gives its length, even where none of its elements is left. */
+function isBareLength(path, { kinds }, known) {
+  const array = /^(.*)\(length\)$/.exec(path)?.[1];
+  return kinds?.[array] === 'array' && !known.some((other) => other.startsWith(`${array}[`));
+}
+
 /**
  * In optimized code a fault is ours only against what the module's own DWARF gives at that instruction.
  * `own` is the module's answer: leaves for a variable, and for an expression the variables that it `reads`.
  */
 function judgeOptimized(native, faults, own) {
-  const located = Object.keys(native.leaves ?? {}).filter((path) => own.leaves?.[path] !== undefined);
+  const known = Object.keys(native.leaves ?? {}).filter((path) => own.leaves?.[path] !== undefined);
+  const located = known.filter((path) => !isBareLength(path, native, known));
   const misleading = located.filter((path) => own.leaves[path] !== native.leaves[path]);
   const ours = faults.filter(({ verdict, path, shown }) =>
     verdict === 'wrong' ? own.leaves?.[path] !== shown : misleading.length === 0 && located.includes(path),

@@ -5,6 +5,7 @@ import struct
 
 import lldb
 
+from containers import printed_form
 from session import Session
 from walk import Missing, Value, quoted_bytes
 
@@ -110,7 +111,7 @@ class LldbValue(Value):
     def members(self):
         # Named like a base, an object is shown as its static type, with its virtual bases.
         part = self.shown.CreateChildAtOffset(self.type_name, 0, self.type)
-        part.SetPreferSyntheticValue(not session.source.endswith((".rs", ".zig")))
+        part.SetPreferSyntheticValue(not session.source.endswith((".rs", ".zig")) and not printed_form(self.type_name))
         return named(list(part))
 
     def variant(self):
