@@ -14,7 +14,8 @@ export interface Streams {
 }
 
 /** A file setting takes the rest of its line as it is. */
-const setting = (name: string, path: string): string => `settings set target.${name} ${path.replaceAll('`', '\\`')}`;
+export const pathSetting = (name: string, path: string): string =>
+  `settings set target.${name} ${path.replaceAll('`', '\\`')}`;
 
 /** Copies a FIFO to one of our streams. It is held open, so that the copy outlasts each run. */
 function drain(fifo: string, to: number): { descriptor: number; close: () => Promise<unknown> } {
@@ -36,9 +37,9 @@ export function batchStreams(scratch: string): Streams {
   const drains = [drain(output, 1), drain(error, 2)];
   return {
     commands: [
-      setting('input-path', feeder ? input : `/proc/${process.pid}/fd/0`),
-      setting('output-path', output),
-      setting('error-path', error),
+      pathSetting('input-path', feeder ? input : `/proc/${process.pid}/fd/0`),
+      pathSetting('output-path', output),
+      pathSetting('error-path', error),
     ],
     output: drains[0].descriptor,
     async close() {

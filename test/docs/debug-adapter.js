@@ -30,8 +30,20 @@ export class Editor extends DebugClient {
     return body;
   }
 
-  begin = () =>
-    this.until('initialized', 'initialize', { adapterID: 'redwarf', linesStartAt1: true, pathFormat: 'path' });
+  begin = (more) =>
+    this.until('initialized', 'initialize', { adapterID: 'redwarf', linesStartAt1: true, pathFormat: 'path', ...more });
+
+  /** The client itself answers no request of an adapter's. `start` gets the command line. */
+  offerTerminal(start) {
+    const dispatch = this.dispatch.bind(this);
+    this.dispatch = (text) => {
+      const { type, seq, command, arguments: given } = JSON.parse(text);
+      if (type !== 'request') return dispatch(text);
+      start(given.args);
+      const answer = JSON.stringify({ type: 'response', request_seq: seq, command, success: true, body: {} });
+      this.child.stdin.write(`Content-Length: ${answer.length}\r\n\r\n${answer}`);
+    };
+  }
 
   /** Gives the stop's event, with its innermost frames. */
   async stopAfter(command, args) {

@@ -1,11 +1,13 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { copyFileSync, mkdirSync, symlinkSync } from 'node:fs';
+import { copyFileSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { lineOf } from '../debug/programs.js';
+import { onTerminal } from '../debug/support.js';
 import { codeBlocks } from '../support/docs.js';
 import { cliPath, compileWasm, fixture, redwarf, root, tempFolder, tool } from '../support/index.js';
+import { tickets } from '../toolchains/builds.js';
 import { Editor } from './debug-adapter.js';
 
 const FIXTURE = 'editors/orchard.c';
@@ -106,7 +108,14 @@ describe.each(['gdb18', 'lldb'])('an editor with %s', (binary) => {
     expect(await editor.stopAfter('next')).toMatchObject({ reason: 'step', at: `harvest:${line('add')}` });
   });
 
-  test('restarts, with its breakpoint', async () => {
+  test('stops where data changes, and restarts with its other breakpoint', async () => {
+    const { parent, name } = (await editor.locals()).sum;
+    const { dataId } = await editor.ask('dataBreakpointInfo', { variablesReference: parent, name });
+    const { breakpoints } = await editor.ask('setDataBreakpoints', { breakpoints: [{ dataId, accessType: 'write' }] });
+    expect(breakpoints).toMatchObject([{ verified: true }]);
+    expect((await editor.stopAfter('continue')).reason).toBe('data breakpoint');
+    expect(await editor.evaluate('sum')).toBe('26');
+    await editor.ask('setDataBreakpoints', { breakpoints: [] });
     await expectConditionalStop(await editor.stopAfter('restart', { arguments: { ...configuration, args: ['wait'] } }));
   });
 
@@ -150,6 +159,41 @@ describe.each(['gdb18', 'lldb'])('an editor with %s', (binary) => {
     expect(String(answer)).toBe('42\n');
   });
 
+  test('gives the program a file as its input', async () => {
+    const [other, stdin] = [await begun(), join(tempFolder(), 'my input')];
+    writeFileSync(stdin, '20');
+    await other.ask('launch', { program: compileWasm('editors/asker.c'), debugger: tool(binary), stdin });
+    expect(await other.until('exited', 'configurationDone')).toEqual({ exitCode: 21 });
+  });
+
+  test("runs the program in the editor's terminal", async () => {
+    const other = new Editor(ADAPTER);
+    onTestFinished(() => void other.child.kill());
+    const started = new Promise((resolve) => other.offerTerminal(resolve));
+    await other.begin({ supportsRunInTerminalRequest: true });
+    const program = compileWasm('editors/asker.c');
+    const launched = other.ask('launch', { program, debugger: tool(binary), console: 'integratedTerminal' });
+    const start = `const [program, ...args] = process.argv.slice(1); child_process.spawnSync(program, args, { stdio: 'inherit' })`;
+    const terminal = onTerminal(['-e', start, ...(await started)], 170_000);
+    onTestFinished(terminal.close);
+    await launched;
+    const exited = other.until('exited', 'configurationDone');
+    await terminal.until(/How many/);
+    terminal.type('41\n');
+    await terminal.until(/got 41/);
+    expect(await exited).toEqual({ exitCode: 42 });
+    await other.ask('disconnect');
+    await expect(terminal.until(/nothing more/)).rejects.toThrow('the session ended');
+  });
+
+  test('stops where an exception is thrown', async () => {
+    const other = await begun();
+    await other.ask('setExceptionBreakpoints', { filters: ['throw'] });
+    await other.ask('launch', { program: tickets('JavaScript'), debugger: tool(binary) });
+    const { reason, frames } = await other.stopAfter('configurationDone');
+    expect([reason, frames[1].name]).toEqual(['exception', expect.stringMatching(/^take/)]);
+  });
+
   test('stops on entry, and at a function', async () => {
     const other = await begun();
     await other.ask('launch', { ...configuration, stopOnEntry: true });
@@ -170,6 +214,8 @@ test('a launch that cannot work says what to do', async () => {
   await launch({ ...usable, program: 'absent.wasm' }).toThrow(/absent\.wasm/);
   await launch({ ...usable, program: undefined }).toThrow(/names no "program"/);
   await launch({ ...usable, cwd: '/absent' }).toThrow(/no such folder/);
+  await launch({ ...usable, stdin: '/absent' }).toThrow(/"stdin": cannot read/);
+  await launch({ ...usable, console: 'integratedTerminal' }).toThrow(/offers no terminal/);
   await launch({ ...usable, engine: 'steam' }).toThrow(/steam/);
 });
 

@@ -1,9 +1,10 @@
 // A debug adapter that stands between an editor and the debugger's own. Most messages pass through it unchanged.
 import { statSync } from 'node:fs';
 import { Backend } from './backend.js';
-import { BREAKPOINT_REQUESTS, Breakpoints } from './breakpoints.js';
+import { BREAKPOINT_REQUESTS, Breakpoints, type Send } from './breakpoints.js';
 import { DIALECTS, type Dialect, type Start } from './dialects.js';
 import { findAdapter } from './find-adapter.js';
+import { programStreams } from './program-streams.js';
 import { type Fields, Peer, type Request } from './protocol.js';
 import { foldedStack } from './stack.js';
 
@@ -13,6 +14,11 @@ const CAPABILITIES = {
   supportsConditionalBreakpoints: true,
   supportsHitConditionalBreakpoints: true,
   supportsFunctionBreakpoints: true,
+  supportsDataBreakpoints: true,
+  exceptionBreakpointFilters: [
+    { filter: 'throw', label: 'C++: on throw' },
+    { filter: 'catch', label: 'C++: on catch' },
+  ],
   supportsLogPoints: true,
   supportsEvaluateForHovers: true,
   supportsSetVariable: true,
@@ -32,6 +38,11 @@ interface Session extends Start {
   /** Its debugger has our breakpoints. */
   isReady?: boolean;
 }
+
+const sender =
+  ({ dialect, backend }: Session): Send =>
+  (command, args) =>
+    dialect.forward(backend.peer, command, args);
 
 class Adapter {
   private readonly breakpoints = new Breakpoints();
@@ -61,11 +72,12 @@ class Adapter {
     const { session } = this;
     this.session = undefined;
     await session?.backend.end({ terminateDebuggee: args.terminateDebuggee ?? !session.attaches });
+    session?.streams.close();
   }
 
   private async perform(command: string, args: Fields): Promise<Fields> {
     const { session } = this;
-    if (BREAKPOINT_REQUESTS.includes(command)) return this.breakpoints.set(command, args, session?.backend.peer);
+    if (BREAKPOINT_REQUESTS.includes(command)) return this.breakpoints.set(command, args, session && sender(session));
     switch (command) {
       case 'initialize':
         this.client = args;
@@ -80,14 +92,16 @@ class Adapter {
       case 'disconnect':
         await this.end(args);
         return {};
-      case 'setExceptionBreakpoints':
-        return {};
     }
     if (!session && command === 'threads') return { threads: [] };
     if (!session) throw new Error(`"${command}" needs a program: send "launch" first`);
     if (command === 'restart') return this.start(args.arguments ?? session.configuration);
     const { peer } = session.backend;
     if (command === 'stackTrace' && !session.configuration.showHost) return foldedStack(peer, args);
+    if (command === 'dataBreakpointInfo' && !args.variablesReference) {
+      const { expression } = await session.dialect.evaluation(peer, { frameId: args.frameId, expression: args.name });
+      return peer.request(command, { ...args, name: expression });
+    }
     if (command === 'evaluate') return peer.request(command, await session.dialect.evaluation(peer, args));
     return session.dialect.forward(peer, command, args);
   }
@@ -101,10 +115,13 @@ class Adapter {
     const { kind, path } = findAdapter(configuration.debugger);
     const args = this.commandLine({ ...configuration, debugger: path });
     await this.end();
-    const backend = new Backend(args, cwd, (category, output) => this.editor.announce('output', { category, output }));
+    const streams = await programStreams(this.editor, this.client, configuration);
+    const backend = new Backend(args, cwd, streams, (category, output) =>
+      this.editor.announce('output', { category, output }),
+    );
     const attaches = configuration.pid !== undefined;
     const stopOnEntry = configuration.stopOnEntry === true;
-    const session: Session = { backend, dialect: DIALECTS[kind], configuration, attaches, stopOnEntry };
+    const session: Session = { backend, dialect: DIALECTS[kind], configuration, attaches, stopOnEntry, streams };
     this.session = session;
     backend.peer.on('event', (name, body) => session === this.session && this.pass(session, name, body));
     try {
@@ -126,7 +143,7 @@ class Adapter {
       supportsRunInTerminalRequest: false,
     });
     await dialect.prepare(backend.peer, session, commands);
-    for (const breakpoint of await this.breakpoints.restore(backend.peer, dialect.condition))
+    for (const breakpoint of await this.breakpoints.restore(sender(session), dialect.condition))
       this.editor.announce('breakpoint', { reason: 'changed', breakpoint });
     session.isReady = true;
     if (this.isConfigured) await dialect.run(backend.peer, session);
@@ -137,7 +154,13 @@ class Adapter {
     backend.flush();
     const id = (own: number): number => this.breakpoints.id(own);
     if (name === 'breakpoint') body.breakpoint.id = id(body.breakpoint.id);
-    if (name === 'stopped') body.hitBreakpointIds &&= body.hitBreakpointIds.map(id);
+    // LLDB numbers its watchpoints apart from its breakpoints.
+    if (name === 'stopped' && /^(watchpoint|data breakpoint)/.test(body.description))
+      Object.assign(body, { reason: 'data breakpoint', hitBreakpointIds: undefined });
+    if (name === 'stopped' && body.hitBreakpointIds) {
+      body.hitBreakpointIds = body.hitBreakpointIds.map(id);
+      body.reason = this.breakpoints.reasonFor(body.hitBreakpointIds[0]) ?? body.reason;
+    }
     const shown = name === 'output' ? dialect.output(body, configuration) : body;
     if (shown) this.editor.announce(name, shown);
   }

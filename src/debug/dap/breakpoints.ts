@@ -1,13 +1,28 @@
-import type { Fields, Peer } from './protocol.js';
+import type { Fields } from './protocol.js';
 
-export const BREAKPOINT_REQUESTS = ['setBreakpoints', 'setFunctionBreakpoints'];
+export const BREAKPOINT_REQUESTS = [
+  'setBreakpoints',
+  'setFunctionBreakpoints',
+  'setExceptionBreakpoints',
+  'setDataBreakpoints',
+];
+/** Both debuggers give all these the reason `breakpoint`. */
+const STOP_REASONS: Record<string, string> = {
+  setExceptionBreakpoints: 'exception',
+  setDataBreakpoints: 'data breakpoint',
+};
 
-/** The breakpoints of one file, or those on functions. */
+/** A debugger that can take breakpoints. */
+export type Send = (command: string, args: Fields) => Promise<Fields>;
+
+/** The breakpoints of one file, or those of another kind. */
 interface Group {
   command: string;
   args: Fields;
   ids: number[];
 }
+
+const keyOf = (command: string, args: Fields): string => `${command} ${args.source?.path}`;
 
 /** The editor's breakpoints. They come before any debugger and outlast a restart, so their numbers are ours. */
 export class Breakpoints {
@@ -18,21 +33,27 @@ export class Breakpoints {
   private spell = (condition: string): string => condition;
 
   /** Answers one of `BREAKPOINT_REQUESTS`. */
-  async set(command: string, args: Fields, peer?: Peer): Promise<Fields> {
-    const wanted: Fields[] = args.breakpoints ?? [];
-    const group = { command, args: { ...args, breakpoints: wanted }, ids: wanted.map(() => ++this.count) };
-    this.groups.set(`${command} ${args.source?.path}`, group);
-    if (peer) return { breakpoints: await this.send(group, peer) };
+  async set(command: string, args: Fields, send?: Send): Promise<Fields> {
+    const wanted: Fields[] = args.breakpoints ?? args.filters ?? [];
+    const group = {
+      command,
+      args: { ...args, [command === 'setExceptionBreakpoints' ? 'filters' : 'breakpoints']: wanted },
+      ids: wanted.map(() => ++this.count),
+    };
+    this.groups.set(keyOf(command, args), group);
+    if (send) return { breakpoints: await this.send(group, send) };
     return {
       breakpoints: wanted.map(({ line }, i) => ({ id: group.ids[i], verified: false, reason: 'pending', line })),
     };
   }
 
   /** Gives them all to a new debugger, and returns what became of them. */
-  async restore(peer: Peer, spell: (condition: string) => string): Promise<Fields[]> {
+  async restore(send: Send, spell: (condition: string) => string): Promise<Fields[]> {
     this.spell = spell;
     this.ids.clear();
-    return (await Promise.all([...this.groups.values()].map((group) => this.send(group, peer)))).flat();
+    // Their addresses were those of the last run.
+    this.groups.delete(keyOf('setDataBreakpoints', {}));
+    return (await Promise.all([...this.groups.values()].map((group) => this.send(group, send)))).flat();
   }
 
   /** The editor's number for one of the debugger's. */
@@ -41,12 +62,18 @@ export class Breakpoints {
     return this.ids.get(own) as number;
   }
 
-  private async send({ command, args, ids }: Group, peer: Peer): Promise<Fields[]> {
-    const spelled = args.breakpoints.map((own: Fields) => ({
+  /** Of a stop at the breakpoint with this number of the editor's, if it is of a special kind. */
+  reasonFor(id: number | undefined): string | undefined {
+    const group = [...this.groups.values()].find(({ ids }) => ids.includes(id as number));
+    return group && STOP_REASONS[group.command];
+  }
+
+  private async send({ command, args, ids }: Group, send: Send): Promise<Fields[]> {
+    const spelled = args.breakpoints?.map((own: Fields) => ({
       ...own,
       condition: own.condition && this.spell(own.condition),
     }));
-    const { breakpoints = [] } = await peer.request(command, { ...args, breakpoints: spelled });
+    const { breakpoints = [] } = await send(command, { ...args, breakpoints: spelled });
     return breakpoints.map((breakpoint: Fields, i: number) => {
       if (breakpoint.id !== undefined) this.ids.set(breakpoint.id, ids[i]);
       return { ...breakpoint, id: ids[i] };

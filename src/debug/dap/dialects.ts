@@ -2,6 +2,8 @@
 import { shippedScript } from '../../engines/shared/tools.js';
 import type { Debugger } from '../find-debugger.js';
 import { lldbWord } from '../lldb.js';
+import { pathSetting } from '../lldb-streams.js';
+import type { ProgramStreams } from './program-streams.js';
 import type { Fields, Peer } from './protocol.js';
 
 export interface Start {
@@ -9,6 +11,7 @@ export interface Start {
   attaches: boolean;
   /** Stop in the program's main function. */
   stopOnEntry: boolean;
+  streams: ProgramStreams;
 }
 
 export interface Dialect {
@@ -34,7 +37,8 @@ const NO_CONTINUED_EVENT = 'python import gdb.dap.events; gdb.dap.events._suppre
 
 const gdb: Dialect = {
   async prepare(peer, { attaches }, commands) {
-    for (const expression of attaches ? [NO_CONTINUED_EVENT, ...commands] : commands)
+    const script = `source ${shippedScript('redwarf_gdb_dap.py')}`;
+    for (const expression of [script, ...(attaches ? [NO_CONTINUED_EVENT] : []), ...commands])
       await peer.request('evaluate', { context: 'repl', expression });
   },
   // Versions disagree on whether `launch` or `configurationDone` runs the program, and `launch` resets its arguments.
@@ -76,9 +80,11 @@ async function returnedVariables(peer: Peer): Promise<Fields[]> {
 }
 
 const lldb: Dialect = {
-  prepare(peer, { attaches, stopOnEntry }, commands) {
+  prepare(peer, { attaches, stopOnEntry, streams: { input, terminal } }, commands) {
+    const paths = Object.entries({ input, output: terminal, error: terminal });
     const launchCommands = [
       ...commands,
+      ...paths.flatMap(([stream, path]) => (path ? pathSetting(`${stream}-path`, path) : [])),
       `command script import ${lldbWord(shippedScript('redwarf_lldb_dap.py'))}`,
       ...(attaches ? [] : ['process launch --stop-at-entry']),
       ...(stopOnEntry && !attaches ? ['breakpoint set --one-shot true --name main'] : []),
@@ -104,6 +110,12 @@ const lldb: Dialect = {
   condition: (text) =>
     /[\w)\]]\s*\(/.test(text) ? `/* redwarf decides: ${text.replaceAll('*/', '* /')} */ true` : text,
   async forward(peer, command, args) {
+    if (command === 'setDataBreakpoints') {
+      const { breakpoints } = await peer.request(command, args);
+      return { breakpoints: breakpoints.map((it: Fields) => ({ ...it, id: undefined })) };
+    }
+    if (command === 'setExceptionBreakpoints')
+      return peer.request(command, { filters: args.filters.map((filter: string) => `cpp_${filter}`) });
     if (command === 'stepOut') await askScript(peer, `_redwarf-before-step-out ${Number(args.threadId)}`);
     if (command !== 'variables' || args.variablesReference !== LOCALS || args.start > 0)
       return peer.request(command, args);
