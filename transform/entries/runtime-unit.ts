@@ -14,6 +14,17 @@ import { type Translation, UnitWriter } from './unit-writer.js';
 
 const ENUMERATOR = new Shape(DW_TAG.enumerator, false, [DW_AT.name, DW_FORM.string, DW_AT.const_value, DW_FORM.udata]);
 
+/**
+ * LLDB joins a unit's neighbouring ranges across any gap, and keeps 32 bits of the size. `step` needs the lines of a stub
+ * that forwards, so one that lies far from those has only its symbol.
+ */
+function nearForwarders(stubs: ParsedStub[]): ParsedStub[] {
+  const forwarders = stubs.filter(({ forwards }) => forwards);
+  const isNear = ({ address }: ParsedStub): boolean =>
+    forwarders.some((forwarder) => Math.abs(Number(address - forwarder.address)) < 2 ** 31);
+  return forwarders.length > 0 ? stubs.filter(isNear) : stubs;
+}
+
 function writeStub(unit: OutputUnit, { name, size, forwards }: ParsedStub, address: number): void {
   // GDB has to call this one, and takes a mere symbol to return a pointer.
   if (name === 'malloc' && unit.job.addressing.isServed) return;
@@ -74,7 +85,7 @@ export function writeRuntimeUnit(
   withModuleFacts: boolean,
 ): void {
   const { map, program, ledger } = translation.job;
-  const stubs = map.stubs.filter(({ size }) => size > 0);
+  const stubs = nearForwarders(map.stubs.filter(({ size }) => size > 0));
   const withMemory = map.memories[0] !== undefined;
   const table = withModuleFacts ? (ledger.tolerate(() => initialTable(program.module)) ?? []) : [];
   const names = [...table].map(([slot, index]): [string, number] => [symbolName(program, index), slot]);
