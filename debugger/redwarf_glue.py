@@ -6,10 +6,15 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeVar
 
-# Each thunk of a wrapper calls it first. On entry, this register has the index of the function that is to be called.
+# Each thunk of a wrapper calls it first. On entry, this register has the index of the function that is to be called
+# or, where modules are linked at run time, the address of its name.
 FORWARDING, INDEX_REGISTER = "__redwarf_forwarding", "rax"
 STUB_PREFIX = "stub for "
 FRAMES_TO_SEARCH = 40
+NAME_ROOM = 4096
+BEGIN_CATCH = "__cxa_begin_catch"
+# A wrapper calls it when an exception or `longjmp` has ended its call.
+SET_THREW = "setThrew"
 
 Frame = TypeVar("Frame")
 
@@ -25,9 +30,13 @@ def is_wrapper(name: str) -> bool:
     return name.startswith(STUB_PREFIX) or bool(re.fullmatch(r"invoke_[vijfdp]+", name))
 
 
-def forwarded_name(thunk: str, index: int, table: Callable[[], dict[int, str]]) -> str | None:
+def forwarded_name(
+    thunk: str, index: int, table: Callable[[], dict[int, str]], read: Callable[[int, int], bytes]
+) -> str | None:
     """The symbol of the function that a wrapper is about to call."""
-    return thunk[len(STUB_PREFIX) :] if thunk.startswith(STUB_PREFIX) else table().get(index % 2**32)
+    if thunk.startswith(STUB_PREFIX):
+        return thunk[len(STUB_PREFIX) :]
+    return read(index, NAME_ROOM).partition(b"\0")[0].decode(errors="replace") if index >> 32 else table().get(index)
 
 
 def nearest_crossing(

@@ -14,6 +14,7 @@ from typing import Any
 
 import gdb
 import redwarf_glue
+from redwarf_glue import BEGIN_CATCH
 
 from . import results
 from .memory import memory_symbol
@@ -21,7 +22,8 @@ from .pointers import function_names
 from .results import await_result, stack_pointer
 from .traps import inner_frames
 
-BEGIN_CATCH = "__cxa_begin_catch"
+# A symbol, or a C++ function with its parameters. GDB would evaluate what starts with a star.
+FUNCTION_NAME = re.compile(r"[\w$.][\w$.:<>(),*&~ ]*")
 
 
 def has_line(frame: gdb.Frame) -> bool:
@@ -113,10 +115,14 @@ class Stepping(gdb.Command):
             return
         index = int(frame.read_register(redwarf_glue.INDEX_REGISTER))
         name = redwarf_glue.forwarded_name(
-            thunk.name(), index, lambda: function_names(caller.function().symtab.objfile)
+            thunk.name(),
+            index,
+            lambda: function_names(caller.function().symtab.objfile),
+            lambda address, size: bytes(gdb.selected_inferior().read_memory(address, size)),
         )
         with contextlib.suppress(gdb.error):
-            if name and re.fullmatch(r"[\w$.]+", name) and any(place.line for place in gdb.decode_line(name)[1] or ()):
+            places = gdb.decode_line(name)[1] if name and FUNCTION_NAME.fullmatch(name) else None
+            if any(place.line for place in places or ()):
                 self.points.append(Point(has_line, show_frame, function=name, qualified=True))
 
     def await_handler(self, frame: gdb.Frame | None) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
 from typing import Any
@@ -14,6 +15,7 @@ from .memory import execute
 from .traps import frames_of
 
 AVOIDED = "target.process.thread.step-avoid-regexp"
+WATCHED = (redwarf_glue.FORWARDING, redwarf_glue.SET_THREW, redwarf_glue.BEGIN_CATCH)
 
 
 def has_line(frame: lldb.SBFrame) -> bool:
@@ -30,9 +32,16 @@ def run(thread: lldb.SBThread, command: str) -> str:
     return execute(debugger, command, lldb.SBExecutionContext(thread)).GetOutput() or ""
 
 
+def active_plans(thread: lldb.SBThread) -> str:
+    return run(thread, f"thread plan list {thread.GetIndexID()}").partition("Completed plan stack")[0]
+
+
 def is_stepping_in(thread: lldb.SBThread) -> bool:
-    active = run(thread, f"thread plan list {thread.GetIndexID()}").partition("Completed plan stack")[0]
-    return "Stepping in" in active
+    return "Stepping in" in active_plans(thread)
+
+
+def is_stepping(thread: lldb.SBThread) -> bool:
+    return bool(re.search("Stepping (in|over line)", active_plans(thread)))
 
 
 class RunTo:
@@ -79,16 +88,23 @@ class Stepping:
         self.forwarding = lldb.SBBreakpoint()
         # By thread: where the guest returns into a wrapper, and where that returns to the guest.
         self.returns: dict[int, tuple[int, int]] = {}
+        # By thread: the frame's address and its line, at the last stop.
+        self.origins: dict[int, tuple[int, int]] = {}
 
     def should_stop(self, thread: lldb.SBThread, stream: lldb.SBStream) -> bool:
         target = thread.GetProcess().GetTarget()
         if not target.FindFunctions(redwarf_glue.FORWARDING, lldb.eFunctionNameTypeFull).GetSize():
             return True
         if not self.forwarding.IsValid():
-            run(thread, f"breakpoint set --fullname {redwarf_glue.FORWARDING} --skip-prologue false")
+            names = " ".join(f"--fullname {name}" for name in WATCHED)
+            run(thread, f"breakpoint set {names} --skip-prologue false")
             self.forwarding = target.GetBreakpointAtIndex(target.GetNumBreakpoints() - 1)
             self.forwarding.SetScriptCallbackFunction("redwarf_lldb.glue.on_forwarding")
         self.forwarding.SetEnabled(True)
+        for location in self.forwarding:
+            location.SetEnabled(True)
+        innermost = thread.GetFrameAtIndex(0)
+        self.origins[thread.GetThreadID()] = innermost.GetCFA(), innermost.GetLineEntry().GetLine()
         if self.leave_wrapper(thread, stream):
             return False
         crossing = redwarf_glue.nearest_crossing(frames_of(thread), lambda frame: frame.name or "", has_line)
@@ -114,7 +130,12 @@ class Stepping:
         if not has_line(caller):
             return
         index = frame.FindRegister(redwarf_glue.INDEX_REGISTER).GetValueAsUnsigned()
-        name = redwarf_glue.forwarded_name(thunk.name or "", index, lambda: function_names(caller.GetModule()))
+        name = redwarf_glue.forwarded_name(
+            thunk.name or "",
+            index,
+            lambda: function_names(caller.GetModule()),
+            lambda address, size: thread.GetProcess().ReadMemory(address, size, lldb.SBError()) or b"",
+        )
         found = (
             [place.GetFunction() for place in target.FindFunctions(name, lldb.eFunctionNameTypeFull)] if name else []
         )
@@ -125,13 +146,34 @@ class Stepping:
             entry = functions[0].GetStartAddress().GetLoadAddress(target)
             RunTo.queue(thread, entry + functions[0].GetPrologueByteSize(), "step in")
 
+    def await_landing(self, frame: lldb.SBFrame) -> None:
+        """An exception or `longjmp` may leave the call for whose return a step waits."""
+        thread = frame.GetThread()
+        origin, line = self.origins.get(thread.GetThreadID(), (0, 0))
+        if frame.GetSymbol().GetName() == redwarf_glue.BEGIN_CATCH:
+            landing = thread.GetFrameAtIndex(1)
+            is_left = landing.GetCFA() >= origin and (landing.GetCFA(), landing.GetLineEntry().line) != (origin, line)
+        else:
+            near = itertools.islice(frames_of(thread), redwarf_glue.FRAMES_TO_SEARCH)
+            thunk = next((it for it in near if redwarf_glue.is_wrapper(it.name or "")), frame)
+            landing = thread.GetFrameAtIndex(thunk.GetFrameID() + 1)
+            is_left = thunk.GetCFA() > origin
+        if origin and is_left and has_line(landing):
+            address = landing.GetPC()
+            run(thread, "thread plan discard 1")
+            RunTo.queue(thread, address, "step over")
+            # LLDB would drop that plan at another hit.
+            self.forwarding.SetEnabled(False)
+
 
 stepping = Stepping()
 
 
-def on_forwarding(frame: lldb.SBFrame, _location: lldb.SBBreakpointLocation, _: Any) -> bool:
-    if is_stepping_in(frame.GetThread()):
-        stepping.await_callee(frame)
-    elif not any(map(is_stepping_in, frame.GetThread().GetProcess())):
-        stepping.forwarding.SetEnabled(False)
+def on_forwarding(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation, _: Any) -> bool:
+    is_call = frame.name == redwarf_glue.FORWARDING
+    cares = is_stepping_in if is_call else is_stepping
+    if cares(frame.GetThread()):
+        (stepping.await_callee if is_call else stepping.await_landing)(frame)
+    elif not any(map(cares, frame.GetThread().GetProcess())):
+        location.SetEnabled(False)
     return False

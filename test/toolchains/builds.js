@@ -23,6 +23,19 @@ export const EXCEPTION_MODES = {
 export const tickets = (mode) =>
   compileEmscripten('toolchains/tickets.cpp', ['-g', ...EXCEPTION_MODES[mode], ...WITHOUT_LIBCXX]);
 
+export const crew = () =>
+  compileEmscripten('toolchains/crew.c', [
+    '-g',
+    '-pthread',
+    '-sPTHREAD_POOL_SIZE=2',
+    '-sEXIT_RUNTIME',
+    '-nodefaultlibs',
+    '-lc',
+    '-lcompiler_rt',
+    '-lmalloc',
+    '-lstubs',
+  ]);
+
 /** With these, clang links a `wasi:cli` component, as it does for `wasm32-wasip2`. */
 export const componentLinkFlags = () => [
   `-fuse-ld=${join(toolsFolder, 'rust/lib/rustlib/x86_64-unknown-linux-gnu/bin/wasm-component-ld')}`,

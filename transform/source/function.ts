@@ -11,6 +11,7 @@ import type { Piece, Slot } from '../expression/parse.js';
 import type { Ledger } from '../report.js';
 import { type FrameCopy, findFrameCopies } from './frame-set-up.js';
 import { LocalWrites } from './local-writes.js';
+import { undescribedName } from './names.js';
 import { doubtOutdatedConstants } from './outdated-constants.js';
 import { doubtOverwrittenLocals } from './overwritten-locals.js';
 import type { Description, Program } from './program.js';
@@ -60,7 +61,7 @@ export class SourceFunction {
   ) {
     this.description = program.describe(body);
     const { unit, subprogram } = this.description ?? {};
-    this.name = unlessDamaged(() => subprogram?.name) ?? withoutParameters(program.module.functionName(body.index));
+    this.name = unlessDamaged(() => subprogram?.name) ?? withoutParameters(undescribedName(program, body.index));
     this.locals = program.locals(body);
     const { module } = program;
     this.structure = new Structure(

@@ -4,6 +4,8 @@ import { FAILED, OK, type Stub, UNSUPPORTED } from './packets.js';
 
 /** No process has memory from here on. */
 const HOST_SPACE = 1n << 47n;
+/** The base of a memory that cannot be found. */
+const NOWHERE = 0xfffd000000000000n;
 /** Every address below this belongs to the guest. */
 const GUEST_SPACE = 1n << 32n;
 
@@ -15,6 +17,7 @@ const MEMORY_BASE = 'qredwarf.MemoryBase';
 const RESUME = /^(vCont;|vRun;|vAttach;|[cCsS])/;
 const WATCH_HIT = /(?<=^T.*watch:)[\da-f]+/;
 
+const wordInHex = (word: bigint): string => Buffer.from(BigUint64Array.of(word).buffer).toString('hex');
 const addressIn = (packet: string): bigint => BigInt(`0x${(ACCESS.exec(packet) as string[])[2]}`);
 const withAddress = (packet: string, address: bigint): string =>
   packet.replace(ACCESS, (_, verb, _digits, rest) => `${verb}${address.toString(16)}${rest}`);
@@ -84,6 +87,7 @@ export class GuestMemory implements Stub {
     }
     const record = address - MODULE_QUERY;
     if (verb === 'm' && rest === ',8' && record >= 0 && record < HOST_SPACE) return this.displacement(Number(record));
+    if (address >= NOWHERE && address < NOWHERE + HOST_SPACE) return FAILED;
     if (verb[0] === 'Z') return this.watch(packet.slice(1));
     if (verb[0] === 'z') return this.unwatch(packet.slice(1));
     return this.isGuest(address) ? this.access(packet, address) : this.accessHost(packet, address);
@@ -158,13 +162,14 @@ export class GuestMemory implements Stub {
     const last = this.lastMemories.get(record);
     // GDB evaluates a watchpoint again in whichever thread has stopped.
     if (last && (isShared || [...this.watchedMemories.values()].includes(last))) bases.push(last);
-    if (bases.length === 0) return FAILED;
+    // GDB aborts at a watchpoint whose location has an error, but not at one whose value has.
+    if (bases.length === 0) return wordInHex(NOWHERE);
     const served = (this.announcedAtThisStop && this.base) || BigInt(current ?? bases[0]);
     const base = own.includes(Number(served)) ? served : bases[0];
     await this.announce(served);
     this.lastMemories.set(record, base);
     this.isAbroad = base !== served;
-    return Buffer.from(BigUint64Array.of(this.isAbroad ? base : 0n).buffer).toString('hex');
+    return wordInHex(this.isAbroad ? base : 0n);
   }
 
   /** The memory in which a watchpoint on a guest address belongs. */

@@ -9,7 +9,7 @@ import { compileForApplication, say } from './application-module.js';
 import { instantiateDebuggable } from './compile.js';
 import { type Realm, watchContexts } from './contexts.js';
 import { configureApplication, withHintsHidden } from './flags.js';
-import { withThunks } from './glue/imports.js';
+import { noteInstance, withThunks } from './glue/imports.js';
 import { layout, UNCHECKED_V8 } from './layout.js';
 import { watchModuleFiles } from './module-files.js';
 import { requireSupportedSystem } from './v8.js';
@@ -78,6 +78,7 @@ function watchInstance<T>(compiled: unknown, given: unknown, construct: (imports
   if (!outcome || 'error' in outcome) throw outcome?.error;
   const adopt = (instance: unknown): unknown => {
     attempt(() => watched?.adopt(instance as WebAssembly.Instance));
+    attempt(() => noteInstance(compiled as WebAssembly.Module, instance as WebAssembly.Instance));
     return instance;
   };
   return (isPromise(outcome.result) ? outcome.result.then(adopt) : adopt(outcome.result)) as T;

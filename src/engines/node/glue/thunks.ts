@@ -7,8 +7,11 @@ import { writeSized } from '../../../wasm/edit-module.js';
 export interface Thunk extends Pick<FunctionType, 'params' | 'results'> {
   /** What debuggers call it. */
   name: string;
-  /** It calls `FORWARDING` first, with its own first argument if that is an index in the function table. */
-  forwards?: 'index' | 'name';
+  /**
+   * It calls `FORWARDING` first: with its own first argument, which is an index in the function table, or with what the
+   * last import makes of that (see `linked-callees.ts`), or with 0 if its own name tells the callee.
+   */
+  forwards?: 'index' | 'linked index' | 'name';
 }
 
 /** An empty function. The debuggers' scripts break on it during a `step`: see `debugger/redwarf_glue.py`. */
@@ -17,7 +20,7 @@ const FORWARDING = '__redwarf_forwarding';
 export const ABORTED = '__redwarf_aborted';
 
 export const TYPE_CODES: Record<string, number> = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c };
-const OP = { unreachable: 0x00, end: 0x0b, call: 0x10, localGet: 0x20, i32Const: 0x41, i32WrapI64: 0xa7 };
+const OP = { unreachable: 0x00, end: 0x0b, call: 0x10, localGet: 0x20, i64Const: 0x42, wrap: 0xa7, extend: 0xad };
 const PREAMBLE = Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0);
 const [FUNCTION_TYPE, FUNCTION_KIND, FUNCTION_NAMES] = [0x60, 0, 1];
 
@@ -29,39 +32,44 @@ function vector<T>(items: T[], write: (out: ByteWriter, item: T, index: number) 
   return out.view();
 }
 
-function body({ params, forwards }: Thunk, imported: number, forwarding: number): Uint8Array {
+function body({ params, forwards }: Thunk, imported: number, namer: number, forwarding: number): Uint8Array {
   const out = new ByteWriter().uleb(0);
   if (forwards) {
-    out.u8(forwards === 'index' ? OP.localGet : OP.i32Const).u8(0);
-    if (forwards === 'index' && params[0] === 'i64') out.u8(OP.i32WrapI64);
+    out.u8(forwards === 'name' ? OP.i64Const : OP.localGet).u8(0);
+    if (forwards !== 'name' && params[0] === 'i64') out.u8(OP.wrap);
+    if (forwards === 'index') out.u8(OP.extend);
+    if (forwards === 'linked index') out.u8(OP.call).uleb(namer);
     out.u8(OP.call).uleb(forwarding);
   }
   for (const local of params.keys()) out.u8(OP.localGet).uleb(local);
   return out.u8(OP.call).uleb(imported).u8(OP.end).view();
 }
 
-/** Thunk number N imports `host.N`. Each function is exported under its name. */
+/** Thunk number N imports `host.N`, and the namer of callees comes last. Each function is exported under its name. */
 export function thunkModule(thunks: Thunk[]): Uint8Array {
-  const count = thunks.length;
+  const imported = [...thunks, { params: ['i32'], results: ['i64'] }];
+  const count = imported.length;
   const own: Thunk[] = [
-    { name: FORWARDING, params: ['i32'], results: [] },
+    { name: FORWARDING, params: ['i64'], results: [] },
     { name: ABORTED, params: [], results: [] },
   ];
   const functions = [...thunks, ...own];
-  const bodies = thunks.map((thunk, index) => body(thunk, index, 2 * count));
+  const bodies = thunks.map((thunk, index) => body(thunk, index, thunks.length, count + thunks.length));
   bodies.push(Uint8Array.of(0, OP.end), Uint8Array.of(0, OP.unreachable, OP.end));
   const types = (list: string[]): Uint8Array => vector(list, (out, type) => out.u8(TYPE_CODES[type]));
   const names = vector(functions, (out, { name }, index) => text(out.uleb(count + index), name));
   const sections: [number, Uint8Array][] = [
     [
       SECTION.type,
-      vector(functions, (out, type) => out.u8(FUNCTION_TYPE).bytes(types(type.params)).bytes(types(type.results))),
+      vector([...imported, ...functions], (out, type) =>
+        out.u8(FUNCTION_TYPE).bytes(types(type.params)).bytes(types(type.results)),
+      ),
     ],
     [
       SECTION.import,
-      vector(thunks, (out, _, index) => text(text(out, 'host'), `${index}`).u8(FUNCTION_KIND).uleb(index)),
+      vector(imported, (out, _, index) => text(text(out, 'host'), `${index}`).u8(FUNCTION_KIND).uleb(index)),
     ],
-    [SECTION.function, vector(functions, (out, _, index) => out.uleb(index))],
+    [SECTION.function, vector(functions, (out, _, index) => out.uleb(count + index))],
     [
       SECTION.export,
       vector(functions, (out, { name }, index) =>
