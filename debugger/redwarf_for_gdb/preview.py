@@ -1,19 +1,19 @@
-"""Gives GDB the program's symbols before it first runs. `src/debug/preview.ts` makes them on demand."""
+"""Gives GDB the program's symbols while it is not running. `src/debug/preview.ts` makes them on demand."""
 
 from __future__ import annotations
 
 import contextlib
-import json
 import re
 import threading
 from collections.abc import Iterator
 
 import gdb
+from redwarf_preview import IDLE_SECONDS, ask
 
 INSPECTING = ("list", "ptype", "whatis", "rbreak", "complete", "forward-search")
+# A large program is not translated for these alone. Their breakpoints are pending.
+BREAKING = ("break", "tbreak")
 INSPECTING_INFO = ("functions", "types", "variables", "line", "scope", "source", "sources", "address", "macro")
-# How long a prompt waits before it prepares a large program's symbols for completion.
-IDLE_SECONDS = 0.5
 # The last word of `file.c:12`, `-source file.c -line 12`, `file.c:function` or `scope::function`, without the line.
 PLACE = re.compile(r"(?:.*[/: ])?([A-Za-z_][\w.+-]*)(?::\d+| -line \d+)?")
 
@@ -27,10 +27,12 @@ class Preview(gdb.Command):
         self.is_loaded = self.has_run = False
         self.paths: list[str] = []
         self.names: set[str] | None = None
-        for hook in [f"hook-{name}" for name in INSPECTING] + [f"info hook-{name}" for name in INSPECTING_INFO]:
+        commands = INSPECTING + (BREAKING if is_small else ())
+        for hook in [f"hook-{name}" for name in commands] + [f"info hook-{name}" for name in INSPECTING_INFO]:
             gdb.execute(f"define {hook}\nmaintenance redwarf-preview\nend")
         gdb.events.new_thread.connect(self.unload)
         gdb.events.breakpoint_created.connect(self.check_spelling)
+        gdb.events.before_prompt.connect(self.restore)
         if has_prompt and is_small:
             self.load()
         elif has_prompt:
@@ -40,27 +42,24 @@ class Preview(gdb.Command):
             with blocked_signals():
                 timer.start()
 
-    def ask(self, question: str) -> str:
-        import socket
-
-        with socket.socket(socket.AF_UNIX) as connection:
-            connection.connect(self.path)
-            connection.sendall(question.encode())
-            return connection.makefile(encoding="utf8").read()
-
     def prepare(self) -> None:
-        with contextlib.suppress(OSError):
-            if not self.has_run and self.ask("image") and not self.has_run:
+        with contextlib.suppress(OSError, ValueError):
+            if not self.has_run:
+                self.paths = ask(self.path, "images")
                 gdb.post_event(self.load)
+
+    def restore(self, _event: None = None) -> None:
+        """The real symbols go with the process. At its exit, GDB itself may be leaving."""
+        if self.paths:
+            self.load()
 
     def invoke(self, _arguments: str, _from_tty: bool) -> None:
         self.load()
 
     def load(self) -> None:
-        # Between runs, a breakpoint that was set on the preview has been seen to miss its stop.
-        if self.is_loaded or self.has_run:
+        if self.is_loaded or gdb.selected_inferior().pid:
             return
-        self.paths = json.loads(self.ask("image"))
+        self.paths = ask(self.path, "images")
         self.is_loaded = True
         for path in self.paths:
             gdb.execute(f"add-symbol-file {quoted(path)}", to_string=True)
@@ -79,9 +78,11 @@ class Preview(gdb.Command):
         place = PLACE.fullmatch(point.location or "")
         if self.is_loaded or gdb.selected_inferior().pid or not (point.visible and point.pending and place):
             return
-        self.names = self.names or set(json.loads(self.ask("names")))
+        self.names = self.names or set(ask(self.path, "names"))
         if place[1] not in self.names:
-            gdb.write(f'redwarf: the program has no function or file "{place[1]}"\n', gdb.STDERR)
+            is_guess = gdb.convenience_variable("_redwarf_foreign_host") is not None
+            subject = "the modules that the command names have" if is_guess else "the program has"
+            gdb.write(f'redwarf: {subject} no function or file "{place[1]}"\n', gdb.STDERR)
 
 
 def quoted(path: str) -> str:

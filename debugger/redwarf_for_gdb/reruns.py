@@ -54,17 +54,22 @@ class HeldBreakpoints:
             return
         self.is_between_runs = False
         points = [point for point in gdb.breakpoints() if point.visible and point.enabled and point.location]
-        self.held = [point for point in points if not is_resolvable(point)]
-        for point in self.held:
-            point.enabled = False
+        for point in points:
+            if not is_resolvable(point):
+                point.enabled = False
+                # Those of a preview are held already.
+                self.held.append(point)
 
     def on_objfile(self, event):
         if event.new_objfile.filename.startswith("<in-memory"):
             self.has_jit_code = True
             self.release(lambda point: not point.pending)
-            self.owners = {}
-            for point in gdb.breakpoints():
-                self.note_owners(point)
+        elif gdb.selected_inferior().pid:
+            # A library may hold the guest. GDB has yet to look for the breakpoints' places in it.
+            return self.release(is_resolvable)
+        self.owners = {}
+        for point in gdb.breakpoints():
+            self.note_owners(point)
 
     def release(self, is_ready):
         ready = [point for point in self.held if point.is_valid() and is_ready(point)]

@@ -1,12 +1,10 @@
 import { statSync } from 'node:fs';
-import { headOf } from '../debug/command-line.js';
+import { headOf, SCRIPT } from '../debug/command-line.js';
 import { InputError } from '../read/errors.js';
 import { UsageError } from './errors.js';
 
 /** What `redwarf debug` was given. `run ARGUMENTS` replaces `args`. */
 export type Subject = { module: string; args: string[] } | { command: string[]; args: string[] } | { pid: number };
-
-const SCRIPT = /\.[cm]?[jt]s$/;
 
 const isFile = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
 const isModule = (word: string): boolean =>

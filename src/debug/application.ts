@@ -6,6 +6,7 @@ import { shippedScript } from '../engines/shared/tools.js';
 import { isTraced } from '../jit/native.js';
 import { reattach } from './artifacts.js';
 import { executableOf } from './command-line.js';
+import { previewOfCommand } from './known-modules.js';
 import { serverEnvironment } from './lldb-server/start.js';
 import { Lobby } from './lobby.js';
 import { LINKER_GAP } from './null-size.js';
@@ -57,6 +58,7 @@ export function runApplication(application: Application): Promise<number> {
     // This switches on a JIT that has `redwarf.h`. Its server finds the settings in NODE_OPTIONS too.
     const REDWARF_SERVE =
       process.env.REDWARF_SERVE || [process.execPath, process.argv[1], 'serve'].map(shellWord).join(' ');
+    const words = [...first, ...command.slice(1), ...application.args];
     try {
       return await start({
         launch: {
@@ -66,6 +68,7 @@ export function runApplication(application: Application): Promise<number> {
         },
         args,
         lobby,
+        preview: previewOfCommand(words, { options, search }, scratch),
         guestSpace: { nullSize: LINKER_GAP, wraps: !showHost, hasSeveralMemories: true, convertsImages: true },
       });
     } finally {

@@ -20,7 +20,7 @@ export interface Reattached {
   entries: string[];
 }
 
-const modulePathOf = (artifact: string): string => resolve(artifact.replace(ARTIFACT, '.wasm'));
+export const modulePathOf = (artifact: string): string => resolve(artifact.replace(ARTIFACT, '.wasm'));
 
 const hasOwnMemory = ({ memories, importCounts }: WasmModule): boolean => memories.length > importCounts.memory;
 

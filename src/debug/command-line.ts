@@ -4,6 +4,8 @@ import { findProgram } from '../engines/shared/tools.js';
 import { isElf } from '../read/elf/codec.js';
 import { EnvironmentError } from '../system/errors.js';
 
+/** The name of a file that Node runs. */
+export const SCRIPT = /\.[cm]?[jt]s$/;
 /** Linux reads this much of a `#!` line, and follows this many of them. */
 const HEAD_SIZE = 256;
 const MAX_INTERPRETERS = 4;

@@ -8,6 +8,7 @@ import { overChannel } from './dap/channel.js';
 import { batchStreams } from './lldb-streams.js';
 import { serveMachine } from './machine/start.js';
 import { hostFiles, type Invocation, type Plan, scratchFile } from './plan.js';
+import { servePreview } from './preview.js';
 
 const SKIP_HOST_DEBUG_FILES = [
   'settings set symbols.enable-external-lookup false',
@@ -48,14 +49,15 @@ function runCommand(engineArgs: string[], launch: string): string[] {
   ];
 }
 
-/** LLDB has no hook before a command, so the preview is made at once or not at all. */
-function previewCommands({ preview, launch, batch, frontEnd }: Plan): string[] {
-  if (!preview || launch.containsGuest || frontEnd) return [];
-  if (!(batch === undefined ? preview.isSmall : INSPECTS.test(batch.split(RUNS)[0]))) return [];
-  return [
-    `command script import ${lldbWord(shippedScript('redwarf_lldb_preview.py'))}`,
-    ...preview.images().map((path) => `target modules add ${lldbWord(path)}`),
-  ];
+/** LLDB has no hook before a command. So the preview is made at once or, at a prompt, in the background. */
+async function previewSubject({ preview, launch, batch, frontEnd, scratch }: Plan): Promise<Subject> {
+  if (!preview || launch.containsGuest || frontEnd) return { commands: [] };
+  if (batch !== undefined && !INSPECTS.test(batch.split(RUNS)[0])) return { commands: [] };
+  const script = `command script import ${lldbWord(shippedScript('redwarf_lldb_preview.py'))}`;
+  if (batch !== undefined || preview.isSmall)
+    return { commands: [script, ...preview.images().map((path) => `target modules add ${lldbWord(path)}`)] };
+  const { socket, close } = await servePreview(preview, scratch);
+  return { commands: [script, `_redwarf-preview ${socket}`], close };
 }
 
 /** The commands that make the target. */
@@ -68,18 +70,18 @@ interface Subject {
 const argumentsSetting = (args: string[]): string[] =>
   args.length > 0 ? [`settings set -- target.run-args ${args.map(settingWord).join(' ')}`] : [];
 
-function hostSubject(plan: Plan): Subject {
+async function hostSubject(plan: Plan): Promise<Subject> {
   const { launch } = plan;
   const { program, writeProgram } = hostFiles(plan);
   writeProgram();
-  const preview = previewCommands(plan);
+  const preview = await previewSubject(plan);
   const commands = [
     `target create ${lldbWord(program)}${program === launch.program ? '' : ` --remote-file ${lldbWord(launch.program)}`}`,
     ...argumentsSetting([...launch.args, ...plan.args]),
-    ...preview,
-    ...runCommand(launch.args, preview.length > 0 ? '_redwarf-launch' : 'process launch'),
+    ...preview.commands,
+    ...runCommand(launch.args, preview.commands.length > 0 ? '_redwarf-launch' : 'process launch'),
   ];
-  return { commands, env: launch.env };
+  return { commands, env: launch.env, close: preview.close };
 }
 
 async function machineSubject(machine: Machine, plan: Plan): Promise<Subject> {
@@ -104,7 +106,7 @@ export async function lldbInvocation(plan: Plan): Promise<Invocation> {
   if (frontEnd && frontEnd.interpreter !== 'dap')
     throw new EnvironmentError('LLDB does not speak MI: use GDB, or redwarf dap');
   const script = shippedScript('redwarf_lldb.py');
-  const subject = launch.machine ? await machineSubject(launch.machine, plan) : hostSubject(plan);
+  const subject = await (launch.machine ? machineSubject(launch.machine, plan) : hostSubject(plan));
   const questions = await serveQuestions(new Guests(plan.scratch, plan.subject), plan.scratch);
   const commands = [
     ...(plan.showHost ? [] : SKIP_HOST_DEBUG_FILES),

@@ -7,7 +7,7 @@ import type { Subject } from './calls/guests.js';
 import { guestFormOf } from './guest-form/convert.js';
 import type { Lobby } from './lobby.js';
 import { Outlines } from './outline.js';
-import type { Preview } from './preview.js';
+import type { Previews } from './preview.js';
 import type { GuestSpace } from './relay/guest-memory.js';
 
 /** A program that gives the commands, in place of a person. */
@@ -25,7 +25,7 @@ export interface Plan {
   args: string[];
   /** See `Sources`. */
   sourceCommands?: { gdb: string[]; lldb: string[] };
-  preview?: Preview;
+  preview?: Previews;
   /** The module, if there is only one and it is known beforehand. */
   subject?: Subject;
   /** The commands of a batch session. */

@@ -21,15 +21,16 @@ import type { ConsultedFiles } from '../system/consulted-files.js';
 
 /** No process has memory there. */
 const FIRST_ADDRESS = 2 ** 48;
+const FILE_ROOM = 2 ** 32;
 /** Below this many bytes of code, the preview is quick enough to be made before the first prompt. */
 const SMALL_CODE = 100_000;
 
 /** Each instruction stands for itself. */
-function identity(module: WasmModule, body: Body): MapFunction {
+function identity(module: WasmModule, body: Body, position: number): MapFunction {
   const wasm: number[] = [body.start];
   for (const reader = new InstructionReader(module, body); reader.next(); ) wasm.push(reader.offset);
   const native = wasm.map((offset) => offset - body.start);
-  const address = FIRST_ADDRESS + module.codeStart + body.start;
+  const address = FIRST_ADDRESS + position * FILE_ROOM + module.codeStart + body.start;
   return { index: body.index, address, size: body.end - body.start, offsets: packColumns(native, wasm) };
 }
 
@@ -58,6 +59,12 @@ interface Known {
   files: ConsultedFiles;
 }
 
+export const areSmall = (modules: WasmModule[]): boolean =>
+  modules.reduce((sum, { code }) => sum + code.length, 0) < SMALL_CODE;
+
+/** Of one file, or of several. */
+export type Previews = Pick<Preview, 'isSmall' | 'images' | 'names'>;
+
 export class Preview {
   private written?: string[];
 
@@ -67,10 +74,12 @@ export class Preview {
     private readonly arch: Architecture,
     private readonly folder: string,
     private readonly known: Known,
+    /** Of the modules' file, among an application's. */
+    private readonly position: number = 0,
   ) {}
 
   get isSmall(): boolean {
-    return this.modules.reduce((sum, { code }) => sum + code.length, 0) < SMALL_CODE;
+    return areSmall(this.modules);
   }
 
   /** The paths of an ELF file for each module. */
@@ -88,14 +97,20 @@ export class Preview {
   private write(): string[] {
     const { files } = this.known;
     const folder = basename(this.folder);
-    const key = cacheKey('preview', this.known.key, this.arch, this.options.listing?.path.replace(folder, ''));
+    const key = cacheKey(
+      'preview',
+      this.known.key,
+      this.arch,
+      this.position,
+      this.options.listing?.path.replace(folder, ''),
+    );
     let kept = files.read<{ folder: string; images: (Uint8Array | undefined)[] }>(key);
     if (!kept) {
       kept = { folder, images: this.modules.map((module) => this.translate(module)) };
       files.write(key, kept);
     }
     return kept.images.flatMap((image, index) => {
-      const path = join(this.folder, `preview-${index}.debug`);
+      const path = join(this.folder, `preview-${this.position}-${index}.debug`);
       if (image) writeFileSync(path, renameFolder(image, kept.folder, folder));
       return image ? [path] : [];
     });
@@ -106,14 +121,14 @@ export class Preview {
     const options = { ...this.options, strict: false, addresses: 'guest', hasNeighbours: true } as const;
     // The engine meets the same damage, and reports it.
     return unlessDamaged(() => {
-      const functions = module.bodies.map((body) => identity(module, body));
+      const functions = module.bodies.map((body) => identity(module, body, this.position));
       return translateImage(new Translator(module, options), parseMap({ version: 1, arch: this.arch, functions })).elf;
     });
   }
 }
 
-/** Answers `debugger/redwarf_for_gdb/preview.py` on a Unix socket in a private folder. */
-export async function servePreview(preview: Preview, folder: string): Promise<{ socket: string; close: () => void }> {
+/** Answers `debugger/redwarf_preview.py` on a Unix socket in a private folder. */
+export async function servePreview(preview: Previews, folder: string): Promise<{ socket: string; close: () => void }> {
   // A socket's path has at most 107 bytes.
   const descriptor = openSync(folder, 'r');
   const socket = `/proc/${process.pid}/fd/${descriptor}/preview`;

@@ -45,6 +45,20 @@ describe('a Node script', () => {
   });
 });
 
+test.each([
+  ['gdb', ['list parse', 'ptype struct book', 'break parse if pages == 2'], /Breakpoint 1 at /],
+  ['lldb', ['list parse', 'type lookup book', 'b parse'], /Breakpoint 1: where = /],
+])('%s knows a module before run, if a script of the application names it', (binary, commands, expected) => {
+  const folder = project({
+    'app.js': 'require("./pkg").parse(2);',
+    'pkg/index.js': `const bytes = require('node:fs').readFileSync(\`\${__dirname}/../dist/left.wasm\`);
+      module.exports = new WebAssembly.Instance(new WebAssembly.Module(bytes)).exports;`,
+  });
+  const text = debug(folder, ['app.js'], [...commands, 'run'], binary);
+  expect(text).toMatch(/&books\[count\+\+\].*int pages;.*parse ?\(pages=2\)/s);
+  expect(text).toMatch(expected);
+});
+
 test.each(['gdb', 'gdb18'])('%s reads conditions on Rust code as Rust, though they are set before run', (binary) => {
   const folder = project({
     'dist/marks.wasm': readFileSync(compileWasm('applications/marks.rs')),

@@ -1,5 +1,6 @@
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { cliPath, compileWasm, tool } from '../support/index.js';
+import { sqliteWasm } from '../support/sqlite.js';
 import { lineOf, rustCommand } from './programs.js';
 import { debugWasm, onTerminal, type Session } from './support.js';
 
@@ -30,8 +31,8 @@ describe.each(['gdb', 'gdb18'])('before run in %s', (binary) => {
   });
 
   test('a misspelling is reported', () => {
-    expect(said('break plnt')).toContain('the program has no function or file "plnt"');
-    expect(said('break main')).not.toContain('has no function');
+    expect(said('break plnt')).toContain('Function "plnt" not defined');
+    expect(said('break main')).toMatch(/^Breakpoint \d+ at .*orchard.c/);
     expect(said('break harvst')).toContain('Function "harvst" not defined');
     expect(said(conditional)).toMatch(new RegExp(`^Breakpoint \\d+ at .*orchard.c, line ${crop}\\.$`));
   });
@@ -72,6 +73,43 @@ test.each([
   await terminal.until(prompt);
   terminal.type('bt\n');
   await terminal.until(/\d+ frames of the engine/);
+});
+
+test.each(['gdb', 'gdb18'])('in %s the symbols are back between runs, and old and new breakpoints stop', (binary) => {
+  const old = `break orchard.c:${crop} if at->score == 5`;
+  const commands = [
+    old,
+    'run',
+    'kill',
+    'list doubled',
+    'tbreak harvest',
+    'run',
+    'continue',
+    'continue',
+    'ptype struct tree',
+  ];
+  const { said } = debugWasm(ORCHARD, commands, { binary });
+  expect(said('list doubled')).toContain('return 2 * score;');
+  expect(said('tbreak harvest')).toMatch(/^Temporary breakpoint 2 at .*orchard.c/);
+  expect(said('run', 1)).toMatch(/breakpoint 2, harvest/);
+  expect(said('continue')).toMatch(/Breakpoint 1, harvest/);
+  expect(said('ptype struct tree')).toContain('int score;');
+});
+
+test('a misspelling in a large program is reported without its symbols', () => {
+  const { said } = debugWasm(sqliteWasm('O0'), ['break sqlite3VdbeExce', 'break sqlite3VdbeExec']);
+  expect(said('break sqlite3VdbeExce')).toContain('the program has no function or file "sqlite3VdbeExce"');
+  expect(said('break sqlite3VdbeExec')).not.toContain('has no function');
+});
+
+test("a large program's functions come to LLDB's prompt", async () => {
+  const terminal = onTerminal([cliPath, 'debug', sqliteWasm('O0'), '--debugger', tool('lldb')], 170_000);
+  onTestFinished(terminal.close);
+  await terminal.until(/\(lldb\) /);
+  terminal.type('b sqlite3VdbeExec\n');
+  await terminal.until(/1 location added to breakpoint 1|Breakpoint 1: where/);
+  terminal.type('type lookup sqlite3_vfs\n');
+  await terminal.until(/szOsFile/);
 });
 
 test('before run in LLDB', () => {

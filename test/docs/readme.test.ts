@@ -21,7 +21,7 @@ test("the demo prints the README's session", () => {
     text
       .replace(/0x[\da-f]+/g, '0x')
       .split('\n')
-      .filter((line) => line && !/^\$ |No symbol table|pending/.test(line));
+      .filter((line) => line && !/^\$ |^Breakpoint \d+ at /.test(line));
   const printed = output(process.execPath, ['scripts/demo.js'], { cwd: root });
   expect(session(printed)).toEqual(session(codeBlocks('README.md', 'console')[0]));
 });
