@@ -120,3 +120,25 @@ test('an idle page is interrupted, hears of a new breakpoint, and is loaded agai
   await page.close();
   await say('continue', /exited normally|not being run/);
 });
+
+test('more workers can stop than a browser has connections', async () => {
+  const worker = `onmessage = ({ data }) => postMessage(${instanceOf(inlined(tally()), 'Object')}.exports.add(data))`;
+  const page = `<script>
+    const workers = Array.from({ length: 9 }, () => new Worker('worker.js'));
+    const answers = workers.map((worker, at) => new Promise((resolve) => {
+      worker.onmessage = ({ data }) => resolve(data);
+      worker.postMessage(at + 1);
+    }));
+    Promise.all(answers).then((totals) => console.log(totals.join()));
+  </script>`;
+  const folder = site({ 'index.html': page, 'worker.js': worker, 'tally.wasm': readFileSync(tally()) });
+  const { log, printed } = await debugSite(folder, ['break add', 'run', ...Array(9).fill('continue')], /9/);
+  expect(
+    log
+      .match(/(?<=Breakpoint 1, add \(amount=)\d/g)
+      .sort()
+      .join(),
+    log,
+  ).toBe('1,2,3,4,5,6,7,8,9');
+  expect(printed).toEqual(['1,2,3,4,5,6,7,8,9']);
+});
