@@ -119,9 +119,18 @@ class Adapter {
     const backend = new Backend(args, cwd, streams, (category, output) =>
       this.editor.announce('output', { category, output }),
     );
-    const attaches = configuration.pid !== undefined;
+    const isDump = configuration.core !== undefined;
+    const attaches = configuration.pid !== undefined || isDump;
     const stopOnEntry = configuration.stopOnEntry === true;
-    const session: Session = { backend, dialect: DIALECTS[kind], configuration, attaches, stopOnEntry, streams };
+    const session: Session = {
+      backend,
+      dialect: DIALECTS[kind],
+      configuration,
+      attaches,
+      isDump,
+      stopOnEntry,
+      streams,
+    };
     this.session = session;
     backend.peer.on('event', (name, body) => session === this.session && this.pass(session, name, body));
     try {

@@ -9,6 +9,8 @@ import type { Fields, Peer } from './protocol.js';
 export interface Start {
   /** The process runs already. */
   attaches: boolean;
+  /** Or has died, and stays where it is. */
+  isDump: boolean;
   /** Stop in the program's main function. */
   stopOnEntry: boolean;
   streams: ProgramStreams;
@@ -80,7 +82,7 @@ async function returnedVariables(peer: Peer): Promise<Fields[]> {
 }
 
 const lldb: Dialect = {
-  prepare(peer, { attaches, stopOnEntry, streams: { input, terminal } }, commands) {
+  prepare(peer, { attaches, isDump, stopOnEntry, streams: { input, terminal } }, commands) {
     const paths = Object.entries({ input, output: terminal, error: terminal });
     const launchCommands = [
       ...commands,
@@ -90,7 +92,10 @@ const lldb: Dialect = {
       ...(stopOnEntry && !attaches ? ['breakpoint set --one-shot true --name main'] : []),
     ];
     // With these marks, a command is shown only if it fails, and then ends the launch.
-    const launched = peer.request('launch', { launchCommands: launchCommands.map((command) => `?!${command}`) });
+    const launched = peer.request('launch', {
+      stopOnEntry: isDump,
+      launchCommands: launchCommands.map((command) => `?!${command}`),
+    });
     // It has to hear `configurationDone` before later versions answer.
     const initialized = peer.next('initialized');
     return Promise.race([initialized, launched.then(() => initialized)]);

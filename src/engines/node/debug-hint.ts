@@ -1,1 +1,0 @@
-export { debugHint } from '../shared/debug-hint.js';
