@@ -39,9 +39,17 @@ describe('before any debugger starts', () => {
     expect([status, stderr]).toEqual([3, expect.stringContaining('apt install gdb')]);
   });
 
-  test('forbidden ptrace gets advice', () => {
-    const { status, stderr } = run(compileNative('debug/no-ptrace.c'), [process.execPath, cliPath, 'debug', echo()]);
-    expect([status, stderr]).toEqual([3, expect.stringMatching(/forbids ptrace \(EPERM\).*SYS_PTRACE/)]);
+  test('forbidden ptrace gets advice, or the portable engine', () => {
+    const debug = (...flags) =>
+      run(compileNative('debug/no-ptrace.c'), [process.execPath, cliPath, 'debug', echo(), ...flags]);
+    expect(debug('--engine', 'node')).toMatchObject({
+      status: 3,
+      stderr: expect.stringMatching(/forbids ptrace \(EPERM\).*SYS_PTRACE/),
+    });
+    expect(debug('--batch', commandFile(['break main', 'run']))).toMatchObject({
+      stdout: expect.stringContaining('Breakpoint 1, main (argc=1'),
+      stderr: 'redwarf: using --engine portable, since this system forbids ptrace\n',
+    });
   });
 
   test("Debian's versioned LLDB is found, and its exit code is ours", () => {

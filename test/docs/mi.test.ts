@@ -6,7 +6,11 @@ import { cliPath, compileWasm, output, redwarf, root, tool } from '../support/in
 const FIXTURE = 'editors/orchard.c';
 const line = (mark) => String(lineOf(FIXTURE, mark));
 
-describe.each(['gdb', 'gdb18'])('a front end that speaks MI to %s', (binary) => {
+describe.each([
+  ['gdb', 'node'],
+  ['gdb18', 'node'],
+  ['gdb', 'portable'],
+])('a front end that speaks MI to %s, on %s', (binary, engine) => {
   const stops = [];
   const said = {};
   let status: number;
@@ -23,7 +27,17 @@ describe.each(['gdb', 'gdb18'])('a front end that speaks MI to %s', (binary) => 
       ...['-data-evaluate-expression waiting=0', '-exec-continue', 'WAIT', '-gdb-set mi-async off'],
       ...['-exec-arguments wait', '-break-delete', '-exec-run', 'READ sum 32', 'SIGINT', 'WAIT', '-gdb-exit'],
     ];
-    const debug = [process.execPath, cliPath, 'debug', module, '--interpreter=mi', '--debugger', tool(binary)];
+    const debug = [
+      process.execPath,
+      cliPath,
+      'debug',
+      module,
+      '--interpreter=mi',
+      '--engine',
+      engine,
+      '--debugger',
+      tool(binary),
+    ];
     const script = join(root, 'fixtures/editors/front_end.py');
     const result = JSON.parse(output('mi-client/python', [script, JSON.stringify(commands), ...debug]));
     status = result.status;

@@ -140,10 +140,15 @@ describe('installed without koffi', () => {
 
   test('what needs koffi says how to get it', () => {
     const advice = expect.stringContaining('npm install koffi');
-    expect(npx(cwd, 'debug', 'app.wasm', '--batch', commandFile(['run']))).toMatchObject({ status: 3, stderr: advice });
+    expect(npx(cwd, 'debug', 'app.wasm', '--engine', 'node', '--batch', commandFile(['run']))).toMatchObject({
+      status: 3,
+      stderr: advice,
+    });
     const script = "import { registerImage } from 'redwarf/jit'; registerImage(Buffer.from('\\x7fELF'.padEnd(64)));";
     expect(evaluate(cwd, script).stderr).toEqual(advice);
   });
+
+  test('the portable engine takes over', () => expectToDebug(cwd));
 
   test('the wasm2c engine still debugs', () => expectToDebug(cwd, '--engine', 'wasm2c'));
 });
