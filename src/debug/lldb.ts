@@ -88,13 +88,13 @@ async function machineSubject(machine: Machine, plan: Plan): Promise<Subject> {
   const { files, socket, env, close } = await serveMachine(machine, plan, 'lldb');
   const address = `unix-connect://${socket}`;
   const commands = [
-    // The machine's code has no branches for LLDB to find.
-    'settings set target.use-fast-stepping false',
-    'settings set target.auto-install-main-executable false',
     'settings set plugin.process.gdb-remote.packet-timeout 600',
     ...(machine.isStarted ? [] : ['platform select remote-gdb-server', `platform connect ${address}`]),
     `target create ${lldbWord(files[0])}`,
     ...files.slice(1).map((file) => `target modules add ${lldbWord(file)}`),
+    // The machine's code has no branches for LLDB to find.
+    'settings set target.use-fast-stepping false',
+    'settings set target.auto-install-main-executable false',
     ...argumentsSetting(plan.args),
     ...(machine.isStarted ? [`process connect --plugin gdb-remote ${address}`] : runCommand([], 'process launch')),
   ];
