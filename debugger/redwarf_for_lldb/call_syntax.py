@@ -114,7 +114,7 @@ class Calls:
         def rank(overloads: list[Candidate]) -> int | None:
             lists = (", ".join([*map(parameter, it.parameters), *["..."] * it.is_variadic]) for it in overloads)
             declared = " ".join(f"static char (*f({it}))[{at + 1}];" for at, it in enumerate(lists))
-            given = ", ".join(it if STRING.fullmatch(it) else self.loaded(it) for it in arguments)
+            given = ", ".join(map(self.loaded, arguments))
             picked = self.ask(f"({{ struct __o {{ {declared} }}; (decltype(__o::f({given})))0; }})")
             return picked.GetByteSize() - 1 if picked else None
 
@@ -124,7 +124,8 @@ class Calls:
         """The guest address of that much memory from the program's allocator, if it has one that can be called."""
         with contextlib.suppress(Unavailable):
             for malloc in callees.free_functions("::malloc", self.frame, self.memory.module):
-                return str(self.to_guest(self.loaded(call_directly(self, malloc).text([str(size)]))))
+                room = self.loaded(call_directly(self, malloc).text([str(size)]))
+                return str(self.to_guest(room) if self.type_of(room).IsPointerType() else room)
         return None
 
     def number_now(self: Any, text: str) -> int:

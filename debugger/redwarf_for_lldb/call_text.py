@@ -80,8 +80,10 @@ class Call:
         plan, stack = self.plan, self.stack
         kinds = callees.described_by(self.function).parameters
         placed = plan["parameters"][this is not None :]
+        if not plan["isTyped"] and "bufferAt" in plan:
+            kinds = kinds[:-1]
         if len(placed) != len(kinds):
-            raise Unavailable("it has parameters that its declaration does not show")
+            raise Unavailable("the debug information does not show all of its parameters")
         if len(arguments) < len(kinds) or len(arguments) > len(kinds) and "bufferAt" not in plan:
             raise Unavailable(f"it takes {len(kinds)} argument{'s' * (len(kinds) != 1)}")
         if this is not None:
@@ -113,7 +115,9 @@ class Call:
 
     def pass_value(self, argument: str, kind: SBType, place: Any) -> None:
         rewriter, parts = self.rewriter, place.get("parts")
-        if kind.IsPointerType() or kind.IsReferenceType():
+        if not self.plan["isTyped"] and self.is_address(argument):
+            self.store(parts[0]["at"], self.pointer(argument))
+        elif kind.IsPointerType() or kind.IsReferenceType():
             convert = self.pointer if kind.IsPointerType() else self.reference
             self.store(parts[0]["at"], convert(argument, pointee(kind)))
         elif is_guest_pointer(kind) and is_function_pointer(kind):
@@ -137,6 +141,10 @@ class Call:
                     continue
                 number = f"*({'signed' if part['isSigned'] else 'unsigned'} {INTEGER_NAMES[part['size']]} *)({start})"
                 self.store(part["at"], number if part["size"] == 8 else f"(unsigned){number}")
+
+    def is_address(self, argument: str) -> bool:
+        kind = self.rewriter.type_of(self.rewriter.loaded(argument))
+        return bool(kind.IsPointerType() or kind.IsArrayType())
 
     def halves(self, argument: str) -> list[str]:
         """Of a number as Wasm's `long double`."""
@@ -200,8 +208,8 @@ class Call:
         rewriter, word = self.rewriter, self.rewriter.memory.address_size
         start = end = self.stack.take(2 * ALIGNMENT * len(arguments))
         for argument in arguments:
-            kind = rewriter.type_of(argument if STRING.fullmatch(argument) else rewriter.loaded(argument))
-            if kind.IsPointerType() or kind.IsArrayType():
+            kind = rewriter.type_of(rewriter.loaded(argument))
+            if self.is_address(argument):
                 size, name, value = word, INTEGER_NAMES[word], self.pointer(argument)
             elif kind.GetTypeFlags() & lldb.eTypeIsFloat and kind.GetByteSize() <= 8:
                 size, name, value = 8, "double", argument

@@ -112,6 +112,8 @@ def choose(
     candidates: list[Candidate], arguments: list[str], is_constant: bool, rank: Callable[[list[Candidate]], int | None]
 ) -> Candidate:
     """`rank` has the compiler pick among those that take so many arguments, and gives the position."""
+    if len(candidates) == 1:
+        return candidates[0]
     count = len(arguments)
     fitting = [it for it in candidates if len(it.parameters) == count or it.is_variadic and len(it.parameters) < count]
     if not fitting:

@@ -1,8 +1,9 @@
 // Calls in other surroundings than a lone 32-bit module at a prompt.
+import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { debugWasm } from '../debug/support.js';
 import { Editor } from '../docs/debug-adapter.js';
-import { cliPath, commandFile, compileWasm, fixture, redwarf, tool } from '../support/index.js';
+import { cliPath, commandFile, compileWasm, fixture, output, redwarf, tempFolder, tool } from '../support/index.js';
 import { answer, lineOf } from './support.js';
 
 const C = 'calls/signatures.c';
@@ -40,4 +41,17 @@ test.each(['gdb18', 'lldb'])("an editor's condition and watch, in %s", async (bi
   await editor.stopAfter('configurationDone');
   await launched;
   expect(await editor.evaluate('thrice(i) + length("four")')).toBe('10');
+});
+
+test.each(['gdb', 'lldb'])('%s calls a function without debug information by its Wasm type', (binary) => {
+  const object = join(tempFolder(), 'stripped.o');
+  output('clang', ['--target=wasm32', '-fno-builtin', '-c', fixture('calls/stripped.c'), '-o', object]);
+  const module = join(tempFolder(), 'stripped.wasm');
+  const link = ['--target=wasm32', '-g', '-nostdlib', '-Wl,--no-gc-sections'];
+  output('clang', [...link, fixture('calls/freestanding.c'), object, '-o', module]);
+  const calls = ['p weigh("aA", 0.5, 1LL << 32)', 'p (char *)skip_one(word.text)', 'p printf("A", 10, 100.0)'];
+  const session = debugWasm(module, ['b stop_here', 'run', 'up', ...calls], { binary });
+  expect(calls.map((command) => answer(session, command))).toEqual(
+    [/ 4294967328.5$/, /"ord"$/, / 175$/].map((pattern) => expect.stringMatching(pattern)),
+  );
 });

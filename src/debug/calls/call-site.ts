@@ -10,6 +10,7 @@ import type { Guest } from './guest.js';
 import type { Guests } from './guests.js';
 import { reachBelowStackPointer, stackPointerIndex } from './linear-stack.js';
 import { Refusal } from './refusal.js';
+import { describingFunction } from './signatures.js';
 
 /** The registers are those at the stop, before the debugger changed any. */
 export interface StoppedThread {
@@ -152,6 +153,9 @@ export class CallSite {
   functionInSlot(slot: number): number {
     const index = this.guest.table.get(slot);
     if (index === undefined) throw new Refusal(`no function is known at ${slot} in the table`);
+    // The pointer's type may have structures, of which the function's Wasm type tells nothing.
+    if (!this.guest.isDescribed(describingFunction(this.guest, index)))
+      throw new Refusal(`${this.guest.nameOf(index)} has no debug information, and can be called only by its name`);
     return index;
   }
 

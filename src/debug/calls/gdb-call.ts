@@ -71,6 +71,11 @@ export class GdbCall {
     if (!kinds) throw new Refusal('it takes variable arguments, whose types are known only in a call by a name');
     if (!kinds.every((kind) => kind !== 'other'))
       throw new Refusal('a variable argument must be a number or a pointer');
+    // GDB takes the buffer for one more parameter, and converts an argument to its type.
+    if (!guest.isDescribed(index) && isVariadic && kinds[0] !== 'int' && kinds[0] !== 'word')
+      throw new Refusal('it has no debug information, so its first variable argument must be an int or a pointer');
+    if (!isVariadic && !guest.isDescribed(index) && (details.kinds?.length ?? 0) > parameters.length)
+      throw new Refusal('it has no debug information, so it cannot take variable arguments');
     this.variableKinds = kinds;
   }
 

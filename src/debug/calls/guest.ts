@@ -69,6 +69,10 @@ export class Guest {
     return subprogram?.name ? qualifiedName(subprogram) : this.module.functionName(index);
   }
 
+  isDescribed(index: number): boolean {
+    return this.program.describeFunction(index)?.subprogram !== undefined;
+  }
+
   functionNamed(symbol: string): number | undefined {
     return this.module.bodies.find(({ index }) => symbolName(this.program, index) === symbol)?.index;
   }

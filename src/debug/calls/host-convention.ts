@@ -87,7 +87,8 @@ function alignmentOf(type: Entry, resolve: Resolve): number {
   return sizeOf(type) / (isPair ? 2 : 1);
 }
 
-export const classesOf = ({ type }: Passing, resolve: Resolve): Classes => (type ? classify(type, resolve) : []);
+export const classesOf = ({ type, parts = [] }: Passing, resolve: Resolve): Classes =>
+  type ? classify(type, resolve) : parts.map((part) => (part.type[0] === 'f' ? 'sse' : 'integer'));
 
 /** Takes a call's arguments in order, from the registers and the stack as GDB has left them. */
 export class HostArguments {

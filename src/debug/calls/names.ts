@@ -22,6 +22,8 @@ export function callableNames(guest: Guest): string[] {
   };
   for (const entry of guest.entriesTagged([DW_TAG.subprogram, ...HOLDERS]))
     unlessDamaged(() => isCallable(entry) && names.add(entry.name));
+  for (const { index } of guest.module.bodies)
+    if (!guest.isDescribed(index)) names.add(guest.module.functionName(index));
   return [...names].filter((name): name is string => IDENTIFIER.test(name ?? ''));
 }
 

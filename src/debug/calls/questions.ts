@@ -61,8 +61,19 @@ function answers(guests: Guests) {
       const { bytes, ...layout } = site.block(index);
       const { gate, base, stackPointer = null, freeStack } = site;
       const described = site.loaded.entryOf(describingFunction(site.guest, index));
+      const isTyped = site.guest.isDescribed(describingFunction(site.guest, index));
       const stackTop = readHost(thread.tid, stackPointer ?? 0, site.guest.pointerSize).toString('hex');
-      return { ...layout, block: bytes.toString('hex'), gate, base, stackPointer, stackTop, freeStack, described };
+      return {
+        ...layout,
+        block: bytes.toString('hex'),
+        gate,
+        base,
+        stackPointer,
+        stackTop,
+        freeStack,
+        described,
+        isTyped,
+      };
     },
   };
 }

@@ -15,8 +15,8 @@ import { isAggregateTag, isPointerTag } from '../../../transform/source/types.js
 import { DW_AT, DW_LANG, DW_TAG } from '../../read/dwarf/constants.js';
 import type { Entry } from '../../read/dwarf/entry.js';
 import { InstructionReader, OP } from '../../read/wasm/instructions.js';
-import type { Body } from '../../read/wasm/module.js';
-import type { FunctionType } from '../../read/wasm/types.js';
+import type { Body, WasmModule } from '../../read/wasm/module.js';
+import { type FunctionType, VALUE_SIZE, type ValueType } from '../../read/wasm/types.js';
 import type { Guest } from './guest.js';
 import { Refusal } from './refusal.js';
 
@@ -117,11 +117,28 @@ export function describingFunction(guest: Guest, index: number): number {
   return THUNK.test(name) ? (guest.functionNamed(name.replace(THUNK, '_Z')) ?? index) : index;
 }
 
+/** The C library's functions whose last Wasm parameter is the buffer of their variable arguments. */
+const VARIADIC = /^(?:(?:f|s|sn|as|d)?i?printf|(?:f|s)?scanf|open(?:at)?|fcntl|ioctl)$/;
+
+/** Without DWARF, the debugger has the function's Wasm type from a listing, and passes those values. */
+function wasmSignature(module: WasmModule, index: number): Signature {
+  const { params, results } = module.signature(index);
+  if (results.length > 1 || [...params, ...results].some((type) => type === 'ref' || type === 'v128'))
+    throw new Refusal('it has no debug information, and takes or returns more than numbers');
+  const passing = (types: ValueType[]): Passing => {
+    const parts = types.map((type) => ({ type, offset: 0, size: VALUE_SIZE[type], isSigned: false }));
+    return { type: undefined, size: parts[0]?.size ?? 0, parts };
+  };
+  const isVariadic = VARIADIC.test(module.functionName(index));
+  const parameters = params.slice(0, isVariadic ? -1 : undefined).map((type) => passing([type]));
+  return { result: passing(results), parameters, isVariadic };
+}
+
 /** Throws a `Refusal` unless the function's Wasm type is the one that its DWARF implies. */
 export function checkedSignature(guest: Guest, index: number): Signature {
   const described = describingFunction(guest, index);
   const subprogram = guest.program.describeFunction(described)?.subprogram;
-  if (!subprogram) throw new Refusal('it has no debug information, so the types of its parameters are unknown');
+  if (!subprogram) return wasmSignature(guest.module, index);
   if (wasReshaped(subprogram)) throw new Refusal('the optimizer has changed its parameters');
   const actual = guest.module.signature(index);
   const expected: string[] = [];
