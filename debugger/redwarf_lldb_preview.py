@@ -21,7 +21,7 @@ def load_later(debugger: lldb.SBDebugger, socket: str, _result: lldb.SBCommandRe
 
     def load() -> None:
         with contextlib.suppress(OSError, ValueError):
-            paths = [] if has_run.is_set() else redwarf_preview.ask(socket, "images")
+            paths = [] if has_run.is_set() else redwarf_preview.ask(socket, "idle")
             with loading:
                 for path in [] if has_run.is_set() or target.GetProcess().IsValid() else paths:
                     target.AddModule(path, "", "")

@@ -7,7 +7,10 @@ IDLE_SECONDS = 0.5
 
 
 def ask(path: str, question: str) -> list[str]:
-    """Gives the paths of the images, or with `names`, those of the functions and source files."""
+    """Gives the paths of the images, or with `names`, those of the functions and source files.
+
+    `idle` asks for the images too, but shows no progress, as nobody waits.
+    """
     import socket
 
     with socket.socket(socket.AF_UNIX) as connection:

@@ -45,7 +45,7 @@ class Preview(gdb.Command):
     def prepare(self) -> None:
         with contextlib.suppress(OSError, ValueError):
             if not self.has_run:
-                self.paths = ask(self.path, "images")
+                self.paths = ask(self.path, "idle")
                 gdb.post_event(self.load)
 
     def restore(self, _event: None = None) -> None:

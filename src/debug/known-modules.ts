@@ -68,15 +68,22 @@ export function previewOfCommand(
   let made: Preview[] | undefined;
   const previews = (): Preview[] =>
     (made ??= found.map(({ modulePath, bytes, modules }, position) => {
-      const files = new ConsultedFiles(fileResolver({ ...search, modulePath }));
+      const beside = { ...search, modulePath };
+      const files = new ConsultedFiles(fileResolver(beside));
       const options = { ...given, resolve: files.resolve };
       const units = modules.flatMap((module) => unlessDamaged(() => describeModule(module, options).units) ?? []);
-      const known = { files, key: cacheKey('application', bytes, options), names: knownNames(modules, units, false) };
+      const known = {
+        files,
+        search: beside,
+        key: cacheKey('application', bytes, options),
+        names: knownNames(modules, units, false),
+      };
       return new Preview(modules, options, machine() as Architecture, scratch, known, position);
     }));
   return {
     isSmall: areSmall(found.flatMap(({ modules }) => modules)),
     images: () => previews().flatMap((preview) => preview.images()),
+    imagesLater: async () => (await Promise.all(previews().map((preview) => preview.imagesLater()))).flat(),
     names: () => previews().flatMap((preview) => preview.names()),
   };
 }

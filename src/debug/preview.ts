@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { basename, join } from 'node:path';
+import { Worker } from 'node:worker_threads';
 import type { TransformOptions } from '../../transform/options.js';
 import { translateImage } from '../../transform/transform.js';
 import { Translator } from '../../transform/translator.js';
@@ -18,6 +19,8 @@ import type { Body, WasmModule } from '../read/wasm/module.js';
 import { functionNames } from '../read/wat/identifiers.js';
 import { cacheKey, renameFolder } from '../system/cache.js';
 import type { ConsultedFiles } from '../system/consulted-files.js';
+import type { FileSearch } from '../system/file-resolver.js';
+import { clearProgress, PATIENCE_MS, showProgress } from '../system/progress.js';
 
 /** No process has memory there. */
 const FIRST_ADDRESS = 2 ** 48;
@@ -57,16 +60,28 @@ interface Known {
   /** Names them, with their options, in the cache. */
   key: string;
   files: ConsultedFiles;
+  /** Where the `files` are looked for. */
+  search: FileSearch;
+}
+
+/** A `Preview` as plain data, for `preview-thread.ts`. */
+export interface PreviewTask extends Pick<Known, 'key' | 'search'> {
+  modules: Pick<WasmModule, 'bytes' | 'fileOffset'>[];
+  options: TransformOptions;
+  arch: Architecture;
+  folder: string;
+  position: number;
 }
 
 export const areSmall = (modules: WasmModule[]): boolean =>
   modules.reduce((sum, { code }) => sum + code.length, 0) < SMALL_CODE;
 
 /** Of one file, or of several. */
-export type Previews = Pick<Preview, 'isSmall' | 'images' | 'names'>;
+export type Previews = Pick<Preview, 'isSmall' | 'images' | 'imagesLater' | 'names'>;
 
 export class Preview {
   private written?: string[];
+  private pending?: Promise<string[]>;
 
   constructor(
     private readonly modules: WasmModule[],
@@ -88,10 +103,30 @@ export class Preview {
     return this.written;
   }
 
+  /** The same from another thread, if it takes long, so that this one can serve `break` and `run` meanwhile. */
+  async imagesLater(): Promise<string[]> {
+    if (this.isSmall || this.written) return this.images();
+    this.pending ??= this.writeInThread();
+    return this.pending;
+  }
+
   /** For a check of spelling. */
   names(): string[] {
     const { listing } = this.options;
     return listing ? [...this.known.names, basename(listing.path)] : this.known.names;
+  }
+
+  private async writeInThread(): Promise<string[]> {
+    const { arch, folder, position } = this;
+    const { key, search } = this.known;
+    const modules = this.modules.map(({ bytes, fileOffset }) => ({ bytes, fileOffset }));
+    const options = { ...this.options, resolve: undefined, onProgress: undefined };
+    const workerData: PreviewTask = { modules, options, arch, folder, position, key, search };
+    const thread = new Worker(new URL('preview-thread.js', import.meta.url), { workerData });
+    const answer = once(thread, 'message');
+    // The session's end does not wait for it.
+    thread.unref();
+    return (await answer)[0];
   }
 
   private write(): string[] {
@@ -127,6 +162,17 @@ export class Preview {
   }
 }
 
+async function answer(preview: Previews, question: string): Promise<string[]> {
+  if (question === 'names') return preview.names();
+  const timer = question === 'idle' ? undefined : setTimeout(showProgress, PATIENCE_MS, 'translating the symbols');
+  try {
+    return await preview.imagesLater();
+  } finally {
+    clearTimeout(timer);
+    clearProgress();
+  }
+}
+
 /** Answers `debugger/redwarf_preview.py` on a Unix socket in a private folder. */
 export async function servePreview(preview: Previews, folder: string): Promise<{ socket: string; close: () => void }> {
   // A socket's path has at most 107 bytes.
@@ -134,9 +180,7 @@ export async function servePreview(preview: Previews, folder: string): Promise<{
   const socket = `/proc/${process.pid}/fd/${descriptor}/preview`;
   const server = createServer((client) => {
     client.on('error', () => {});
-    client.once('data', (question) => {
-      client.end(JSON.stringify(String(question) === 'names' ? preview.names() : preview.images()));
-    });
+    client.once('data', async (question) => client.end(JSON.stringify(await answer(preview, String(question)))));
   });
   await once(server.listen(socket), 'listening');
   const close = (): void => {

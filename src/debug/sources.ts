@@ -130,8 +130,8 @@ export async function prepareSources(
   wanted: boolean | undefined,
   arch: Architecture | undefined,
 ): Promise<Sources> {
-  const { scratch } = request;
-  const files = new ConsultedFiles(fileResolver(request.search ?? {}));
+  const { scratch, search = {} } = request;
+  const files = new ConsultedFiles(fileResolver(search));
   const options = { ...request.options, resolve: files.resolve };
   const modules = chosenModules(bytes, options);
   const key = cacheKey('survey', bytes, options, wanted);
@@ -151,6 +151,6 @@ export async function prepareSources(
   const { gdb, lldb } = found.helpers ? stepOver(path, found.helpers) : { gdb: [], lldb: [] };
   const listing = found.listing ? { ...found.listing, path } : options.listing;
   const preview =
-    arch && new Preview(modules, { ...options, listing }, arch, scratch, { files, key, names: found.names });
+    arch && new Preview(modules, { ...options, listing }, arch, scratch, { files, search, key, names: found.names });
   return { listing, preview, isNew, commands: { gdb: [...directory, ...main, entries, ...gdb], lldb } };
 }

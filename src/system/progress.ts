@@ -2,7 +2,7 @@ import { writeSync } from 'node:fs';
 import { isatty } from 'node:tty';
 
 const ERASE_LINE = '\r\x1b[K';
-const PATIENCE_MS = 1000;
+export const PATIENCE_MS = 1000;
 
 let shown = '';
 
