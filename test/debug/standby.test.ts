@@ -1,8 +1,8 @@
-import { copyFileSync } from 'node:fs';
+import { copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { compileWasm, root, run, tempFolder } from '../support/index.js';
-import { debugWasm } from './support.js';
+import { expect, test, vi } from 'vitest';
+import { cliPath, compileWasm, root, run, tempFolder } from '../support/index.js';
+import { debugWasm, onTerminal } from './support.js';
 
 const SOURCES = ['cache/caller.c', 'cache/tally.c'];
 const WHICH = `python print('standby' in open(f'/proc/{gdb.selected_inferior().pid}/cmdline').read())`;
@@ -31,6 +31,35 @@ test('nor once the module has been built again, and nothing of it runs unasked',
   const rebuild = `shell cp '${compileWasm(SOURCES, { flags: ['-DEDITED'] })}' '${path}'`;
   const { stdout } = debugWasm(path, [rebuild, 'run'], { flags: ['--', 'first'] });
   expect(stdout.match(/^(a weight of|oak) \d/gm)).toEqual(['a weight of 4', 'oak 2', 'oak 3']);
+});
+
+test('Ctrl-C cancels a run that waits for the process, and the next run works', async () => {
+  const stall = join(tempFolder(), 'stall.cjs');
+  writeFileSync(
+    stall,
+    `const request = process.argv.find((word) => word.endsWith('node-standby.json'));
+    const pause = (time) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, time);
+    if (request) {
+      while (!require('node:fs').existsSync(require(request).awaited)) pause(20);
+      require('node:fs').writeSync(1, 'awaited');
+      pause();
+    }`,
+  );
+  const module = compileWasm(SOURCES);
+  vi.stubEnv('NODE_OPTIONS', `--require ${JSON.stringify(stall)}`);
+  const terminal = onTerminal([cliPath, 'debug', module]);
+  vi.unstubAllEnvs();
+  try {
+    await terminal.until(/\(gdb\) /);
+    terminal.type('break tally\nrun\n');
+    await terminal.until(/awaited/);
+    terminal.type('\x03');
+    await terminal.until(/interrupted before the program started.*\(gdb\) /s);
+    terminal.type('run\n');
+    expect(await terminal.until(/Breakpoint 1, tally \(divisor=1\)/)).not.toContain('Python');
+  } finally {
+    terminal.close();
+  }
 });
 
 test('progress shows on a terminal once a second has passed and someone waits, and is erased', () => {

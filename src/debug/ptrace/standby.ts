@@ -16,7 +16,6 @@ function versionOf(path: string): string {
 
 export class Standby {
   private isOver = false;
-  private wasInterrupted = false;
   private readonly versions: string;
   /** Whether it got as far as its stop. */
   private readonly isReady: Promise<boolean>;
@@ -37,28 +36,12 @@ export class Standby {
   /** The process, if it is what a `vRun` packet would start. Only the first call can give it. */
   async take(packet: string): Promise<Tracee | undefined> {
     const isSame = this.settings.isAsGiven(packet) && this.early.inputs.map(versionOf).join() === this.versions;
-    if (!this.isOver && isSame) {
-      writeFileSync(this.early.awaited, '');
-      if ((await this.isReady) && !this.isOver) {
-        this.isOver = true;
-        return this.tracee;
-      }
+    if (!this.isOver && isSame && (await this.wait())) {
+      this.isOver = true;
+      return this.tracee;
     }
     this.discard();
     return undefined;
-  }
-
-  /** Ctrl-C ends the wait for it. */
-  interrupt(): void {
-    this.wasInterrupted ||= !this.isOver;
-    this.discard();
-  }
-
-  /** Whether the process that runs in its place has that Ctrl-C coming. */
-  takeInterrupt(): boolean {
-    const { wasInterrupted } = this;
-    this.wasInterrupted = false;
-    return wasInterrupted;
   }
 
   discard(): void {
@@ -67,6 +50,19 @@ export class Standby {
     this.tracee.kill();
     // This ends the wait for its stop.
     this.tracee.interrupt();
+  }
+
+  /** GDB passes no Ctrl-C on while it waits for a process. But the terminal sends it to us too. */
+  private async wait(): Promise<boolean> {
+    const cancel = (): void => this.discard();
+    process.once('SIGINT', cancel);
+    writeFileSync(this.early.awaited, '');
+    const isReady = await this.isReady;
+    process.off('SIGINT', cancel);
+    if (!this.isOver) return isReady;
+    // The process may have left its progress on the line.
+    console.error();
+    throw new Error('the run was interrupted before the program started');
   }
 
   private async runToStop(): Promise<boolean> {

@@ -76,7 +76,6 @@ export class PtraceStub implements Stub {
   ) {}
 
   interrupt(): void {
-    this.view.standby?.interrupt();
     this.tracee?.interrupt();
   }
 
@@ -279,7 +278,6 @@ export class PtraceStub implements Stub {
     const early = await this.view.standby?.take(packet);
     this.close();
     const tracee = early ?? (await startTracee(this.settings.command(packet), this.view.mirrorPath !== undefined));
-    if (this.view.standby?.takeInterrupt()) tracee.interrupt();
     this.tracee = tracee;
     tracee.isShown = this.isShown;
     this.enterProgram(tracee);
