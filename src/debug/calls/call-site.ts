@@ -8,7 +8,7 @@ import type { Body } from '../../read/wasm/module.js';
 import { type BlockLayout, layOutBlock } from './block.js';
 import type { Guest } from './guest.js';
 import type { Guests } from './guests.js';
-import { reachBelowStackPointer, stackPointerIndex } from './linear-stack.js';
+import { reachBelowStackPointer } from './linear-stack.js';
 import { Refusal } from './refusal.js';
 import { describingFunction } from './signatures.js';
 
@@ -132,7 +132,7 @@ export class CallSite {
 
   /** The host address of the guest's stack pointer, if it has one. */
   get stackPointer(): number | undefined {
-    const index = stackPointerIndex(this.guest.module);
+    const index = this.guest.stackPointer;
     const at = this.loaded.record.globals?.find((global) => global.index === index)?.at;
     return at && typeof at === 'object' && 'load' in at ? this.evaluate(at.load) + (at.offset ?? 0) : undefined;
   }
@@ -144,7 +144,7 @@ export class CallSite {
     const { module } = guest;
     const [innermost] = this.loaded.functionAround(thread.pc) ?? [];
     const body = innermost === undefined ? undefined : (module.body(innermost) as Body);
-    const reach = body ? reachBelowStackPointer(module, body, stackPointerIndex(module) as number) : 0;
+    const reach = body ? reachBelowStackPointer(module, body, guest.stackPointer as number) : 0;
     const top = this.readNumber(stackPointer, guest.pointerSize) - reach;
     return Math.max(0, top - (top % STACK_ALIGNMENT));
   }

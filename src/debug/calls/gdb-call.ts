@@ -6,7 +6,7 @@ import { DW_TAG } from '../../read/dwarf/constants.js';
 import type { BlockLayout } from './block.js';
 import type { Allocation, BorrowedMemory } from './borrowed-memory.js';
 import { type CallSite, readHost, STACK_ALIGNMENT, writeHost } from './call-site.js';
-import { type Classes, classesOf, HostArguments, REGISTER, resultRegisters } from './host-convention.js';
+import { type Classes, classesOf, HostArguments, RED_ZONE, REGISTER, resultRegisters } from './host-convention.js';
 import { Refusal } from './refusal.js';
 
 /** What a variable argument is to the guest. A `word` is a pointer or a `long`. */
@@ -88,7 +88,7 @@ export class GdbCall {
     const { tid, site, layout } = this;
     const { guest, stackPointer } = site;
     this.hostStack = unsigned(register(REGISTER.rsp));
-    this.frame = readHost(tid, this.hostStack, alignDown(site.thread.sp) - this.hostStack);
+    this.frame = readHost(tid, this.hostStack, alignDown(site.thread.sp) - RED_ZONE - this.hostStack);
     this.returnAddress = unsigned(this.frame.subarray(0, WORD));
     this.mirror = this.free - this.frame.length;
     this.free = alignDown(this.mirror);

@@ -11,6 +11,7 @@ import { initialTable } from '../../read/wasm/table.js';
 import { cacheKey } from '../../system/cache.js';
 import { ConsultedFiles } from '../../system/consulted-files.js';
 import { type FileSearch, fileResolver } from '../../system/file-resolver.js';
+import { stackPointerIndex } from './linear-stack.js';
 import { checkedSignature } from './signatures.js';
 
 const AGGREGATES = [DW_TAG.structure_type, DW_TAG.class_type, DW_TAG.union_type];
@@ -26,6 +27,7 @@ export function qualifiedName(entry: Entry): string {
 export class Guest {
   private readonly files: ConsultedFiles;
   private cachedProgram?: Program;
+  private cachedStackPointer?: [number | undefined];
   private cachedTable?: Map<number, number>;
   private readonly signatures = new Map<number, Signature>();
 
@@ -45,6 +47,12 @@ export class Guest {
   get table(): Map<number, number> {
     this.cachedTable ??= initialTable(this.module);
     return this.cachedTable;
+  }
+
+  /** The index of that global, if the module has a stack in linear memory. */
+  get stackPointer(): number | undefined {
+    this.cachedStackPointer ??= [stackPointerIndex(this.module)];
+    return this.cachedStackPointer[0];
   }
 
   get pointerSize(): number {

@@ -10,6 +10,8 @@ type Class = 'integer' | 'sse' | undefined;
 export type Classes = Class[] | 'memory';
 
 const WORD = 8;
+/** GDB leaves this much below the stack pointer alone (section 3.2.2). */
+export const RED_ZONE = 128;
 const LARGEST_IN_REGISTERS = 16;
 /** GDB's numbers for them. */
 export const REGISTER = {
@@ -29,7 +31,7 @@ export const REGISTER = {
 };
 const { rax, rcx, rdx, rsi, rdi, r8, r9, xmm0 } = REGISTER;
 const xmm = (count: number): number[] => Array.from({ length: count }, (_, number) => xmm0 + number);
-export const argumentRegisters = () => ({ integer: [rdi, rsi, rdx, rcx, r8, r9], sse: xmm(8) });
+const argumentRegisters = () => ({ integer: [rdi, rsi, rdx, rcx, r8, r9], sse: xmm(8) });
 export const resultRegisters = () => ({ integer: [rax, rdx], sse: xmm(2) });
 
 /** Where the vector registers start among all of them, in bytes. */
@@ -54,7 +56,7 @@ function classifyScalar(type: Entry, size: number): Classes {
   return [encoding === DW_ATE.float ? 'sse' : 'integer'];
 }
 
-export function classify(type: Entry, resolve: Resolve): Classes {
+function classify(type: Entry, resolve: Resolve): Classes {
   const size = sizeOf(type);
   const isArray = type.tag === DW_TAG.array_type;
   if (!isArray && !isAggregateTag(type.tag)) return classifyScalar(type, size);

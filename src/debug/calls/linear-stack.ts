@@ -1,4 +1,5 @@
 // The guest's stack in linear memory (tool-conventions, BasicCABI.md, "The linear stack").
+import { findFrameCopies } from '../../../transform/source/frame-set-up.js';
 import { InstructionReader, OP } from '../../read/wasm/instructions.js';
 import type { Body, WasmModule } from '../../read/wasm/module.js';
 import { Refusal } from './refusal.js';
@@ -10,12 +11,14 @@ const I64_AND = 0x83;
 /** A function that calls nothing may use this much below the stack pointer, without moving it. */
 const RED_ZONE = 128;
 
-/** Without names, it is the first mutable global, as `wasm-ld` has it. */
-export function stackPointerIndex({ names, imports, globals }: WasmModule): number | undefined {
+/** Without names, it is the global from which a function takes its frame. */
+export function stackPointerIndex(module: WasmModule): number | undefined {
+  const { names, imports, bodies } = module;
   const named = [...names.globals].find(([, name]) => name === NAME)?.[0];
   const imported = imports.find(({ kind, name }) => kind === 'global' && name === NAME)?.index;
-  const first = names.globals.size === 0 ? globals.findIndex(({ mutable }) => mutable) : -1;
-  return named ?? imported ?? (first < 0 ? undefined : first);
+  if (named !== undefined || imported !== undefined) return named ?? imported;
+  const framed = bodies.find((body) => findFrameCopies(module, body).length > 0);
+  return framed && findFrameCopies(module, framed)[0].stackPointer;
 }
 
 /**

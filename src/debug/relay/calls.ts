@@ -2,7 +2,7 @@ import { BorrowedMemory } from '../calls/borrowed-memory.js';
 import { CallSite } from '../calls/call-site.js';
 import { type CallDetails, GdbCall, word } from '../calls/gdb-call.js';
 import type { Guests } from '../calls/guests.js';
-import { REGISTER, registersIn } from '../calls/host-convention.js';
+import { RED_ZONE, REGISTER, registersIn } from '../calls/host-convention.js';
 import { Refusal } from '../calls/refusal.js';
 import { FAILED, fromHex, OK, type Stub, toHex } from './packets.js';
 
@@ -31,8 +31,9 @@ const SET_STACK_POINTER = `P${REGISTER.rsp}=`;
 const STOP_REGISTERS = [REGISTER.rip, REGISTER.rsp, REGISTER.rbp, REGISTER.r13, REGISTER.r14];
 const GUEST_SPACE = 2 ** 32;
 const HOST_POINTER_SIZE = 8;
-const LARGEST_TABLE = 2 ** 16;
-const REMEMBERED_READS = 16;
+const LARGEST_TABLE = 2 ** 12;
+const LARGEST_FRAME = 2 ** 23;
+const BREAKPOINT = Buffer.of(0xcc);
 
 const number = (hex: string): number => Number.parseInt(hex, 16);
 const littleEndian = (hex: string): bigint => Buffer.from(hex, 'hex').readBigUInt64LE();
@@ -43,12 +44,12 @@ export class Calls implements Stub {
   private readonly borrowed = new BorrowedMemory();
   /** Outermost first. */
   private running: GdbCall[] = [];
-  /** GDB's latest reads of a host pointer's size. */
+  /** GDB's last two reads, as far as they were of a host pointer's size. */
   private reads: { address: bigint; value: bigint }[] = [];
   /** Calls that GDB is setting up. It makes others meanwhile, to copy the arguments. */
   private readonly announced: Announced[] = [];
-  /** No script can stop a call. But GDB begins one with a write, and gives up if that fails. */
-  private isRefused = false;
+  /** Whether the latest call was announced and can be made, and GDB has yet to begin setting it up. */
+  private mayBegin = false;
 
   constructor(
     private readonly host: Stub,
@@ -74,14 +75,13 @@ export class Calls implements Stub {
     if (!verb) return this.host.request(packet);
     if (verb === 'M') return this.write(number(digits), Buffer.from(data, 'hex'), packet);
     if (this.borrowed.holds(number(digits))) return this.borrowed.view(number(digits), number(size)).toString('hex');
-    return number(size) === HOST_POINTER_SIZE ? this.readPointer(digits, packet) : this.host.request(packet);
+    if (number(size) === HOST_POINTER_SIZE) return this.readPointer(digits, packet);
+    if (number(digits) < GUEST_SPACE) this.reads = [];
+    return this.host.request(packet);
   }
 
   private write(address: number, bytes: Buffer, packet: string): string | Promise<string> {
-    if (this.isRefused) {
-      this.isRefused = false;
-      return FAILED;
-    }
+    if (address >= GUEST_SPACE && bytes.equals(BREAKPOINT)) return this.begin(address, packet);
     if (this.borrowed.holds(address)) return bytes.copy(this.borrowed.view(address, bytes.length)) ? OK : FAILED;
     for (let at = 0; address < GUEST_SPACE && at + 4 <= bytes.length; at += 4) {
       if (!this.borrowed.holds(bytes.readUInt32LE(at))) continue;
@@ -90,13 +90,19 @@ export class Calls implements Stub {
     return this.host.request(packet);
   }
 
+  /** No script can stop a call. But GDB begins one with a breakpoint below the stack, and gives up if that write fails. */
+  private async begin(address: number, packet: string): Promise<string> {
+    const below = Number(registersIn(await this.host.request('g'))(REGISTER.rsp).readBigUInt64LE()) - address;
+    if (below <= RED_ZONE || below > LARGEST_FRAME) return this.host.request(packet);
+    const { mayBegin } = this;
+    this.mayBegin = false;
+    return mayBegin ? this.host.request(packet) : FAILED;
+  }
+
   private async readPointer(digits: string, packet: string): Promise<string> {
     const reply = await this.host.request(packet);
-    if (reply.length === 2 * HOST_POINTER_SIZE)
-      this.reads = [
-        ...this.reads.slice(-REMEMBERED_READS),
-        { address: BigInt(`0x${digits}`), value: littleEndian(reply) },
-      ];
+    const value = reply.length === 2 * HOST_POINTER_SIZE ? littleEndian(reply) : 0n;
+    this.reads = [...this.reads.slice(-1), { address: BigInt(`0x${digits}`), value }];
     return reply;
   }
 
@@ -105,9 +111,8 @@ export class Calls implements Stub {
    * two reads tell the object and the slot.
    */
   private virtualCall(target: bigint): { object: number; position: number } | undefined {
-    const last = this.reads.findLastIndex(({ value }) => value === target);
-    const [table, slot] = [this.reads[last - 1], this.reads[last]];
-    if (!table) return undefined;
+    const [table, slot] = this.reads;
+    if (slot?.value !== target || table.value === 0n) return undefined;
     const position = Number(slot.address - table.value) / HOST_POINTER_SIZE;
     const isSlot = Number.isInteger(position) && position >= 0 && position < LARGEST_TABLE;
     return isSlot ? { object: Number(table.address), position } : undefined;
@@ -144,9 +149,10 @@ export class Calls implements Stub {
         announced.call = new GdbCall(site, index, announcement, this.borrowed);
       }
     } catch (error) {
-      this.isRefused = !announcement.isMalloc;
-      if (this.isRefused) return toHex(`cannot call ${name}: ${(error as Error).message}`);
+      this.mayBegin = false;
+      if (!announcement.isMalloc) return toHex(`cannot call ${name}: ${(error as Error).message}`);
     }
+    this.mayBegin = true;
     this.announced.push(announced);
     return OK;
   }
