@@ -6,7 +6,7 @@ import { attribute } from '../../writer/attributes.js';
 import { EntryBuilder } from '../../writer/entry-builder.js';
 import { LINE_FLAG } from '../../writer/lines.js';
 import type { Instance } from '../machine/instance.js';
-import { NAMES } from '../pointers/protocol.js';
+import { CALL_STUBS, NAMES } from '../pointers/protocol.js';
 import { symbolName } from '../source/names.js';
 import type { Statics } from '../statics.js';
 import type { OutputUnit } from './output-unit.js';
@@ -15,19 +15,15 @@ import { type Translation, UnitWriter } from './unit-writer.js';
 const ENUMERATOR = new Shape(DW_TAG.enumerator, false, [DW_AT.name, DW_FORM.string, DW_AT.const_value, DW_FORM.udata]);
 
 /**
- * LLDB joins a unit's neighbouring ranges across any gap, and keeps 32 bits of the size. `step` needs the lines of a stub
- * that forwards, so one that lies far from those has only its symbol.
+ * The stubs for a debugger's calls get only symbols. They lie far from the rest, and LLDB joins a unit's neighbouring
+ * ranges across any gap and keeps 32 bits of the size. GDB takes a mere symbol `malloc` to return a pointer.
  */
-function nearForwarders(stubs: ParsedStub[]): ParsedStub[] {
-  const forwarders = stubs.filter(({ forwards }) => forwards);
-  const isNear = ({ address }: ParsedStub): boolean =>
-    forwarders.some((forwarder) => Math.abs(Number(address - forwarder.address)) < 2 ** 31);
-  return forwarders.length > 0 ? stubs.filter(isNear) : stubs;
+function withEntries(stubs: ParsedStub[]): ParsedStub[] {
+  const bare: string[] = stubs.some(({ name }) => name === CALL_STUBS.gate) ? Object.values(CALL_STUBS) : [];
+  return stubs.filter(({ name, size }) => size > 0 && !bare.includes(name));
 }
 
 function writeStub(unit: OutputUnit, { name, size, forwards }: ParsedStub, address: number): void {
-  // GDB has to call this one, and takes a mere symbol to return a pointer.
-  if (name === 'malloc' && unit.job.addressing.isServed) return;
   const entry = new EntryBuilder(unit.output, DW_TAG.subprogram).string(DW_AT.name, name);
   entry.flag(DW_AT.artificial).number(DW_AT.calling_convention, DW_CC.nocall);
   entry.add(...unit.code(address, [0, size])).write();
@@ -85,7 +81,7 @@ export function writeRuntimeUnit(
   withModuleFacts: boolean,
 ): void {
   const { map, program, ledger } = translation.job;
-  const stubs = nearForwarders(map.stubs.filter(({ size }) => size > 0));
+  const stubs = withEntries(map.stubs);
   const withMemory = map.memories[0] !== undefined;
   const table = withModuleFacts ? (ledger.tolerate(() => initialTable(program.module)) ?? []) : [];
   const names = [...table].map(([slot, index]): [string, number] => [symbolName(program, index), slot]);

@@ -9,6 +9,9 @@ export const ANNOUNCEMENT = 0xffff000000000000n;
  */
 export const MODULE_QUERY = 0xfffe000000000000n;
 
+/** What an engine adds for a debugger's calls. GDB calls `allocator` for room, and the relay answers. */
+export const CALL_STUBS = { gate: '__wasm_call_gate', allocator: 'malloc' } as const;
+
 export const NAMES = {
   /** The linear memory as an array of bytes, so that element N is guest address N. */
   memory: '__wasm_memory',

@@ -1,5 +1,6 @@
 // V8's collector stops the process at a return address that it does not know. So the gate for the debugger's calls lies
 // inside a Wasm function: the only one of a module that is compiled for that, and never instantiated.
+import { CALL_STUBS } from '../../../transform/pointers/protocol.js';
 import { ByteWriter } from '../../../writer/bytes.js';
 import { readBytes } from '../../jit/native.js';
 import type { MapStub } from '../../map/types.js';
@@ -69,5 +70,8 @@ export function offerCalls(
   });
   // GDB calls a function of this name for room for a string or a slice. The relay answers in its place.
   const hasMalloc = Buffer.from(module.custom('name') ?? []).includes(MALLOC_IN_NAMES);
-  return [...(hasMalloc ? [] : [{ name: 'malloc', address: room, size: 1, frame: [NO_FRAME] }]), gateStub(gate)];
+  return [
+    ...(hasMalloc ? [] : [{ name: CALL_STUBS.allocator, address: room, size: 1, frame: [NO_FRAME] }]),
+    gateStub(gate),
+  ];
 }

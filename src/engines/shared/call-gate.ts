@@ -1,4 +1,5 @@
 // The routine through which a debugger calls a guest's function on x86-64. docs/calls.md tells how.
+import { CALL_STUBS } from '../../../transform/pointers/protocol.js';
 import type { MapFrameRow, MapStub } from '../../map/types.js';
 
 /** What `call-gate.s` assembles to, so that users need no assembler. A test compares the two. */
@@ -10,7 +11,7 @@ export const GATE = Buffer.from(
   'hex',
 );
 
-export const GATE_NAME = '__wasm_call_gate';
+export const GATE_NAME = CALL_STUBS.gate;
 
 const GENERAL = { rax: 24, rbx: 32, rcx: 40, rdx: 48, rsi: 56, rdi: 64, r8: 72, r9: 80, r13: 88, r14: 96 };
 
