@@ -8,9 +8,8 @@ import { reattach } from './artifacts.js';
 import { executableOf } from './command-line.js';
 import { previewOfCommand } from './known-modules.js';
 import { serverEnvironment } from './lldb-server/start.js';
-import { Lobby } from './lobby.js';
+import { Lobby, lobbyIn } from './lobby.js';
 import { LINKER_GAP } from './null-size.js';
-import { canTrace } from './relay/start.js';
 import { type DebuggerChoice, withDebugger } from './session.js';
 import { shellWord } from './shell.js';
 
@@ -47,13 +46,13 @@ export function runApplication(application: Application): Promise<number> {
   return withDebugger(application, undefined, async ({ kind, addresses, scratch, start }) => {
     const translation = { options: { ...options, addresses }, search };
     const { args, entries } = await reattach(application.args, translation, join(scratch, 'artifacts'));
-    const folder = join(scratch, 'lobby');
-    const hasServer = kind === 'lldb' && application.relay && canTrace();
-    const lobby = hasServer ? undefined : new Lobby(folder);
+    const folder = lobbyIn(scratch);
+    const server = serverEnvironment(kind, application, scratch);
+    // The server has the lobby while it follows a run.
+    const lobby = server ? undefined : new Lobby(folder);
     if (lobby) lobby.onArrival = warnIfUnseen;
-    const server = hasServer ? serverEnvironment({ scratch, lobby: folder, showHost }) : {};
     // GDB's script and our server do that for any command. No script hears of an exit in LLDB.
-    const preload = preloadOption({ ...translation, lobby: folder, reportsIdleness: kind === 'lldb' && !hasServer });
+    const preload = preloadOption({ ...translation, lobby: folder, reportsIdleness: kind === 'lldb' && !server });
     const NODE_OPTIONS = `${preload} ${env.NODE_OPTIONS ?? process.env.NODE_OPTIONS ?? ''}`.trim();
     // This switches on a JIT that has `redwarf.h`. Its server finds the settings in NODE_OPTIONS too.
     const REDWARF_SERVE =

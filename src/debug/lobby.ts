@@ -4,6 +4,8 @@ import { type Arrival, parseArrival } from '../engines/shared/session-link.js';
 
 const isAlive = (pid: number): boolean => existsSync(`/proc/${pid}/exe`);
 
+export const lobbyIn = (scratch: string): string => join(scratch, 'lobby');
+
 /** The folder in which an application's Node processes wait, each before it compiles its first module. */
 export class Lobby {
   /** The process goes on when this returns. */

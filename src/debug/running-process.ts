@@ -4,6 +4,7 @@ import { basename } from 'node:path';
 import { isTraced } from '../jit/native.js';
 import { EnvironmentError } from '../system/errors.js';
 import { hostLaunch } from './application.js';
+import { serverEnvironment } from './lldb-server/start.js';
 import { LINKER_GAP } from './null-size.js';
 import { type DebuggerChoice, withDebugger } from './session.js';
 
@@ -24,7 +25,7 @@ function checkTraceable(pid: number): void {
 
 /** Attaches a debugger, waits for it and gives its exit code. The process runs on afterwards. */
 export function attachToProcess(pid: number, choice: DebuggerChoice): Promise<number> {
-  return withDebugger(choice, undefined, ({ start }) => {
+  return withDebugger(choice, undefined, ({ kind, scratch, start }) => {
     checkTraceable(pid);
     const path = readlinkSync(`/proc/${pid}/exe`);
     const maps = readFileSync(`/proc/${pid}/maps`, 'latin1');
@@ -34,7 +35,11 @@ export function attachToProcess(pid: number, choice: DebuggerChoice): Promise<nu
       );
     }
     return start({
-      launch: hostLaunch(existsSync(path) ? path : `/proc/${pid}/exe`),
+      // `lldb-server` 19 has been seen to read on without end as it attached.
+      launch: {
+        ...hostLaunch(existsSync(path) ? path : `/proc/${pid}/exe`),
+        env: serverEnvironment(kind, choice, scratch),
+      },
       args: [],
       attachTo: pid,
       guestSpace: {

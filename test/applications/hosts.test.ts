@@ -109,7 +109,9 @@ describe('--pid', () => {
     'dist/marks.wasm': readFileSync(compileWasm('applications/marks.rs')),
     'server.js': script(`const { grade } = load('marks');
       const shelf = load('left'); shelf.parse(1); shelf.parse(2);
-      setInterval(grade, 10); console.log('ready');
+      setInterval(grade, 10);
+      if (process.env.BUSY) setInterval(() => load('left').parse(1), 200);
+      console.log('ready');
       process.stdin.on('data', () => console.log(shelf.parse(4)));`),
   });
 
@@ -146,6 +148,12 @@ describe('--pid', () => {
       const text = debug(folder, subject, [...inC, ...inRust], 'gdb18');
       expect(printed(text), text).toEqual(['1', '"second"']);
       expect(text).not.toContain('redwarf:');
+    }));
+
+  test('REDWARF_ATTACH=lldb lets LLDB assign to a pointer variable, in a process that keeps loading modules', () =>
+    withServer({ REDWARF_ATTACH: 'lldb', BUSY: '1' }, (subject) => {
+      const commands = [`b ${SHELVED}`, 'c', 'p book = &books[1]', 'p book - books'];
+      expect(debug(folder, subject, commands, 'lldb')).toMatch(/p book - books\n\(.*\) 1\n/);
     }));
 
   test('says what to do about a process that has registered nothing, or is gone', async () => {

@@ -25,7 +25,7 @@ describe('a Node script', () => {
     const text = debug(folder, ['app.js', '--', '1', '2', '4'], [...commands, ...watching, 'c', 'c', 'c']);
     const [isSame, label, third] = printed(text);
     expect([isSame, label]).toEqual(['1', expect.stringMatching(/ "left"$/)]);
-    expect(newValues(text)).toEqual([/0x\w+/.exec(third)[0], '7']);
+    expect(newValues(text)).toEqual([/0x.*/.exec(third)[0], '7']);
     expect(text).toMatch(/^7\n.*exited normally/m);
   });
 

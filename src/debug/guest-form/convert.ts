@@ -158,8 +158,11 @@ function hostFormMemory(unit: Unit): Entry | undefined {
   const tags = [ANNOUNCEMENT, MODULE_QUERY].map((tag) =>
     Buffer.from(new ByteWriter().u8(DW_OP.const8u).u64(tag).view()),
   );
-  const [first] = memory ? rangedLocations(memory) : [];
-  return first && !tags.some((tag) => Buffer.from(bytesOf(first.operations)).includes(tag)) ? memory : undefined;
+  // In the guest form, a place announces its base or has none.
+  const addsBase = ({ operations }: Ranged): boolean =>
+    operations.length > 1 && !tags.some((tag) => Buffer.from(bytesOf(operations)).includes(tag));
+  const places = memory ? rangedLocations(memory) : [];
+  return places.length > 0 && places.every(addsBase) ? memory : undefined;
 }
 
 function converted(bytes: Uint8Array): Uint8Array | undefined {

@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import type { Arrival } from '../../engines/shared/session-link.js';
-import { Lobby } from '../lobby.js';
+import { Lobby, lobbyIn } from '../lobby.js';
 import { holdsGuest, Outlines } from '../outline.js';
 import { outlinesIn } from '../plan.js';
 import { MESSENGER } from '../ptrace/jit-mirror.js';
@@ -116,7 +116,7 @@ export class LldbStub implements Stub {
     const { host } = this;
     switch (name) {
       case 'vRun':
-        this.lobby = new Lobby(this.settings.lobby);
+        this.lobby = new Lobby(lobbyIn(this.settings.scratch));
         this.lobby.onArrival = (arrival) => this.admit(arrival);
         return this.started(name + rest);
       case 'vAttach':
