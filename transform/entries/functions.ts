@@ -105,6 +105,8 @@ export class FunctionWriter {
         ? VARIANT.concealed
         : VARIANT.plain;
     copier.write(unit.view(subprogram.unit), subprogram.offset, true, added, type);
+    // The imaginary machine's server leaves the script only what GDB cannot take from anywhere, as a 128-bit integer.
+    if (addressing.flat && (isCallable || place !== 'memory')) return;
     unlessDamaged(() => this.returns?.describe(frame, subprogram, place));
   }
 

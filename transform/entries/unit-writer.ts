@@ -59,7 +59,9 @@ export class UnitWriter {
       this.functions.writeInstances(view, index),
     );
     const { isServed } = job.addressing;
-    this.returns = isServed || this.pointers.isOnlyForLldb ? new ReturnWriter(this.types, isServed) : undefined;
+    const isForGdbScript = isServed || (job.addressing.flat !== undefined && !job.addressing.isForLldb);
+    this.returns =
+      isForGdbScript || this.pointers.isOnlyForLldb ? new ReturnWriter(this.types, isForGdbScript) : undefined;
     this.functions = new FunctionWriter({ ...this.types, tree: this.tree, variables }, instances, this.returns);
     this.writeRoot();
     unit.statics.writeMemoryProcedure(unit.position);

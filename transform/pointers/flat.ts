@@ -9,7 +9,8 @@ const FLOATS: (number | undefined)[] = [DW_ATE.float, DW_ATE.complex_float];
 /** The results for which a debugger on i386 follows the address in `eax`. */
 export function isReturnedInMemory(declared: Entry | undefined): boolean {
   const type = underlying(declared);
-  if (type?.tag !== DW_TAG.base_type) return type !== undefined && isAggregateTag(type.tag);
+  if (type?.tag !== DW_TAG.base_type)
+    return type !== undefined && (isAggregateTag(type.tag) || type.tag === DW_TAG.array_type);
   return FLOATS.includes(type.number(DW_AT.encoding)) && (type.number(DW_AT.byte_size) ?? 0) > 8;
 }
 

@@ -16,7 +16,7 @@ function readStatus(bytes: Buffer): Status {
     ...[STATUS.id, STATUS.event, STATUS.top, STATUS.trap, STATUS.memoryPages, STATUS.returner],
   ].map((at) => bytes.readUInt32LE(at));
   const address = bytes.readBigInt64LE(STATUS.address);
-  const result = bytes.subarray(STATUS.result, STATUS.result + 8);
+  const result = bytes.subarray(STATUS.result, STATUS.result + 16);
   return { id, event, top, trap, memoryPages, returner, result, address: address < 0n ? undefined : address };
 }
 

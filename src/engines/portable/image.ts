@@ -98,7 +98,8 @@ export function describe(
     // The scripts know a guest by its memory, so even a module without one gets an empty one.
     memories: [{ base: { constant: 0 } }],
     globals: layout.globals.map((index, position) => ({ index, at: globalAt(GLOBALS.size * position) })),
-    abiResults: ['i32', 'i64', 'f32', 'f64'],
+    // LLDB would look for a vector in a register that i386 lacks.
+    abiResults: ['i32', 'i64', 'f32', 'f64', ...(options.addresses === 'flatForLldb' ? [] : ['v128'])],
     functions: module.bodies.map((body, at) => mapFunction(layout, layout.functions[at], body, code, processor)),
     stubs: [
       {

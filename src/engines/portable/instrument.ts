@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type { DebugInfo } from '../../read/dwarf/load.js';
 import { InputError } from '../../read/errors.js';
 import type { WasmModule } from '../../read/wasm/module.js';
+import { globalNames } from '../../read/wat/identifiers.js';
 import { Demand } from '../shared/demand.js';
 import { WASI } from '../shared/imports.js';
 import type { FunctionLayout, Layout } from '../shared/machine/machine.js';
@@ -25,6 +26,8 @@ export interface Instrumented {
   layout: Layout;
 }
 
+/** Thread-local and position-independent data lie at these. */
+const BASES = ['__tls_base', '__memory_base'];
 const MOST_FUNCTIONS = 2 ** (32 - COUNT_BITS) - 1;
 
 /** The linker puts it first among the globals that it defines or imports. */
@@ -55,7 +58,8 @@ export function instrument(module: WasmModule, { units }: DebugInfo, options: In
   if (module.bodies.length > MOST_FUNCTIONS) throw new InputError(`the module has over ${MOST_FUNCTIONS} functions`);
   const demand = new Demand(module, units);
   const stackPointer = stackPointerOf(module);
-  const globals = [...new Set([...demand.globals, stackPointer ?? -1])].filter(
+  const bases = globalNames(module).flatMap((name, index) => (BASES.includes(name) ? index : []));
+  const globals = [...new Set([...demand.globals, stackPointer ?? -1, ...bases])].filter(
     (index) => module.globals[index] && module.globals[index].type !== 'ref',
   );
 

@@ -131,7 +131,10 @@ export class BodyRewriter {
       else this.markers.mark(this.out, offset);
       this.isRoundDue = this.isReturnPoint = false;
       if (doesWork) this.isMarkerDue = false;
-    } else if (this.isPlaceDue || boundaries[offset]) this.markers.map(offset);
+    } else if (!this.isMarkerDue && (this.isPlaceDue || boundaries[offset])) {
+      // Not while a marker is due, or a statement could start here, just before it.
+      this.markers.map(offset);
+    }
     this.isPlaceDue = false;
   }
 

@@ -24,6 +24,9 @@ export interface Inside {
 /** Where a function has so many registers for so little code, or so many at all, it calls the shared routines. */
 const INLINE = { free: 2, bytesForEachMore: 40, most: 8 };
 
+const KEEP_VECTOR = `local.tee $vector i64x2.extract_lane 0 global.set $result
+  local.get $vector i64x2.extract_lane 1 global.set $resultHigh`;
+
 function openBlock(out: ByteWriter, { module }: Additions, { index }: Body): void {
   const { params, results } = module.signature(index);
   const simple = results.length === 0 ? EMPTY_BLOCK : results.length === 1 && TYPE_CODE[results[0]];
@@ -46,9 +49,11 @@ export function framedBody(added: Additions, frames: Frames, inside: Inside): Ui
   const number = body.index - module.importCounts.function + 1;
   const room = Math.min(INLINE.most, INLINE.free + (body.end - body.start) / INLINE.bytesForEachMore);
   const frame = registerCount <= room ? frames.inline(registerCount, number) : frames.shared(registerCount, number);
-  const names = [...inside.locals.map(() => ''), ...frame.locals.map(([name]) => name)];
+  const returnsVector = results.join() === 'v128';
+  const named = returnsVector ? [...frame.locals, ['vector', 'v128']] : frame.locals;
+  const names = [...inside.locals.map(() => ''), ...named.map(([name]) => name)];
 
-  const addedLocals = [...inside.locals.slice(types.length), ...frame.locals.map(([, type]) => type)];
+  const addedLocals = [...inside.locals.slice(types.length), ...named.map(([, type]) => type)];
   const original = new Cursor(module.code, 'code section', body.start, firstInstruction);
   const out = new ByteWriter(inside.instructions.length + 512).uleb(original.uleb() + addedLocals.length);
   out.copy(original.bytes, original.pos, original.end);
@@ -68,6 +73,7 @@ export function framedBody(added: Additions, frames: Frames, inside: Inside): Ui
   if (leavesAddress) out.u8(OP.localGet).u8(0);
   openBlock(out, added, body);
   out.bytes(inside.instructions);
+  if (returnsVector) return added.assemble(out, `${KEEP_VECTOR} ${frame.exit} local.get $vector end`, names).view();
   const kept = leavesAddress ? 'i32' : results.length === 1 && results[0] in TO_BITS && results[0];
   const before = kept ? `${TO_BITS[kept]} global.set $result` : '';
   const after = kept && !leavesAddress ? `global.get $result ${FROM_BITS[kept]}` : '';

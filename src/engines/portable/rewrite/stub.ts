@@ -155,6 +155,7 @@ export class Stub {
          ${this.write('i32', STATUS.top, 'global.get $top')}
          ${this.write('i64', STATUS.memoryPages, store.programPages)}
          ${this.write('i64', STATUS.result, 'global.get $result')}
+         ${this.write('i64', STATUS.result + WORD, 'global.get $resultHigh')}
          ${this.write('i32', STATUS.returner, 'global.get $returner')}
          ${this.write('i64', CONTROL.mask, 'i64.const 0')}
          ${this.write('i32', CONTROL.fuel, `i32.const ${MOST_FUEL}`)}

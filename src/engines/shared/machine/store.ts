@@ -2,16 +2,16 @@
 // describes the method. All numbers are little-endian.
 import { TRAP } from '../../trap-kinds.js';
 
-/** What the stub writes at a stop. `memoryPages`, `result` and `address` have 8 bytes, and the others 4. */
+/** What the stub writes at a stop. `result` has 16 bytes, `memoryPages` and `address` have 8, and the others 4. */
 export const STATUS = {
   id: 0,
   event: 4,
   top: 8,
   trap: 12,
   memoryPages: 16,
-  result: 24,
-  address: 32,
-  returner: 40,
+  result: 32,
+  address: 24,
+  returner: 48,
 } as const;
 export const STATUS_SIZE = 64;
 
@@ -93,6 +93,7 @@ export const STATE = {
   fuel: 'i32',
   /** The bits of the last result, and the frame that it came from. */
   result: 'i64',
+  resultHigh: 'i64',
   returner: 'i32',
   mask: 'i64',
   mode: 'i32',
