@@ -102,7 +102,8 @@ class Finish(gdb.Breakpoint):
         self.settings: dict[str, Any] = {}
 
     def is_in_caller(self) -> bool:
-        return (gdb.newest_frame().pc(), stack_pointer(gdb.newest_frame())) == self.caller
+        """An engine's function may take its arguments off the stack as it returns."""
+        return gdb.newest_frame().pc() == self.caller[0] and stack_pointer(gdb.newest_frame()) >= self.caller[1]
 
     def stop(self) -> bool:
         if not self.has_returned and self.is_in_caller():
@@ -197,7 +198,7 @@ def end(event: object = None) -> None:
     finish, Finish.current = Finish.current, None
     if not finish:
         return
-    if finish.has_returned and isinstance(event, gdb.StopEvent):
+    if isinstance(event, gdb.StopEvent):
         finish.restore()
         finish.complete()
     if finish.is_valid():

@@ -93,11 +93,11 @@ class Finishing:
         self.returned.pop(key, None)
         if key not in self.awaited or frame.GetSP() < self.awaited[key][1]:
             return
-        pc, sp, result = self.awaited.pop(key)
+        pc, _, result = self.awaited.pop(key)
         if thread.GetStopReason() != lldb.eStopReasonPlanComplete:
             return
         self.returned[key] = SBValue()
-        if (frame.GetPC(), frame.GetSP()) == (pc, sp) and result.place != "unknown":
+        if frame.GetPC() == pc and result.place != "unknown":
             try:
                 self.returned[key] = result.value_after(frame)
             except Unavailable:

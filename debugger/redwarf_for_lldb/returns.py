@@ -117,6 +117,8 @@ def install(debugger: lldb.SBDebugger) -> None:
             if is_machine(frame.GetThread().GetProcess().GetTarget()):
                 raise Unavailable("this engine cannot leave a function early")
             leave(frame, re.sub(r"^--\s+", "", typed))
+            place = execute(debugger, "frame select 0", lldb.SBExecutionContext(selected_frame(debugger)))
+            print(place.GetOutput() or "", end="", flush=True)
         except Unavailable as reason:
             print(f"error: cannot return from {name}: {reason}", file=sys.stderr, flush=True)
         return True

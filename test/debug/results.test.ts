@@ -23,3 +23,24 @@ test("without the relay, GDB's return sets a number or refuses", () => {
   expect(said('return g')).toMatch(/^Cannot return from both/);
   expect(stdout).toContain('1.25 2.5 -3 65000 -5 given 6\n');
 });
+
+test.each([
+  ['gdb', /<not displayed>.*means nothing/s, '{first = 3, second = 4}'],
+  ['lldb', /^(?!.*Return value).*step out/s, '(first = 3, second = 4)'],
+])('%s shows no result once the optimizer has reused its address', (binary, lost, shown) => {
+  const clear = binary === 'gdb' ? 'delete' : 'breakpoint delete --force';
+  const commands = ['b printf', 'run', clear, 'up', 'finish', 'b early', 'continue', 'finish'];
+  const { said } = debugWasm(compileWasm('debug/reused.c', { opt: 'O2' }), commands, { binary });
+  expect(said('finish')).toMatch(lost);
+  expect(said('finish', 1)).toContain(shown);
+});
+
+test.each([
+  ['gdb', 'delete', 'return other'],
+  ['lldb', 'breakpoint delete --force', 'thread return other'],
+])('%s finds the result of a recursive function that has arguments on the stack', (binary, clear, leave) => {
+  const commands = ['b crowded', 'run', 'continue', clear, 'finish', 'b crowded', 'continue', leave, 'continue'];
+  const { said, stdout } = debugWasm('debug/crowded.c', commands, { binary });
+  expect(said('finish')).toContain('first = 2, second = 24');
+  expect(stdout).toMatch(/first 60\s.*second 9 of 7/s);
+});

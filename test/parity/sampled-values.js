@@ -58,7 +58,9 @@ function comparable(natives, unoptimized) {
     const isSound = Object.keys(native.missing ?? {}).length === 0;
     const [leaves, excluded] = [{}, { ...native.excluded }];
     for (const [path, leaf] of Object.entries(native.leaves)) {
-      if (own[path] === leaf || (isSound && path.includes(PRINTED))) leaves[path] = leaf;
+      // In a union, the bytes that make a pointer null depend on its size.
+      const isInContainer = isSound && path.includes(PRINTED) && native.kinds[path] !== 'pointer';
+      if (own[path] === leaf || isInContainer) leaves[path] = leaf;
       else if (native.verb === 'finish' && path in own)
         [leaves[path], excluded[`${path}!`]] = [own[path], 'native result'];
       else excluded[`${path}!`] = 'not comparable';
