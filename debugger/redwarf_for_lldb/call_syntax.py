@@ -11,7 +11,7 @@ from lldb import SBType
 from redwarf_session import READS_ONLY, ask
 
 from . import callees
-from .call_text import FAIL, STRING, Call, Stack, call_directly
+from .call_text import FAIL, Call, Stack, call_directly
 from .callees import Candidate
 from .memory import Unavailable
 from .pointers import is_function_pointer
