@@ -52,7 +52,12 @@ export function runApplication(application: Application): Promise<number> {
     const lobby = server ? undefined : new Lobby(folder);
     if (lobby) lobby.onArrival = warnIfUnseen;
     // GDB's script and our server do that for any command. No script hears of an exit in LLDB.
-    const preload = preloadOption({ ...translation, lobby: folder, reportsIdleness: kind === 'lldb' && !server });
+    const preload = preloadOption({
+      ...translation,
+      lobby: folder,
+      reportsIdleness: kind === 'lldb' && !server,
+      hidesProgress: application.frontEnd !== undefined,
+    });
     const NODE_OPTIONS = `${preload} ${env.NODE_OPTIONS ?? process.env.NODE_OPTIONS ?? ''}`.trim();
     // This switches on a JIT that has `redwarf.h`. Its server finds the settings in NODE_OPTIONS too.
     const REDWARF_SERVE =

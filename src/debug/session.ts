@@ -197,7 +197,7 @@ export async function runSession(session: Session): Promise<number> {
       hasNeighbours: addresses === 'guest' && withMemory.length > 1,
     };
     return start({
-      launch: await engine({ ...request, arch, options, isNew }),
+      launch: await engine({ ...request, arch, options, isNew, hidesProgress: session.frontEnd !== undefined }),
       sourceCommands: commands,
       preview,
       subject: modules.length === 1 ? { module: modules[0], search: request.search } : undefined,

@@ -21,6 +21,8 @@ export interface LaunchRequest {
   arch?: Architecture;
   /** The cache does not know the module. */
   isNew?: boolean;
+  /** A front end would show progress as the program's output. */
+  hidesProgress?: boolean;
   /** An empty folder that is removed when the debugger exits. */
   scratch: string;
 }

@@ -57,7 +57,7 @@ export function compileForApplication(
     addresses: formForAttaching(),
     ...session?.options,
     resolve: files.resolve,
-    onProgress: lateProgress(),
+    onProgress: session?.hidesProgress ? undefined : lateProgress(),
   };
   const debugInfo = describeModule(module, options);
   const isBare = debugInfo.units.length === 0;

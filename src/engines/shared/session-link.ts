@@ -13,6 +13,8 @@ export interface SessionSettings {
   lobby: string;
   /** Whether the first process is to say so, if it ends and no process has had a module. */
   reportsIdleness: boolean;
+  /** As in `LaunchRequest`. */
+  hidesProgress?: boolean;
 }
 
 /** A process that is about to register code. */

@@ -48,7 +48,7 @@ function startWasi(): WasiProcess {
 function compile(): ReturnType<typeof compileDebuggable> {
   const { modulePath, scratch, awaited } = request;
   const files = new ConsultedFiles(fileResolver(request.search ?? { modulePath }));
-  const onProgress = lateProgress(0, () => !awaited || existsSync(awaited));
+  const onProgress = request.hidesProgress ? undefined : lateProgress(0, () => !awaited || existsSync(awaited));
   try {
     configureHost(module);
     return compileDebuggable(module, {
