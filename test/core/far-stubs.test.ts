@@ -6,11 +6,11 @@ import { freestanding } from '../inspect/modules.js';
 import { lldb, tempFolder } from '../support/index.js';
 import { baselineMap } from '../support/maps.js';
 
-test('LLDB finds the lines of a jump table, though another stub lies terabytes below it', () => {
+test('LLDB finds the lines of a jump table, though the gate for calls lies terabytes below it', () => {
   const [module, path] = [readFileSync(freestanding('inspect/trap.c')), join(tempFolder(), 'elf')];
   const table = 2 ** 44;
   const stubs = [
-    { name: 'gate', address: 2 ** 40, size: 16 },
+    { name: '__wasm_call_gate', address: 2 ** 40, size: 16 },
     { name: 'table', address: table, size: 64, forwards: true },
   ];
   writeFileSync(path, transform(module, { ...baselineMap(module, { address: table + 4096 }), stubs }).elf);
