@@ -7,7 +7,18 @@ import { cacheFolder, root } from '../test/support/files.js';
 import { chart } from './chart.js';
 import { table } from './table.js';
 
-const PARTS = ['waiting', 'stops', 'wasmtime', 'transform', 'session', 'serve', 'node-engine', 'wasmer', 'growth'];
+const PARTS = [
+  'waiting',
+  'stops',
+  'wasmtime',
+  'transform',
+  'session',
+  'serve',
+  'node-engine',
+  'portable',
+  'wasmer',
+  'growth',
+];
 const TABLE = /(?<=<!-- results -->\n).*(?=<!-- end of results -->)/s;
 
 const resultsFolder = join(cacheFolder, 'bench');

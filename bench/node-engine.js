@@ -3,9 +3,10 @@ import { readFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { launch } from '../dist/src/engines/node/launch.js';
 import { createListing } from '../dist/src/wasm/listing.js';
-import { compileWasm, output, root, tempFolder } from '../test/support/index.js';
+import { compileWasm, root, tempFolder } from '../test/support/index.js';
+import { bestTimes, kernelRow, RUN_WASI } from './kernels.js';
 import { sessions } from './launches.js';
-import { medians, ROUNDS } from './measure.js';
+import { medians } from './measure.js';
 
 const LIFTOFF = [
   '--no-warnings',
@@ -14,10 +15,6 @@ const LIFTOFF = [
   '--no-wasm-dynamic-tiering',
   '--no-wasm-lazy-compilation',
 ];
-const RUN_WASI = `
-  const wasi = new (require('node:wasi').WASI)({ version: 'preview1' });
-  const compiled = new WebAssembly.Module(require('node:fs').readFileSync(process.argv[1]));
-  wasi.start(new WebAssembly.Instance(compiled, wasi.getImportObject()));`;
 const BUILDS = {
   '-O0': { opt: 'O0' },
   '-O2': { opt: 'O2' },
@@ -33,42 +30,17 @@ async function commandLines(modulePath) {
   return { plain, debug: args, register: [...register, ...plain] };
 }
 
-/** Each kernel's best time under each command line. The rounds alternate, so that load falls on all alike. */
-function bestTimes(commands) {
-  const best = {};
-  const checksums = {};
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const [mode, args] of Object.entries(commands)) {
-      for (const line of output(process.execPath, args).trim().split('\n')) {
-        const [kernel, time, checksum] = line.split(' ');
-        checksums[kernel] ??= checksum;
-        if (checksum !== checksums[kernel]) throw new Error(`${kernel} gave another result under ${mode}`);
-        best[kernel] = { ...best[kernel], [mode]: Math.min(best[kernel]?.[mode] ?? Infinity, Number(time)) };
-      }
-    }
-  }
-  return best;
-}
-
-const geometricMean = (numbers) => Math.exp(numbers.reduce((sum, n) => sum + Math.log(n), 0) / numbers.length);
-
-/** For each build, the geometric mean of the kernels' CPU times, and the kernel that is slowed most. */
 async function runningRows() {
   const rows = [];
   for (const [build, options] of Object.entries(BUILDS)) {
-    const kernels = Object.entries(bestTimes(await commandLines(compileWasm('node/workload.c', options))));
+    const kernels = bestTimes(await commandLines(compileWasm('node/workload.c', options)));
     for (const [mode, work] of Object.entries(MODES)) {
-      const ratios = kernels.map(([name, times]) => ({ name, ratio: times[mode] / times.plain }));
-      const [worst] = ratios.sort((a, b) => b.ratio - a.ratio);
       rows.push({
         work,
         module: `C kernels, ${build}`,
         beside: 'plain Liftoff',
-        ours: geometricMean(kernels.map(([, times]) => times[mode])),
-        peer: geometricMean(kernels.map(([, times]) => times.plain)),
-        unit: 'ms',
         target: 2,
-        kept: `worst kernel: ${worst.name}, ${worst.ratio.toFixed(2)} times`,
+        ...kernelRow(kernels, mode),
       });
     }
   }
