@@ -115,12 +115,20 @@ describe('in GDB', () => {
       linkFlags: bare('--import-memory', '--shared-memory', '--max-memory=1048576'),
     });
     const { said, stdout } = debug(module, [
-      ...['break tally if who == 1 && round == 7', 'run', 'print counts[1]', 'thread apply 1 backtrace 1', 'delete'],
+      ...[
+        ...['wait', 'last'].map((mark) => `dprintf ${at('workers.c', mark)},"${mark}\\n"`),
+        'break tally if who == 1 && round == 7',
+        'run',
+        'print counts[1]',
+        'thread apply 1 backtrace 1',
+        'delete 3',
+      ],
       ...['dprintf tally,"@%d\\n", who * round', 'continue'],
     ]);
     expect(said('print counts[1]')).toMatch(/= 6$/);
     expect(said('thread apply 1 backtrace 1')).toMatch(/#0 .*main \(\) at .*workers.c/);
     expect(stdout.match(/(?<=^@)[1-9]\d*/gm).map(Number)).toEqual(Array.from({ length: 13 }, (_, round) => round + 8));
+    expect(stdout.match(/^last$/gm)).toHaveLength(2);
     expect(said('continue')).toContain('exited with code 050');
   });
 
@@ -220,6 +228,21 @@ test('a newer Node, where the store is a second memory', () => {
     batch,
   ]);
   expect(stdout).toMatch(/#3 .* factorial \(n=4\).*exited with code 03/s);
+});
+
+test('a try_table leaves the frames that an exception came through', () => {
+  const text = `(module (tag $tag)
+    (func $fall (param $depth i32) (if (i32.eqz (local.get $depth)) (then (throw $tag)))
+      (call $fall (i32.sub (local.get $depth) (i32.const 1))))
+    (func $main (export "main") (result i32) (local $rounds i32)
+      (block $caught (try_table (catch_all $caught) (call $fall (i32.const 9))))
+      (loop $again
+        (if (i32.lt_u (local.tee $rounds (i32.add (local.get $rounds) (i32.const 1))) (i32.const 5))
+          (then (try_table (catch $tag $again) (call $fall (i32.const 3))))))
+      (local.get $rounds)))`;
+  const batch = commandFile(['run']);
+  const args = [cliPath, 'debug', assemble(text, ['--enable-exceptions']), ...PORTABLE, '--batch', batch];
+  expect(run(Object.values(NODES).at(-1), args, { timeout: 120_000 }).stdout).toContain('exited with code 05');
 });
 
 test('a 64-bit module gets a 64-bit machine', () => {

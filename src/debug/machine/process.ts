@@ -95,9 +95,15 @@ export class Process {
     for (const { guest } of this.threads) guest?.close();
   }
 
+  /** Waits for the first instance, so that its memory can be read. Its thread still shows as in the host. */
+  async arrival(): Promise<Ending | undefined> {
+    while (!this.ending && !this.isInterrupted && !this.threads[0].guest) await this.news();
+    return this.ending;
+  }
+
   /** For a program that is there already. */
   async firstStop(): Promise<Stop> {
-    while (!this.ending && !this.threads[0].guest) await this.news();
+    await this.arrival();
     const [thread] = this.threads;
     await this.gather();
     return this.ending ?? { thread, reason: (await this.claim(thread)) ?? { kind: 'step' } };
@@ -117,6 +123,10 @@ export class Process {
           if (this.images.indexOf(thread.image) >= this.knownImages) return await this.announceImages(thread);
           const reason = await this.claim(thread, stepped.has(thread) ? actionOf(thread) : undefined);
           if (reason) return await this.stopAll(thread, reason);
+          // To pass a breakpoint, a debugger steps one thread alone. That may now wait for the others, or end.
+          const isWaiting = stepped.has(thread) && thread.guest?.status?.event === EVENT.waiting;
+          if (isWaiting && actionOf(thread)?.step && !this.threads.every(actionOf))
+            return await this.stopAll(thread, { kind: 'step' });
         }
         if (this.takeInterrupt()) return await this.stopAll(undefined, { kind: 'interrupt' });
         await this.points.remember(waiting);

@@ -257,7 +257,9 @@ export class MachineStub implements Stub {
     this.close();
     this.runs++;
     const process = new Process(this.machine.images, this.settings.files.first.length);
+    let isOurs = false;
     const start = () => {
+      isOurs = true;
       const { script, env } = this.settings.run.command(packet);
       // In a session of its own it can still read the terminal, but Ctrl-C is for the debugger alone.
       const child = spawn('/bin/sh', ['-c', script], { env, stdio: 'inherit', detached: true });
@@ -267,7 +269,9 @@ export class MachineStub implements Stub {
     process.watch(await this.machine.start({ spawn: start, connect: (link) => process.connect(link) }));
     this.process = process;
     const [thread] = process.threads;
-    return this.report(this.machine.isStarted ? await process.firstStop() : { thread, reason: { kind: 'step' } });
+    if (this.machine.isStarted) return this.report(await process.firstStop());
+    // Someone else may take any time to start it.
+    return this.report((isOurs && (await process.arrival())) || { thread, reason: { kind: 'step' } });
   }
 
   private async resume(requests: string[], process: Process): Promise<string> {

@@ -4,8 +4,8 @@ import { type Input, type Message, SIGNAL, type ThreadData } from './messages.js
 
 /** A thread's way to the main thread, and through it to the server. */
 export class Hub implements Link {
-  /** Is called while the thread waits, when the server has something to say. */
-  onNews = (): void => {};
+  /** Is called when the thread begins to wait, and when the server has something to say meanwhile. */
+  poll = (): void => {};
   private heard = 0;
 
   constructor(private readonly data: ThreadData) {}
@@ -36,12 +36,13 @@ export class Hub implements Link {
   /** Until `attempt` gives something, or the time is up. The debugger can stop the thread meanwhile. */
   waitFor<T>(attempt: () => T | undefined, milliseconds: number = Infinity): T | undefined {
     const { signals } = this.data;
-    for (const deadline = performance.now() + milliseconds; ; ) {
+    const deadline = performance.now() + milliseconds;
+    for (let isFirst = true; ; isFirst = false) {
       const [arrivals, news] = [SIGNAL.input, SIGNAL.server].map((signal) => Atomics.load(signals, signal));
       const result = attempt();
       if (result !== undefined || performance.now() >= deadline) return result;
       const seen = Atomics.load(signals, SIGNAL.any);
-      if (this.hasNews()) this.onNews();
+      if (isFirst || this.hasNews()) this.poll();
       else if (Atomics.load(signals, SIGNAL.input) === arrivals && Atomics.load(signals, SIGNAL.server) === news)
         Atomics.wait(signals, SIGNAL.any, seen, deadline - performance.now());
     }

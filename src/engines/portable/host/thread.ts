@@ -57,7 +57,7 @@ function run(program: Program): void {
   const instance = new WebAssembly.Instance(program.compiled, imports);
   const { exports } = instance;
   agent.adopt(instance);
-  hub.onNews = () => agent.poll();
+  hub.poll = () => agent.poll();
   memory.memory = exports[ADDED.memory] as WebAssembly.Memory | undefined;
   linker.fillSlots(exports);
   agent.guard(() => {

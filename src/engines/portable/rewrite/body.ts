@@ -148,6 +148,8 @@ export class BodyRewriter {
       return;
     }
     if (reachable && CALLS.has(opcode)) markers.beforeCall(out, offset, nextOffset);
+    // Past any marker, or a stop in the wait would look like another hit of a breakpoint there.
+    else if (reachable && WAITS[opcode]) markers.beforeCall(out, offset, nextOffset);
     else if (reachable && TAIL_CALLS.has(opcode)) added.assemble(out, 'call $leave');
     else if (reachable && mayTrap(opcode, row)) markers.beforeTrap(out, offset);
     // See `narrow-table.ts`.

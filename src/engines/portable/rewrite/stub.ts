@@ -44,7 +44,9 @@ export class Stub {
     this.defineWatching();
     this.defineStop(channel.protectedCall ?? 'call $callFunction i32.const -1');
     this.defineCalls();
-    added.func('poll', '->', '', `${isWanted} if i32.const ${EVENT.waiting} call $stop end`);
+    // A step cannot go further here, so the server has to hear of it.
+    const isStepping = `global.get $mode i32.const ${MODE.steps} i32.and`;
+    added.func('poll', '->', '', `${isWanted} ${isStepping} i32.or if i32.const ${EVENT.waiting} call $stop end`);
     added.func('trap', '$kind:i32 ->', '', 'local.get $kind i64.const -1 call $trapAt');
     added.func(
       'trapAt',
