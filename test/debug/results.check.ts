@@ -16,9 +16,10 @@ describe.each([
 
 test.each(['wasmtime', 'wasm2c'])("LLDB reads, sets and watches a large module's globals on %s", (engine) => {
   const commands = ['b main', 'run', 'v large_value', 'p small_value.high + global', 'p global = 43'];
-  commands.push('watchpoint set variable -w read global', 'continue');
+  commands.push('watchpoint set variable -w read global', 'continue', 'v global');
   const { said } = session('debug/results.cpp', commands, { engine, binary: 'lldb' });
   expect(said('v large_value')).toMatch(/\(Large\) large_value = \{\s+first = 5\s+name = "other"/);
   expect(said('p small_value.high + global')).toMatch(/ 51$/m);
-  expect(said('continue')).toMatch(/value: 43.*stop reason = watchpoint/s);
+  expect(said('continue')).toMatch(/stop reason = watchpoint.*-> .*\*get_pointer/s);
+  expect(said('v global')).toContain('(int) global = 43');
 });

@@ -44,8 +44,14 @@ function nativeAnswers(program, plan, choice) {
   return JSON.parse(readFileSync(file, 'utf8'));
 }
 
-/** The module is read without printers, so it has no say in what lies inside a library type. */
-const PRINTED = '<>';
+/**
+ * The module is read without printers, so it has no say in what lies inside a library type. A union there is left out,
+ * since its idle members hold parts of addresses.
+ */
+function isInContainer(path, { kinds }) {
+  const unions = Object.keys(kinds).filter((key) => kinds[key] === 'union' && key.includes('<>'));
+  return path.includes('<>') && !unions.some((key) => path.startsWith(key.slice(0, -1)));
+}
 
 /**
  * The native answers, less the leaves that the unoptimized module, read without us, has otherwise. Of a result, the
@@ -58,9 +64,7 @@ function comparable(natives, unoptimized) {
     const isSound = Object.keys(native.missing ?? {}).length === 0;
     const [leaves, excluded] = [{}, { ...native.excluded }];
     for (const [path, leaf] of Object.entries(native.leaves)) {
-      // In a union, the bytes that make a pointer null depend on its size.
-      const isInContainer = isSound && path.includes(PRINTED) && native.kinds[path] !== 'pointer';
-      if (own[path] === leaf || isInContainer) leaves[path] = leaf;
+      if (own[path] === leaf || (isSound && isInContainer(path, native))) leaves[path] = leaf;
       else if (native.verb === 'finish' && path in own)
         [leaves[path], excluded[`${path}!`]] = [own[path], 'native result'];
       else excluded[`${path}!`] = 'not comparable';

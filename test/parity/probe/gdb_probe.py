@@ -46,7 +46,7 @@ class GdbValue(Value):
     def __init__(self, value):
         self.value = value
         self.type = value.type.strip_typedefs()
-        self.size = self.type.sizeof
+        self.size, self.is_union = self.type.sizeof, self.type.code == gdb.TYPE_CODE_UNION
         self.kind = KINDS.get(self.type.code, "other")
         self.type_name = (self.type.name if self.kind == "struct" else value.type.name) or ""
         if self.kind == "struct" and any(field.artificial and not field.name for field in self.type.fields()):

@@ -37,7 +37,7 @@ class LldbValue(Value):
         self.shown = checked(value).GetStaticValue()
         self.shown.SetPreferSyntheticValue(True)
         self.type = self.shown.GetType().GetCanonicalType().GetUnqualifiedType()
-        self.size = self.shown.GetByteSize()
+        self.size, self.is_union = self.shown.GetByteSize(), self.type.GetTypeClass() == lldb.eTypeClassUnion
         scalar = "float" if self.type.GetTypeFlags() & lldb.eTypeIsFloat else "integer"
         self.kind = {**KINDS, lldb.eTypeClassBuiltin: scalar}.get(self.type.GetTypeClass(), "other")
         self.type_name = (self.type if self.kind == "struct" else self.shown.GetType()).GetName() or ""

@@ -26,6 +26,8 @@ class Value:
     - variant: `variant()`, the name and value of the active one
     """
 
+    is_union = False
+
     def viewed_as(self, kind):
         """This value where the native build has one of `kind`."""
         if self.kind != kind:
@@ -140,6 +142,8 @@ class Walk:
             return self.visit_printed(path, form, shown, pointers)
         if form and self.guide is not None:
             raise Missing("no printer shows it")
+        if value.is_union:
+            self.kinds[f"{path}|"] = "union"
         # An iterator may point past the end.
         left = 0 if re.match(r"[\w:]*(Iter|_iter)\w*<", value.type_name) else pointers
         for name, fetch in value.members().items():
