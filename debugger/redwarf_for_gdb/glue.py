@@ -105,8 +105,9 @@ class Stepping(gdb.Command):
                 self.await_return(start)
 
     def await_frame(self, frame: gdb.Frame, then: Callable[[], None]) -> None:
+        # V8's functions pop their stack arguments, so the pointer may come back higher.
         sp = stack_pointer(frame)
-        self.points.append(Point(lambda now: stack_pointer(now) == sp, then, spec=f"*{frame.pc()}"))
+        self.points.append(Point(lambda now: stack_pointer(now) >= sp, then, spec=f"*{frame.pc()}"))
 
     def await_callee(self, frame: gdb.Frame) -> None:
         thunk: Any = frame.older()

@@ -152,14 +152,23 @@ describe('redwarf debug says what to do', () => {
   ])('where process.%s is %s', (key, value, advice) => {
     const pretend = `Object.defineProperty(process, '${key}', { value: '${value}' })`;
     const env = { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(pretend)}` };
-    expect(redwarf(['debug', program], { env })).toMatchObject({ status: 3, stderr: expect.stringMatching(advice) });
+    const result = redwarf(['debug', program, '--engine', 'node'], { env });
+    expect(result).toMatchObject({ status: 3, stderr: expect.stringMatching(advice) });
   });
 });
 
 describe('`--` ends the options', () => {
-  // `dap` takes no file, and for `debug` what follows may be a command.
-  test.each(commandNames().filter((name) => !['dap', 'debug'].includes(name)))('of %s', (name) => {
-    const flags = { transform: '--map m -o o', check: '--map m', attach: '-o o', pin: '-o o', 'wavm-compile': '-o o' };
+  // `dap` and `serve` take no file, and for `debug` what follows may be a command.
+  test.each(commandNames().filter((name) => !['dap', 'serve', 'debug'].includes(name)))('of %s', (name) => {
+    const flags = {
+      transform: '--map m -o o',
+      check: '--map m',
+      attach: '-o o',
+      pin: '-o o',
+      instrument: '-o o',
+      golden: '--map m',
+      'wavm-compile': '-o o',
+    };
     const operands = ['-absent', ...(['attach', 'map'].includes(name) ? ['-other'] : [])];
     const { status, stderr } = redwarf([name, ...(flags[name]?.split(' ') ?? []), '--', ...operands], { input: '' });
     expect([status, stderr]).toEqual([1, 'redwarf: ./-absent: no such file or directory\n']);
