@@ -14,6 +14,7 @@ const bracketed = (words) => words.map((word) => `[${word}]\n`).join('');
 test.each([
   ['node', ['files', 'folders', 'links', 'polling', 'clocks', 'high pointers', 'threads']],
   ['wasm2c', ['files', 'links', 'polling']],
+  ['portable', ['folders', 'polling', 'broken pipe']],
 ])('on %s, programs do what their native builds do', (engine, only) => {
   expect(judgeBehaviour({ engine, only })).toEqual(only.map((program) => ({ program, equal: true })));
 });

@@ -3,6 +3,7 @@ import { type Resolve, type Signature, withinUnit } from '../../../transform/sou
 import { linkageName, symbolName } from '../../../transform/source/names.js';
 import { Program } from '../../../transform/source/program.js';
 import { isAggregateTag, underlying } from '../../../transform/source/types.js';
+import { stackPointerIndex } from '../../engines/shared/stack-pointer.js';
 import { Cursor } from '../../read/cursor.js';
 import { DW_AT, DW_OP, DW_TAG } from '../../read/dwarf/constants.js';
 import type { Entry } from '../../read/dwarf/entry.js';
@@ -11,7 +12,6 @@ import { initialTable } from '../../read/wasm/table.js';
 import { cacheKey } from '../../system/cache.js';
 import { ConsultedFiles } from '../../system/consulted-files.js';
 import { type FileSearch, fileResolver } from '../../system/file-resolver.js';
-import { stackPointerIndex } from './linear-stack.js';
 import { checkedSignature } from './signatures.js';
 
 const AGGREGATES = [DW_TAG.structure_type, DW_TAG.class_type, DW_TAG.union_type];

@@ -1,25 +1,13 @@
 // The guest's stack in linear memory (tool-conventions, BasicCABI.md, "The linear stack").
-import { findFrameCopies } from '../../../transform/source/frame-set-up.js';
 import { InstructionReader, OP } from '../../read/wasm/instructions.js';
 import type { Body, WasmModule } from '../../read/wasm/module.js';
 import { Refusal } from './refusal.js';
 
-const NAME = '__stack_pointer';
 const I64_SUB = 0x7d;
 const I32_AND = 0x71;
 const I64_AND = 0x83;
 /** A function that calls nothing may use this much below the stack pointer, without moving it. */
 const RED_ZONE = 128;
-
-/** Without names, it is the global from which a function takes its frame. */
-export function stackPointerIndex(module: WasmModule): number | undefined {
-  const { names, imports, bodies } = module;
-  const named = [...names.globals].find(([, name]) => name === NAME)?.[0];
-  const imported = imports.find(({ kind, name }) => kind === 'global' && name === NAME)?.index;
-  if (named !== undefined || imported !== undefined) return named ?? imported;
-  const framed = bodies.find((body) => findFrameCopies(module, body).length > 0);
-  return framed && findFrameCopies(module, framed)[0].stackPointer;
-}
 
 /**
  * How far below the stack pointer a function may have data. Alignment can take it past the red zone, and LLVM lets

@@ -7,6 +7,7 @@ import { Demand } from '../shared/demand.js';
 import { WASI } from '../shared/imports.js';
 import type { FunctionLayout, Layout } from '../shared/machine/machine.js';
 import { COUNT_BITS, STATE, STORE_PAGES, stackStart } from '../shared/machine/store.js';
+import { stackPointerIndex } from '../shared/stack-pointer.js';
 import { Additions } from './rewrite/additions.js';
 import { BodyRewriter, type Rewriting } from './rewrite/body.js';
 import type { Channel } from './rewrite/channel.js';
@@ -30,15 +31,6 @@ export interface Instrumented {
 const BASES = ['__tls_base', '__memory_base'];
 const MOST_FUNCTIONS = 2 ** (32 - COUNT_BITS) - 1;
 
-/** The linker puts it first among the globals that it defines or imports. */
-function stackPointerOf(module: WasmModule): number | undefined {
-  const imported = module.imports.find(({ kind, name }) => kind === 'global' && name === '__stack_pointer');
-  const named = [...module.names.globals].find(([, name]) => name === '__stack_pointer');
-  const index = imported?.index ?? named?.[0] ?? 0;
-  const { mutable, type = '' } = module.globals[index] ?? {};
-  return mutable && /^i(32|64)$/.test(type) ? index : undefined;
-}
-
 function targets(added: Additions, { wraps = {}, imports }: Channel): Rewriting['target'] {
   const wrappers = added.module.imports
     .filter(({ kind }) => kind === 'function')
@@ -57,7 +49,7 @@ export function instrument(module: WasmModule, { units }: DebugInfo, options: In
   const { channel } = options;
   if (module.bodies.length > MOST_FUNCTIONS) throw new InputError(`the module has over ${MOST_FUNCTIONS} functions`);
   const demand = new Demand(module, units);
-  const stackPointer = stackPointerOf(module);
+  const stackPointer = stackPointerIndex(module);
   const bases = globalNames(module).flatMap((name, index) => (BASES.includes(name) ? index : []));
   const globals = [...new Set([...demand.globals, stackPointer ?? -1, ...bases])].filter(
     (index) => module.globals[index] && module.globals[index].type !== 'ref',
@@ -89,7 +81,7 @@ export function instrument(module: WasmModule, { units }: DebugInfo, options: In
     places: rewriting.places,
     registerCount: frames.registerCount,
     globals,
-    stackPointer,
+    stackPointer: globals.find((index) => index === stackPointer),
   };
   // It follows the registers, where a core dump shows it.
   added.global('id', 'i32', layout.id | 0);
