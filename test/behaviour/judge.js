@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { cliPath, commandFile, run, tempFolder, tool } from '../support/index.js';
+import { cliPath, commandFile, pathWithEngine, run, tempFolder } from '../support/index.js';
 import { PROGRAMS } from './programs.js';
 
 /** GDB keeps its own words off the program's streams, and exits as a shell would report the program's end. */
@@ -11,6 +11,12 @@ const SCRIPT = [
   ...['handle SIGPIPE nostop noprint pass', 'run'],
   ...['if $_isvoid($_exitcode)', 'quit 128 + $_exitsignal', 'else', 'quit $_exitcode', 'end'],
 ];
+/** The engines with a WASI of their own, and how each runs a module without us. */
+const PLAIN = {
+  wasmtime: (module) => ['--dir', '.', '-S', 'inherit-env', module],
+  wasmer: (module) => ['--volume=.:.', '--forward-host-env', module, '--'],
+  wazero: (module) => ['--mount=.:.', '--env-inherit', module],
+};
 /** Runs the rest of a command line, and notes how it ended even inside a pipeline. */
 const RECORDER = ['sh', '-c', '"$@"; echo $? > ../status', 'sh'];
 
@@ -52,8 +58,7 @@ function differences(native, ours) {
  * `node` runs redwarf, and so is the Node engine. `only` names some programs, and `wasmtime` is that command's path.
  */
 export function judgeBehaviour({ engine, node = process.execPath, only = Object.keys(PROGRAMS), wasmtime }) {
-  const tools = engine === 'wasmtime' ? [dirname(wasmtime ?? tool('wasmtime'))] : [];
-  const PATH = [...tools, process.env.PATH].join(delimiter);
+  const PATH = wasmtime ? dirname(wasmtime) + delimiter + process.env.PATH : pathWithEngine(engine);
   const debug = ['--engine', engine, '--batch', commandFile(SCRIPT), '--dir', '.'];
   return only
     .filter((name) => PROGRAMS[name].engines?.includes(engine) ?? true)
@@ -66,19 +71,9 @@ export function judgeBehaviour({ engine, node = process.execPath, only = Object.
       const ours = observe([node, cliPath, 'debug', program.wasm(), ...flags, '--', ...args], program, { PATH });
       const found = differences(native, ours);
       const difference = found.join('\n') || undefined;
-      if (engine !== 'wasmtime' || !difference) return { program: name, equal: !difference, difference };
+      if (!PLAIN[engine] || !difference) return { program: name, equal: !difference, difference };
       // Its WASI is its own, so what counts is that we change nothing.
-      const own = [
-        'wasmtime',
-        'run',
-        '--dir',
-        '.',
-        '-S',
-        'inherit-env',
-        ...flags.slice(debug.length),
-        program.wasm(),
-        ...args,
-      ];
+      const own = ['env', ...settings, engine, 'run', ...PLAIN[engine](program.wasm()), ...args];
       return {
         program: name,
         equal: false,

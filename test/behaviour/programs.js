@@ -51,7 +51,7 @@ export const PROGRAMS = {
       wasmFlags: ['-matomics', '-mbulk-memory'],
       linkFlags: bare('--export=__main_void', '--import-memory', '--shared-memory', '--max-memory=1048576'),
     }),
-    engines: ['node', 'portable'],
+    engines: ['node', 'portable', 'deno', 'bun'],
   },
   SQLite: {
     native: () => sqliteNative([], 'behaviour/database.c'),

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { basename, delimiter, dirname, join } from 'node:path';
-import { cliPath, compileWasm, fixture, output, tempFolder, tool } from '../support/index.js';
+import { basename, join } from 'node:path';
+import { cliPath, compileWasm, fixture, output, pathWithEngine, tempFolder } from '../support/index.js';
 
 export const stock = () => compileWasm('hosts/stock.c', { flags: ['-mbulk-memory'] });
 export const tally = () =>
@@ -12,10 +12,7 @@ export function at(mark, source = 'hosts/stock.c') {
   return `${basename(source)}:${lines.findIndex((line) => line.endsWith(`// ${mark}`)) + 1}`;
 }
 
-/** An environment with the engine's command on PATH. No registry has iwasm, which has to be there already. */
-export const withEngine = (name) => ({
-  PATH: dirname(tool(name === 'iwasm' ? name : `${name}/${name}`)) + delimiter + process.env.PATH,
-});
+export const withEngine = (name) => ({ PATH: pathWithEngine(name) });
 
 const made = new Map();
 

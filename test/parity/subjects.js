@@ -1,20 +1,13 @@
 // The ways to run a module under a debugger. Each gives a function of debugger commands and an environment.
-import { delimiter, dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { clifwasm, linked } from '../cranelift/example.js';
-import { cliPath, commandFile, redwarf, root, run, tempFolder, tool } from '../support/index.js';
+import { cliPath, commandFile, pathWithEngine, redwarf, root, run, tempFolder, tool } from '../support/index.js';
 import { launchOn } from '../support/launch.js';
 import { stockDebugger } from './ask.js';
 
 /** GDB is slow where a line has a thousand copies, and on qemu-user it single-steps to a watched change. */
 const timeout = 900_000;
 
-const COMMANDS = {
-  wasmtime: 'wasmtime',
-  wasmer: 'wasmer/wasmer',
-  wazero: 'wazero/wazero',
-  deno: 'deno/deno',
-  bun: 'bun/bun',
-};
 const IN_CHROMIUM = [join(root, 'test/hosts/in-chromium.js')];
 
 const underRedwarf =
@@ -35,8 +28,7 @@ const SUBJECTS = {
       ...(arch ? ['--arch', arch] : []),
       ...debugArgs,
     ];
-    const command = toolchain === 'component' ? 'wasmtime' : COMMANDS[engine];
-    const path = command && { PATH: dirname(tool(command)) + delimiter + process.env.PATH };
+    const path = { PATH: pathWithEngine(toolchain === 'component' ? 'wasmtime' : engine) };
     const start = engine === 'browser' ? IN_CHROMIUM : [cliPath, 'debug'];
     return (commands, env) =>
       run(process.execPath, [...start, modulePath, ...flags, '--batch', commandFile(commands)], {
