@@ -61,7 +61,7 @@ export function judgeBehaviour({ engine, node = process.execPath, only = Object.
   const PATH = wasmtime ? dirname(wasmtime) + delimiter + process.env.PATH : pathWithEngine(engine);
   const debug = ['--engine', engine, '--batch', commandFile(SCRIPT), '--dir', '.'];
   return only
-    .filter((name) => PROGRAMS[name].engines?.includes(engine) ?? true)
+    .filter((name) => (PROGRAMS[name].engines?.includes(engine) ?? true) && PROGRAMS[name].hangsOn !== engine)
     .map((name) => {
       const program = PROGRAMS[name];
       const { args = [], env = {} } = program;

@@ -26,6 +26,7 @@ export const PROGRAMS = {
   'byte names': built('byte-names.c'),
   polling: {
     ...built('polling.c'),
+    hangsOn: 'wazero',
     shell: `{ ${until('ready')}; sleep 0.2; printf hello; ${until('done')}; } | "$@"`,
   },
   clocks: built('clocks.c'),
@@ -51,7 +52,7 @@ export const PROGRAMS = {
       wasmFlags: ['-matomics', '-mbulk-memory'],
       linkFlags: bare('--export=__main_void', '--import-memory', '--shared-memory', '--max-memory=1048576'),
     }),
-    engines: ['node', 'portable', 'deno', 'bun'],
+    engines: ['node', 'portable'],
   },
   SQLite: {
     native: () => sqliteNative([], 'behaviour/database.c'),

@@ -41,6 +41,15 @@ const CLOCKS = [
   cpuTime,
 ];
 
+/** As `readvSync`, which on Deno never returns from the end of a file. */
+function readInto(fd: number, buffers: Buffer[], position?: number): number {
+  const bytes = Buffer.allocUnsafe(buffers.reduce((sum, { length }) => sum + length, 0));
+  const count = fs.readSync(fd, bytes, 0, bytes.length, position ?? null);
+  let at = 0;
+  for (const buffer of buffers) at += bytes.copy(buffer, 0, at, count);
+  return count;
+}
+
 export class PortableSystem implements System {
   private readonly listings = new Map<number, FolderEntry[]>();
   private readonly watched = new Set<number>();
@@ -83,7 +92,7 @@ export class PortableSystem implements System {
   read(fd: number, buffers: Buffer[], position?: number): number {
     const [flags, , kind] = this.fieldsOf(fd);
     if (kind !== KIND.stream || position !== undefined || flags & O_WRONLY)
-      return this.transfer(fs.readvSync, fd, buffers, position);
+      return this.transfer(readInto, fd, buffers, position);
     const size = buffers.reduce((sum, { length }) => sum + length, 0);
     const attempt = (): Uint8Array | undefined => {
       const { taken, hasEnded, error } = this.hub.input(fd, size, size);
@@ -196,7 +205,7 @@ export class PortableSystem implements System {
     return isFirst ? FIRST_LOOK_MS : 0;
   }
 
-  private transfer(move: typeof fs.readvSync, fd: number, buffers: Buffer[], position?: number): number {
+  private transfer(move: typeof readInto, fd: number, buffers: Buffer[], position?: number): number {
     if (position !== undefined) return move(fd, buffers, position);
     const fields = this.fieldsOf(fd);
     const count = move(fd, buffers, fields[FIELD.kind] === KIND.file ? fields[FIELD.position] : undefined);

@@ -5,10 +5,12 @@ import { InputError } from '../../../read/errors.js';
 import type { WasmModule } from '../../../read/wasm/module.js';
 import { EnvironmentError } from '../../../system/errors.js';
 import type { Launcher, LaunchRequest } from '../../engine.js';
+import { SPAWN_IMPORT } from '../../shared/javascript/linker.js';
 import { findExport } from '../../shared/placement.js';
 import { findProgram } from '../../shared/tools.js';
 import { launchIn } from '../launch.js';
 import { prepare } from '../prepare.js';
+import type { StoreKind } from '../rewrite/stores.js';
 import { GUEST_FOLDER, wasiChannel } from '../rewrite/wasi-channel.js';
 import { listenInFolder } from './file-links.js';
 import { supervise } from './supervise.js';
@@ -59,12 +61,16 @@ function programOf(engine: string): string {
   );
 }
 
+function refuseThreads(engine: string): never {
+  throw new InputError(`threads cannot be debugged on ${engine}: use --engine portable`);
+}
+
 function checkRunnable(module: WasmModule, engine: string): void {
   const lacking = !findExport(module, 'function', '_start')
     ? '_start'
     : !findExport(module, 'memory', 'memory') && 'memory';
   if (lacking) throw new InputError(`${engine} needs the module to export ${lacking}: use --engine portable`);
-  if (module.memories[0].shared) throw new InputError(`threads cannot be debugged on ${engine}: use --engine portable`);
+  if (module.memories[0].shared) refuseThreads(engine);
 }
 
 function wasiLauncher(engine: keyof typeof COMMANDS): Launcher {
@@ -101,8 +107,15 @@ function wasiLauncher(engine: keyof typeof COMMANDS): Launcher {
 
 export const [wasmer, wazero, iwasm] = (['wasmer', 'wazero', 'iwasm'] as const).map(wasiLauncher);
 
-/** These run the host of `--engine portable`. */
-export const deno: Launcher = async (request) =>
-  launchIn([programOf('deno'), 'run', '--allow-all', '--no-config', '--no-lock', '--quiet'], 'memory', request);
-export const bun: Launcher = async (request) =>
-  launchIn([programOf('bun'), '--no-env-file', '--no-install'], 'companion', request);
+/** It runs the host of `--engine portable`. With threads, Deno hangs and Bun crashes. */
+function scriptLauncher(engine: string, flags: string[], store: StoreKind): Launcher {
+  return async (request) => {
+    const launch = launchIn([programOf(engine), ...flags], store, request);
+    for (const { module } of launch.machine?.images ?? [])
+      if (module.imports.some(({ name }) => name === SPAWN_IMPORT)) refuseThreads(engine);
+    return launch;
+  };
+}
+
+export const deno = scriptLauncher('deno', ['run', '--allow-all', '--no-config', '--no-lock', '--quiet'], 'memory');
+export const bun = scriptLauncher('bun', ['--no-env-file', '--no-install'], 'companion');
