@@ -49,6 +49,14 @@ def summary(value: lldb.SBValue, _: object) -> str:
         return ""
 
 
+def declared_result(method: Candidate) -> SBType:
+    owner = plain(method.owner)
+    for member in map(owner.GetMemberFunctionAtIndex, range(owner.GetNumberOfMemberFunctions())):
+        if (member.GetMangledName() or "").lstrip("\x01") == method.symbol:
+            return member.GetReturnType()
+    raise Unavailable("the module has no code for it")
+
+
 class FlatRewriter(Rewriter):
     def rewrite(self, text: str, as_address: bool = False, as_number: bool = False) -> str:
         return str(super().rewrite(text))
@@ -118,10 +126,13 @@ class FlatRewriter(Rewriter):
             if whole is not None and chosen.owner is not None:
                 values.insert(0, self.converted(f"&({whole})", f"const {self.type_text(chosen.owner)} *"))
                 request.update({"method": chosen.symbol} if is_virtual else {})
-            if not chosen.function:
+            if chosen.function:
+                request["target"] = chosen.function.GetStartAddress().GetLoadAddress(self.target)
+                return self.call(request, chosen.function.GetType().GetFunctionReturnType())
+            if "method" not in request:
                 raise Unavailable("the module has no code for it")
-            request["target"] = chosen.function.GetStartAddress().GetLoadAddress(self.target)
-            return self.call(request, chosen.function.GetType().GetFunctionReturnType())
+            # It may be pure virtual.
+            return self.call({**request, "target": 0}, declared_result(chosen))
 
     def values(self, callee: Candidate, arguments: list[str], keeps_strings: bool) -> list[Any]:
         kinds = [*callee.parameters, *[None] * len(arguments)]

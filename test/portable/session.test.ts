@@ -108,6 +108,16 @@ describe('in GDB', () => {
     expect(said('continue')).toContain('exited with code 041');
   });
 
+  test('a step enters a constructor whose lines fall, where GDB ends the prologue in mid-line', () => {
+    const flags = ['-fexceptions', '-fwasm-exceptions'];
+    const { said } = debug(compileWasm('portable/unwinding.cpp', { flags, linkFlags: bare() }), [
+      'break fall',
+      'run',
+      'step',
+    ]);
+    expect(said('step')).toMatch(/Guard \(.*depth=4\).*\n.*initializer$/);
+  });
+
   test('no thread misses a breakpoint, and one that waits has its frames', () => {
     const module = compileWasm('portable/workers.c', {
       opt: 'O2',

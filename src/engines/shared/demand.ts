@@ -32,7 +32,7 @@ export interface BodyDemand {
 export class Demand {
   /** By code offset: 1 where a line, a scope or a location starts or ends. */
   readonly boundaries: Uint8Array;
-  /** By code offset: 1 at the boundaries where a debugger may put a breakpoint, or end a step. */
+  /** By code offset: 1 where a debugger may put a breakpoint, or end a step. */
   readonly stops: Uint8Array;
   /** The globals that locations read. */
   readonly globals = new Set<number>();
@@ -65,7 +65,12 @@ export class Demand {
   private addLines(table: LineTable | undefined): void {
     if (!table) return;
     const { count, addresses, files, lines, flags } = table;
+    // While a function's lines fall, as in a constructor, GDB takes them for its prologue. That may end at any row.
+    let [opening, lowest] = [0, 0];
     for (let row = 0; row < count; row++) {
+      if (row === 0 || flags[row - 1] & ROW.endSequence) opening = lowest = lines[row];
+      else if (lines[row] > 0) lowest = lines[row] <= lowest ? lines[row] : 0;
+      if (lines[row] > 0 && lowest > 0 && lowest < opening) this.stops[addresses[row]] = 1;
       const sameLine = lines[row] === lines[row - 1] && files[row] === files[row - 1];
       if (flags[row] === 0 && sameLine && !(flags[row - 1] & ROW.endSequence)) continue;
       this.boundaries[addresses[row]] = 1;
@@ -96,10 +101,11 @@ export class Demand {
     }
   }
 
-  private addRanges(ranges: CodeOffset[], stopsAtStarts: boolean): void {
-    for (let i = 0; i < ranges.length; i++) {
-      this.boundaries[ranges[i]] = 1;
-      if (stopsAtStarts && i % 2 === 0) this.stops[ranges[i]] = 1;
+  /** A debugger enters an inlined call at a range's start, and `finish` leaves it at an end. */
+  private addRanges(ranges: CodeOffset[], areStops: boolean): void {
+    for (const offset of ranges) {
+      this.boundaries[offset] = 1;
+      if (areStops) this.stops[offset] = 1;
     }
   }
 

@@ -70,7 +70,8 @@ export class BodyRewriter {
   private isPlaceDue = false;
   private isMarkerDue = false;
   private isRoundDue = false;
-  private isReturnPoint = false;
+  /** Where the last call returns to. */
+  private returnPoint: CodeOffset = 0;
 
   constructor(
     private readonly rewriting: Rewriting,
@@ -126,16 +127,26 @@ export class BodyRewriter {
     const { offset, opcode } = this.stack.instruction;
     const { boundaries, stops } = this.rewriting.demand;
     const doesWork = !STRUCTURE.has(opcode) || (opcode === OP.end && this.stack.nesting === 1);
-    if (stops[offset] || this.isReturnPoint || this.isRoundDue || (this.isMarkerDue && doesWork)) {
+    if (stops[offset] || offset === this.returnPoint || this.isRoundDue || (this.isMarkerDue && doesWork)) {
       if (this.isRoundDue) this.markers.countRound(this.out, offset);
       else this.markers.mark(this.out, offset);
-      this.isRoundDue = this.isReturnPoint = false;
+      this.isRoundDue = false;
       if (doesWork) this.isMarkerDue = false;
     } else if (!this.isMarkerDue && (this.isPlaceDue || boundaries[offset])) {
       // Not while a marker is due, or a statement could start here, just before it.
       this.markers.map(offset);
     }
     this.isPlaceDue = false;
+  }
+
+  /** Natively, ignoring a result takes no code, so that `finish` ends on the line that follows. */
+  private findReturnPoint(): CodeOffset {
+    const { added, demand } = this.rewriting;
+    const { nextOffset } = this.stack.instruction;
+    const isIgnored =
+      added.module.code[nextOffset] === OP.drop && !demand.boundaries[nextOffset] && !demand.stops[nextOffset];
+    this.returnPoint = nextOffset + Number(isIgnored);
+    return this.returnPoint;
   }
 
   private copyInstruction(): void {
@@ -147,7 +158,7 @@ export class BodyRewriter {
       this.registers.access(out, opcode, immediate);
       return;
     }
-    if (reachable && CALLS.has(opcode)) markers.beforeCall(out, offset, nextOffset);
+    if (reachable && CALLS.has(opcode)) markers.beforeCall(out, offset, this.findReturnPoint());
     // Past any marker, or a stop in the wait would look like another hit of a breakpoint there.
     else if (reachable && WAITS[opcode]) markers.beforeCall(out, offset, nextOffset);
     else if (reachable && TAIL_CALLS.has(opcode)) added.assemble(out, 'call $leave');
@@ -178,8 +189,7 @@ export class BodyRewriter {
       this.recordEnd ??= this.shadows.locals.push('i32') - 1;
       this.markers.unwind(this.out, this.recordEnd);
     }
-    if (isCall) this.isReturnPoint = true;
-    else if (JOINS.has(opcode)) {
+    if (JOINS.has(opcode)) {
       this.markers.forget();
       this.isPlaceDue = true;
       // Without lines, nothing needs a stop here.
