@@ -1,10 +1,14 @@
 // Calls that name a file. A name is a string with a character for each byte, as it need not be UTF-8.
+import { isUtf8 } from 'node:buffer';
 import * as fs from 'node:fs';
 import type { Descriptors } from './descriptors.js';
 import { fail } from './errors.js';
 import { filestat, fileTimes, hostFlags, RIGHT } from './files.js';
 import type { GuestMemory } from './memory.js';
 import type { System } from './system.js';
+
+/** Deno cannot word the error of a `mkdir` whose path is bytes. */
+const textIfUtf8 = (path: Buffer): Buffer | string => (isUtf8(path) ? path.toString() : path);
 
 const { O_CREAT, O_DIRECTORY, O_EXCL, O_TRUNC, O_NOFOLLOW, O_RDONLY, O_RDWR, O_WRONLY } = fs.constants;
 /** In the order of the bits of `oflags`. */
@@ -71,7 +75,8 @@ export function pathCalls(system: System, memory: GuestMemory, descriptors: Desc
     ) {
       system.setTimes(resolve(fd, path, size, lookUp(lookup)), fileTimes(...times));
     },
-    path_create_directory: (fd: number, path: number, size: number) => fs.mkdirSync(resolve(fd, path, size)),
+    path_create_directory: (fd: number, path: number, size: number) =>
+      fs.mkdirSync(textIfUtf8(resolve(fd, path, size))),
     path_remove_directory: (fd: number, path: number, size: number) => fs.rmdirSync(resolve(fd, path, size)),
     path_unlink_file: (fd: number, path: number, size: number) => fs.unlinkSync(resolve(fd, path, size)),
     path_rename(fd: number, path: number, size: number, ...to: [number, number, number]) {
