@@ -42,6 +42,8 @@ class ContainerMethods(gdb.xmethod.XMethodMatcher):
     def match(self, kind: gdb.Type, name: str) -> Any:
         if not memory_symbol(kind.objfile) or not decoder_named(kind.name or ""):
             return None
+        # The macros of arguments.py pad a short name.
+        name = name.rstrip()
         parameters: list[gdb.Type | None] = [None] if name in methods.WITHOUT_ARGUMENT else []
         if name in methods.WITH_ARGUMENT:
             # The program's own method wins wherever its parameter fits better.

@@ -13,22 +13,23 @@ const PAGE = 'docs/golden-files.md';
 const example = (name) => join(root, 'examples/c-host', name);
 const wasm = compileWasm(example('guest.c'), { linkFlags: ['-nostdlib', '-Wl,--no-entry,--export=factorial'] });
 const jit = join(tempFolder(), 'host');
-output('gcc', [example('host.c'), example('compiler.c'), '-o', jit]);
+output('gcc', ['-I', join(root, 'include'), example('host.c'), example('compiler.c'), '-o', jit]);
 
 /** A folder with `app.wasm`, a way to compile it to `map.json`, and one to run a line there. */
 function project() {
-  const [cwd, stub] = [tempFolder(), tempFolder()];
+  const cwd = tempFolder();
   copyFileSync(wasm, join(cwd, 'app.wasm'));
   writeFileSync(join(cwd, 'redwarf'), `#!/bin/sh\nexec "${process.execPath}" "${cliPath}" "$@"\n`, { mode: 0o755 });
-  writeFileSync(join(stub, 'redwarf'), '#!/bin/sh\ncat > map.json\n', { mode: 0o755 });
-  const within = (folder) => ({ cwd, env: { PATH: folder + delimiter + process.env.PATH, NO_COLOR: '1', CI: '1' } });
+  const env = { PATH: cwd + delimiter + process.env.PATH, NO_COLOR: '1', CI: '1' };
   const compile = (change = (text) => text) => {
-    run(jit, ['app.wasm', '3'], within(stub));
-    const text = change(readFileSync(join(cwd, 'map.json'), 'utf8'));
+    // The example hands its map to the server, and this one keeps a copy before it answers.
+    const REDWARF_SERVE = '{ tee /dev/fd/3 >requests; } 3>&1 | redwarf serve';
+    run(jit, ['app.wasm', '3'], { cwd, env: { ...env, REDWARF_SERVE } });
+    const text = change(/\{"version": 1, "arch".*\]\}\]\}\n/s.exec(readFileSync(join(cwd, 'requests'), 'latin1'))[0]);
     writeFileSync(join(cwd, 'map.json'), text);
     return text;
   };
-  return { cwd, compile, shell: (line) => run('sh', ['-c', line], within(cwd)) };
+  return { cwd, compile, shell: (line) => run('sh', ['-c', line], { cwd, env }) };
 }
 const moveLocal = (text) => text.replace('"offset": -8}', '"offset": -16}');
 

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { JsonNode } from '../../dist/src/map/json-node.js';
 import { PlaceParser } from '../../dist/src/map/parse-place.js';
+import { NO_SYMBOLS } from '../../dist/src/map/symbols.js';
 import { DW_OP } from '../../dist/src/read/dwarf/constants.js';
 import { writeNativeLocation } from '../../dist/transform/expression/location.js';
 import { parseExpression } from '../../dist/transform/expression/parse.js';
@@ -87,7 +88,7 @@ function randomMachines(random, addressSize) {
     [{ dwarf: '5d' }, register(13)],
     [{ dwarf: '7e0231229f' }, register(14) + 3n],
   ];
-  const parser = new PlaceParser('x86_64');
+  const parser = new PlaceParser('x86_64', NO_SYMBOLS);
   const choose = () => {
     const [json, value] = random.pick(choices);
     return { place: parser.place(new JsonNode(json)), value };
