@@ -39,7 +39,6 @@ export class HttpLink extends Duplex {
   exchange(bytes: Buffer, response: ServerResponse): void {
     this.exchanges++;
     this.held = response;
-    response.once('close', () => this.held === response && this.destroy());
     waiting.add(this);
     if (bytes.length > 0 && !this.destroyed) this.push(bytes);
     if (this.unsent.length > 0 || this.destroyed) this.answer();

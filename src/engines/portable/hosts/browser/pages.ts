@@ -69,19 +69,14 @@ export class Pages {
 
   /** Gives the function to call when the realm has gone. */
   open(id: string, send: (notice: Notice) => void): () => void {
-    this.isPageDue = false;
-    const realm = this.realm(id);
-    realm.open(send);
-    return () => {
-      this.realms.delete(id);
-      this.closed.add(id);
-      for (const link of realm.links.values()) link.destroy();
-      if (this.isEmpty) this.end({ code: 0 });
-    };
+    this.realm(id).open(send);
+    return () => this.close(id);
   }
 
   exchange(id: string, instance: number, bytes: Buffer, response: ServerResponse): void {
     const realm = this.closed.has(id) ? undefined : this.realm(id);
+    // A page can stop, and be closed, before its WebSocket is open.
+    response.once('close', () => response.writableEnded || this.close(id));
     const run = this.current?.run;
     if (realm && run && !realm.links.has(instance) && (realm.run ?? run) === run) {
       realm.run = run;
@@ -96,6 +91,12 @@ export class Pages {
     this.realms.get(id)?.links.get(instance)?.destroy();
   }
 
+  private close(id: string): void {
+    for (const link of this.realms.get(id)?.links.values() ?? []) link.destroy();
+    this.closed.add(id);
+    if (this.realms.delete(id) && this.isEmpty) this.end({ code: 0 });
+  }
+
   private end(ending: Ending): void {
     this.current?.end(ending);
     this.current = undefined;
@@ -103,6 +104,7 @@ export class Pages {
 
   /** Its first request may overtake its WebSocket. */
   private realm(id: string): Realm {
+    if (!this.realms.has(id)) this.isPageDue = false;
     const realm = this.realms.get(id) ?? new Realm();
     this.realms.set(id, realm);
     return realm;
