@@ -1,6 +1,6 @@
 import type { ParsedMap } from '../src/map/parsed.js';
+import type { Target } from '../src/map/registers.js';
 import { REGISTERS } from '../src/map/registers.js';
-import type { Target } from '../src/map/types.js';
 import { byAddress } from '../src/map/verify.js';
 import type { CallConvention, UnwoundCode } from '../writer/frames.js';
 

@@ -5,9 +5,9 @@ import { readExpression } from '../read/dwarf/expression.js';
 import { tolerate } from '../read/errors.js';
 import type { JsonNode } from './json-node.js';
 import { Place, type RawLocation } from './place.js';
+import type { Target } from './registers.js';
 import { REGISTERS } from './registers.js';
 import { type Symbols, symbolReference } from './symbols.js';
-import type { Target } from './types.js';
 
 export const NATIVE_ENCODING = { version: 5, addressSize: 8, offsetSize: 4 };
 const MAX_NESTING = 32;

@@ -16,8 +16,8 @@ import {
   type ValueRange,
 } from './parsed.js';
 import type { Place } from './place.js';
+import type { Target } from './registers.js';
 import { NO_SYMBOLS, type Symbols, symbolReference } from './symbols.js';
-import type { Target } from './types.js';
 
 const KEYS = {
   document: ['version', 'arch', 'module', 'context', 'memories', 'globals', 'abiResults', 'functions', 'stubs'],

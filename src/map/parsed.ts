@@ -3,7 +3,8 @@ import type { CodeOffset, NativeOffset } from '../read/offsets.js';
 import type { ValueType } from '../read/wasm/types.js';
 import type { OffsetColumns } from './packed.js';
 import type { Place } from './place.js';
-import type { ResultType, Target } from './types.js';
+import type { Target } from './registers.js';
+import type { ResultType } from './types.js';
 
 /** The `inline` or `parent` that stands for the native function's own Wasm function. */
 export const OUTERMOST = -1;

@@ -1,4 +1,7 @@
-import type { Target } from './types.js';
+import type { Architecture } from './types.js';
+
+/** With the imaginary machine of the portable engine, which no map from outside may name. */
+export type Target = Architecture | 'i386';
 
 /** An architecture's registers, by the DWARF numbers of its ELF ABI. */
 export interface RegisterFile {

@@ -2,9 +2,6 @@
 
 export type Architecture = 'x86_64' | 'aarch64' | 'riscv64';
 
-/** With the imaginary machine of the portable engine, which no map from outside may name. */
-export type Target = Architecture | 'i386';
-
 export type ResultType = 'i32' | 'i64' | 'f32' | 'f64' | 'v128';
 
 /** An integer up to 2^53 - 1, or a `0x` string. */

@@ -114,7 +114,10 @@ export function expectReturns(options) {
   const verb = kind === 'lldb' ? 'thread return' : 'return';
   const commands = [
     ...[...RETURNS.map(([name]) => `b get_${name}`), 'b inner', 'run'],
-    ...RETURNS.flatMap(([, value]) => [`${verb} ${value === 'twice' && kind === 'gdb' ? '$pointer(twice)' : value}`, 'continue']),
+    ...RETURNS.flatMap(([, value]) => [
+      `${verb} ${value === 'twice' && kind === 'gdb' ? '$pointer(twice)' : value}`,
+      'continue',
+    ]),
     ...['up', `${verb} 5`, 'continue'],
   ];
   const { stdout } = session('debug/results.cpp', commands, options);
