@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { compileEmscripten } from '../support/emscripten.js';
 import { cacheFolder, commandFile, compileWasm, fixture, output, tempFolder, tool } from '../support/index.js';
-import { bindgenPackage, marked } from '../toolchains/builds.js';
+import { bindgenPackage, crew, marked } from '../toolchains/builds.js';
 import { serve, startChromium, visit } from './chromium.js';
 import { at, tally } from './support.js';
 
@@ -43,6 +43,23 @@ test.each([
   );
   expect(log).toMatch(/#0 +stack \(height=0\).*\n#1 .*height=1.*\n#2 .*height=2.*\n#3 .* main[^$]*\$1 = 11\n/);
   expect(printed).toEqual(['total 27']);
+});
+
+test("Emscripten's longjmp leaves no frame behind", async () => {
+  const folder = site({ 'index.html': '<script src="leap.js"></script>' }, compileEmscripten('hosts/leap.c'));
+  const commands = ['break rest', 'run', 'backtrace', 'up', 'print tries', 'continue'];
+  const { log, printed } = await debugSite(folder, commands, /reached/);
+  expect(log).toMatch(/#0 +rest \(reached=5\).*\n#1 .* attempt \(start=4\).*\n#2 .* main[^$]*\$1 = 5\n/);
+  expect(printed).toEqual(['reached 50']);
+});
+
+test("Emscripten's pthreads each have their own locals", async () => {
+  const folder = site({ 'index.html': '<script src="crew.js"></script>' }, crew());
+  const round = ['print shift->hours', 'print own', 'continue'];
+  const commands = [`break ${marked('crew.c', 'work')}`, 'run', ...round, ...round];
+  const { log, printed } = await debugSite(folder, commands, /worked/);
+  expect(log.match(/(?<=^\$\d = )\d$/gm)?.join(), log).toMatch(/^(3,3,5,5|5,5,3,3)$/);
+  expect(printed).toContain('worked 16');
 });
 
 test('LLDB stops at a trap in a page', async () => {
