@@ -41,8 +41,8 @@ function holderBytes(tag: number): Uint8Array<ArrayBuffer> {
   return isOwnProcess ? bytes : withEagerHints(bytes, new WasmModule(bytes));
 }
 
-/** Taken before an application's constructor is hooked. */
-const { Module } = WebAssembly;
+/** Taken before an application's constructor is hooked. Under `--jitless` there is none. */
+const Module = globalThis.WebAssembly?.Module;
 
 /** Lets the session call the module's functions, and gives the stubs that the debugger must know for that. */
 export function offerCalls(

@@ -156,7 +156,9 @@ class GdbSession(Session):
         gdb.events.stop.connect(self.on_stop)
         if self.job["everyStatement"]:
             # Addresses are final once a program has started, or once a JIT has registered its code.
-            if self.has_source():
+            if gdb.convenience_variable("_redwarf_has_machine"):
+                self.break_on_statements()
+            elif self.has_source():
                 execute("tbreak _start")
             gdb.events.new_objfile.connect(self.on_new_code)
         else:
