@@ -47,6 +47,7 @@ class RelayedConditions(gdb.Command):
         gdb.events.breakpoint_created.connect(self.on_change)
         gdb.events.breakpoint_modified.connect(self.on_change)
         gdb.events.breakpoint_deleted.connect(lambda point: self.places.pop(point.number, None))
+        gdb.events.free_objfile.connect(self.on_free)
         for event in (gdb.events.stop, gdb.events.exited, gdb.events.before_prompt):
             event.connect(self.switch_off)
 
@@ -74,6 +75,12 @@ class RelayedConditions(gdb.Command):
             self.is_on = False
             quietly("set remote conditional-breakpoints-packet off")
             vouch(set())
+
+    def on_free(self, event: gdb.FreeObjFileEvent) -> None:
+        """GDB keeps a location after its JIT image has gone, and would crash on the symbols of its condition."""
+        self.places.clear()
+        if not event.objfile.is_file:
+            self.switch_off()
 
     def judge_places(self, point: gdb.Breakpoint) -> bool:
         """Tells whether they have changed."""

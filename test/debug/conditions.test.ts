@@ -1,5 +1,6 @@
 // The relay evaluates plain conditions itself. GDB on the native build evaluates them all, and is the judge.
 import { describe, expect, test } from 'vitest';
+import { debug, project, SHELVED, script } from '../applications/project.js';
 import { cliPath, compileNative, compileWasm, seededRandom, tool } from '../support/index.js';
 import { lineOf } from './programs.js';
 import { debugPlain, debugWasm, onTerminal } from './support.js';
@@ -84,6 +85,18 @@ describe.each(['gdb', 'gdb18'])('in %s', (binary) => {
     terminal.close();
     const [, address] = /\$Z0,(\w+),1;X/.exec(log);
     expect(log.split(`$z0,${address},`)).toHaveLength(2);
+  });
+
+  test('a condition outlives one of its modules', () => {
+    const folder = project({
+      'child.js': script("load('left').parse(Number(process.argv[2]));"),
+      'parent.js': script(`const { parse } = load('left');
+        require('node:child_process').execFileSync(process.execPath, ['child.js', '5']);
+        parse(20); parse(1); parse(30);`),
+    });
+    const commands = [`break ${SHELVED} if pages > 9`, 'run', 'print pages', 'continue', 'print pages', 'continue'];
+    const text = debug(folder, ['parent.js'], commands, binary);
+    expect(text).toMatch(/\$1 = 20\n.*\$2 = 30\n.*exited normally/s);
   });
 
   test('a negative value that the optimizer computes still stops', () => {
