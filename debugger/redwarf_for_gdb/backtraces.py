@@ -11,6 +11,7 @@ from collections.abc import Iterator
 import gdb
 import redwarf_frames
 
+from .commands import quietly
 from .traps import inner_frames
 
 FOLDED_FORMS = re.compile(r"(?P<full>-?full\b)?\s*(?P<count>[1-9]\d*)?")
@@ -45,10 +46,6 @@ def cached_memory() -> Iterator[None]:
     finally:
         quietly("mem auto")
         quietly(f"set dcache line-size {line_size}")
-
-
-def quietly(command: str) -> str:
-    return gdb.execute(command, to_string=True)
 
 
 def print_frames(first: int, end: int, is_full: bool) -> None:

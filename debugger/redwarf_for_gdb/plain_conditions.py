@@ -12,6 +12,8 @@ import re
 
 import gdb
 
+from .commands import quietly
+
 TOKEN = re.compile(r"\w+|'[^\\']'|->|[=!<>]=|&&|\|\||<<|>>|\S")
 LITERAL = re.compile(r"(0[xX][\da-fA-F]+|\d+)[uUlL]*|'[ -~]'")
 KEYWORDS = ("true", "false", "nullptr")
@@ -115,7 +117,7 @@ class Reader:
 
 
 def local_location(name: str, address: int) -> str | None:
-    scope = gdb.execute(f"info scope *{address}", to_string=True)
+    scope = quietly(f"info scope *{address}")
     found = re.search(rf"(?ms)^Symbol {name} is .*?(?=^Symbol |\Z)", scope)
     return found[0] if found else None
 
@@ -124,7 +126,7 @@ def global_location(symbol: gdb.Symbol) -> str:
     # The command looks the name up in the selected frame.
     seen = gdb.lookup_symbol(symbol.name)[0] if gdb.selected_thread() else symbol
     require(seen and (seen.symtab.filename, seen.line) == (symbol.symtab.filename, symbol.line))
-    return gdb.execute(f"info address {symbol.name}", to_string=True)
+    return quietly(f"info address {symbol.name}")
 
 
 def is_stored(symbol: gdb.Symbol, address: int) -> bool:

@@ -11,14 +11,11 @@ from typing import Any
 
 import gdb
 
+from .commands import quietly
 from .plain_conditions import Verdict, judge
 from .relay import is_remote
 
 Place = tuple[str, int]
-
-
-def quietly(command: str) -> str:
-    return gdb.execute(command, to_string=True)
 
 
 def vouch(addresses: set[int]) -> bool:
