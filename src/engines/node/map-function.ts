@@ -102,10 +102,11 @@ export class FunctionMapper {
   /** A kept local is in its slot throughout, but from each store until the next marker the slot is ahead of the code. */
   private localValues(slots: number[]): MapValueRange[] {
     const { kept, writes } = this.marked;
+    const slotOf = (local: number): number => slots[this.marked.newIndex(local)];
     const open = new Map<number, MapValueRange>();
     const values: MapValueRange[] = [];
     const start = (local: number, from: number): void => {
-      const range = { local, from, to: this.code.length, at: inFrame(slots[local]) };
+      const range = { local, from, to: this.code.length, at: inFrame(slotOf(local)) };
       open.set(local, range);
       values.push(range);
     };
@@ -113,7 +114,7 @@ export class FunctionMapper {
     for (let i = 0; i < writes.length; i += 2) {
       const [marker, local] = [writes[i], writes[i + 1]];
       const [previous, next] = [this.markerAt[marker - 1], this.markerAt[marker]];
-      const [inside, end] = this.storeBefore(marker, slots[local]) ?? [previous + 1];
+      const [inside, end] = this.storeBefore(marker, slotOf(local)) ?? [previous + 1];
       const range = open.get(local);
       if (previous === next || end === next || !range) continue;
       range.to = inside;

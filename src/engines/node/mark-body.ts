@@ -10,12 +10,11 @@ import type { Demand } from '../shared/demand.js';
 import { needsNarrowTable } from '../shared/javascript/narrow-table.js';
 import { type NumberType, Shadows } from '../shared/shadows.js';
 import { LocalStores } from './local-stores.js';
+import { IS_JOIN, mergeLocals, namesLocal } from './merged-locals.js';
 import { MARKER_TAG } from './processor.js';
 
 const TYPE_CODE: Record<NumberType, number> = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c, v128: 0x7b };
 const I32_WRAP_I64 = 0xa7;
-/** A branch can arrive after these, past the marker before them. */
-const JOINS = new Set<number>([OP.loop, OP.end, OP.else, OP.catch, OP.catchAll, OP.delegate]);
 
 /**
  * A function body with markers: constants that do nothing, but that can be found in the machine code. Between two
@@ -29,7 +28,7 @@ export class MarkedBody {
   entryMarker = 0;
   /** The original instruction that each marker stands before. */
   readonly markers: CodeOffset[] = [];
-  /** The locals that are kept in their frame slots. */
+  /** The locals that are kept in their frame slots, by their original indices. */
   readonly kept: number[];
   /** Pairs of a marker and the kept local that is set just before it. */
   readonly writes: number[] = [];
@@ -43,6 +42,8 @@ export class MarkedBody {
   private readonly oldStarts: CodeOffset[] = [];
   private readonly declarationsSize: number;
   private readonly stores: LocalStores;
+  /** See `MergedLocals`. */
+  private readonly newIndices: Int32Array | undefined;
 
   /** Each marker is `MARKER_TAG` above its own number. Without a `demand`, it gets only the one at its entry. */
   constructor(
@@ -54,16 +55,24 @@ export class MarkedBody {
     const stack = new OperandStack(module, body);
     const { locals, nextOffset: firstInstruction } = stack.instruction;
     head.length = out.length = 0;
-    this.shadows = new Shadows(stack, out, demand?.of(body).slots ?? []);
-    this.stores = new LocalStores(module, this.shadows.locals, out);
     this.kept = [...(demand?.of(body).locals ?? [])].filter((local) => locals[local] && locals[local] !== 'ref');
+    const merged = mergeLocals(module, body, this.kept);
+    this.newIndices = merged?.indices;
+    this.shadows = new Shadows(stack, out, demand?.of(body).slots ?? [], merged?.types ?? locals);
+    this.stores = new LocalStores(module, this.shadows.locals, out);
     this.rewrite(module, stack, out, demand);
 
-    const added = this.shadows.locals.slice(locals.length);
-    writeDeclarations(head, new Cursor(module.code, 'code section', body.start, firstInstruction), added);
+    const declared = merged ? undefined : new Cursor(module.code, 'code section', body.start, firstInstruction);
+    const firstAdded = merged ? module.signature(body.index).params.length : locals.length;
+    writeDeclarations(head, declared, this.shadows.locals.slice(firstAdded));
     this.declarationsSize = head.length;
     this.entryMarker += head.length;
     this.bytes = head.bytes(out.view()).view();
+  }
+
+  /** A local's index among `shadows.locals`. */
+  newIndex(original: number): number {
+    return this.newIndices ? this.newIndices[original] : original;
   }
 
   /** The original instruction at an offset in `bytes`; none for added code. */
@@ -135,13 +144,16 @@ export class MarkedBody {
         this.newStarts.push(out.length);
         this.oldStarts.push(offset);
       }
-      out.copy(module.code, offset, nextOffset);
+      if (this.newIndices && namesLocal(opcode))
+        writePadded(out.u8(opcode), this.newIndices[immediate], nextOffset - offset - 1);
+      else out.copy(module.code, offset, nextOffset);
 
       if (!demand) continue;
       if ((opcode === OP.localSet || opcode === OP.localTee) && stack.reachable && kept.has(immediate)) {
-        unstored.push(immediate);
+        unstored.push(this.newIndex(immediate));
         this.writes.push(markers.length, immediate);
-      } else if (opcode === OP.globalSet ? demand.globals.has(immediate) : JOINS.has(opcode)) due = true;
+      } else if (opcode === OP.globalSet ? demand.globals.has(immediate) : opcode < IS_JOIN.length && IS_JOIN[opcode])
+        due = true;
       // Damaged DWARF can point into the middle of an instruction.
       for (let inside = offset + 1; inside < nextOffset; inside++) if (demand.boundaries[inside]) due = true;
     }
@@ -155,7 +167,14 @@ function writeMarker(out: ByteWriter, number: number): void {
   out.sleb(MARKER_TAG << 4).u8(OP.drop);
 }
 
-function writeDeclarations(out: ByteWriter, original: Cursor, added: ValueType[]): void {
-  out.uleb(original.uleb() + added.length).copy(original.bytes, original.pos, original.end);
+/** An unsigned LEB128 number of exactly `size` bytes. */
+function writePadded(out: ByteWriter, number: number, size: number): void {
+  for (; size > 1; size--, number >>= 7) out.u8(number | 0x80);
+  out.u8(number);
+}
+
+function writeDeclarations(out: ByteWriter, original: Cursor | undefined, added: ValueType[]): void {
+  out.uleb((original?.uleb() ?? 0) + added.length);
+  if (original) out.copy(original.bytes, original.pos, original.end);
   for (const type of added) out.u8(1).u8(TYPE_CODE[type as NumberType]);
 }

@@ -37,10 +37,11 @@ export class Shadows {
     private readonly stack: OperandStack,
     private readonly out: ByteWriter,
     wanted: SlotRange[],
+    ownLocals: ValueType[],
     private readonly access: LocalAccess = (opcode, local) => out.u8(opcode).uleb(local),
   ) {
     this.upcoming = wanted.toSorted((a, b) => b.from - a.from);
-    this.locals = [...stack.instruction.locals];
+    this.locals = [...ownLocals];
   }
 
   /** Copies the slots that are wanted here, to be visible from `marker` on, and adds their locals to `written`. */

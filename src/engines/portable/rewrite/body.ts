@@ -81,7 +81,7 @@ export class BodyRewriter {
     const { locals, variables, slots } = demand.of(body);
     this.out = new ByteWriter(3 * (body.end - body.start));
     this.stack = new OperandStack(added.module, body);
-    this.shadows = new Shadows(this.stack, this.out, slots, (opcode, local) => {
+    this.shadows = new Shadows(this.stack, this.out, slots, this.stack.instruction.locals, (opcode, local) => {
       this.registers.assign(local);
       this.registers.access(this.out, opcode, local);
     });
