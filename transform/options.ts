@@ -26,10 +26,11 @@ export interface TransformOptions {
   /** Fails with an `InputError` where anything would be lost. */
   strict?: boolean;
   /**
-   * The pointer form, `host` by default. Only `redwarf debug` can serve the others.
+   * The pointer form, `host` by default. Only `redwarf debug` can serve the others. With `guestByRecord`, the map gives
+   * the address of a `memoryRecord` as the memory's base.
    * @internal
    */
-  addresses?: 'host' | 'guest' | 'assignable' | 'flat' | 'flatForLldb' | 'flatForLldb32';
+  addresses?: 'host' | 'guest' | 'guestByRecord' | 'assignable' | 'flat' | 'flatForLldb' | 'flatForLldb32';
   /**
    * With `guest` addresses: other modules have memories of their own, so a global is readable only from its module's code.
    * @internal

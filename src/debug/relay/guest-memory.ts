@@ -81,12 +81,13 @@ export class GuestMemory implements Stub {
     const [, verb, digits, rest] = ACCESS.exec(packet) ?? [];
     if (!verb) return this.host.request(packet);
     const address = BigInt(`0x${digits}`);
+    const length = Number.parseInt(rest.slice(1), 16);
     const base = address - ANNOUNCEMENT;
     if (verb === 'm' && base >= 0 && base < HOST_SPACE) {
-      return rest === ',1' ? this.announce(base) : this.announceInLine(base, Number.parseInt(rest.slice(1), 16));
+      return length === 1 ? this.announce(base) : this.announceInLine(base, length);
     }
     const record = address - MODULE_QUERY;
-    if (verb === 'm' && rest === ',8' && record >= 0 && record < HOST_SPACE) return this.displacement(Number(record));
+    if (verb === 'm' && record >= 0 && record < HOST_SPACE) return this.answerQuery(Number(record), length);
     if (address >= NOWHERE && address < NOWHERE + HOST_SPACE) return FAILED;
     if (verb[0] === 'Z') return this.watch(packet.slice(1));
     if (verb[0] === 'z') return this.unwatch(packet.slice(1));
@@ -153,6 +154,17 @@ export class GuestMemory implements Stub {
   /** GDB's cache reads a whole line, which hides a base that is not aligned. After a failure it asks for the byte. */
   private async announceInLine(start: bigint, length: number): Promise<string> {
     return start === this.base ? (await this.announce(start)).repeat(length) : FAILED;
+  }
+
+  /** A record starts a page, and so a line of GDB's cache. */
+  private async answerQuery(record: number, length: number): Promise<string> {
+    const word = await (this.space.hasSeveralMemories ? this.displacement(record) : this.locateOnlyMemory(record));
+    return word.padEnd(2 * length, '0').slice(0, 2 * length);
+  }
+
+  private async locateOnlyMemory(record: number): Promise<string> {
+    if (!this.announcedAtThisStop) await this.announce(BigInt(this.host.memoriesOf?.(record).own[0] ?? 0));
+    return wordInHex(this.announcedAtThisStop ? 0n : NOWHERE);
   }
 
   /** GDB reads a value some time after it has its address. So only one memory at a time can have guest addresses. */

@@ -20,7 +20,7 @@ import { stubSlot } from './map-module.js';
 import { type MarkedCode, tagEntries } from './mark-module.js';
 import { CONTEXT_SLOT, MARKER_CONSTANT } from './processor.js';
 import { adoptInstance, cellOf, cellSection, expectInstance, newCell } from './sole-instance.js';
-import { stubShapes, translateModule } from './translate.js';
+import { type Subject, stubShapes, translateModule } from './translate.js';
 import { stopAtTraps } from './traps.js';
 import { useWholeStack, watchCode } from './v8.js';
 
@@ -48,6 +48,13 @@ interface Built {
 function recordMemory(cell: Address, { memories: [memory] }: WasmModule, bodies: CompiledBody[]): Address {
   const code = bodies.map(({ object }) => object);
   return writeMemoryRecord({ ...(layout as Layout), cell, contextSlot: CONTEXT_SLOT, isShared: memory.shared }, code);
+}
+
+function chooseRecordUse({ memories }: WasmModule, { options, manyInstances }: CompileRequest): Subject['recordUse'] {
+  if (options.addresses !== 'guest' || memories.length === 0 || !layout) return undefined;
+  if (!isOwnProcess) return 'statics';
+  // One question to the relay then takes the place of the five reads that lead to the memory.
+  return manyInstances || options.hasNeighbours ? undefined : 'everything';
 }
 
 function build(
@@ -114,19 +121,18 @@ export function compileDebuggable(
 ): { compiled: WebAssembly.Module; notes: string[]; warnings: string[] } {
   const { options, debugInfo, manyInstances } = request;
   const cell = newCell();
-  const hasRecord =
-    options.addresses === 'guest' && !isOwnProcess && module.memories.length > 0 && layout !== undefined;
+  const recordUse = chooseRecordUse(module, request);
   const cache = openCache(module, request);
   const compile = (code: MarkedCode): Built => build(module, code, cell, request);
   try {
     let compilation = cache?.exact();
     let built = compilation && compile(compilation.code);
     if (!compilation || !built || !describes(compilation, built.machine)) {
-      [built, compilation] = translateModule({ module, options, debugInfo, manyInstances, hasRecord, cache }, compile);
+      [built, compilation] = translateModule({ module, options, debugInfo, manyInstances, recordUse, cache }, compile);
       cache?.keep(compilation);
     }
     options.onProgress?.('linking');
-    if (built.machine.bodies.length > 0) register(module, built.machine, compilation, cell, hasRecord);
+    if (built.machine.bodies.length > 0) register(module, built.machine, compilation, cell, recordUse !== undefined);
     return { compiled: built.compiled, notes: compilation.notes, warnings: compilation.warnings };
   } finally {
     options.onProgress?.('linking', 1);

@@ -19,17 +19,25 @@ export function instancePlaces(module: WasmModule): Pick<OffsetMap, 'memories' |
   return layout ? { memories: memoryPlaces(module, layout), globals: globalPlaces(module, layout) } : {};
 }
 
+/** How a location gets to the instance and its memory. */
+interface Routes {
+  /** Each frame names its own instance. */
+  manyInstances: boolean;
+  /** The memory record stands for the memory. */
+  hasOnlyRecord: boolean;
+}
+
 export const stubSlot = ({ bodies }: WasmModule, position: number): number => SLOT.firstBody + bodies.length + position;
 
 /**
- * The map and the trap sites, at made-up addresses. With `manyInstances`, each frame names its own instance. A body that
- * was marked before has its DWARF already, and gets only what the whole image needs. It uses `marked.fresh` up.
+ * The map and the trap sites, at made-up addresses. A body that was marked before has its DWARF already, and gets only
+ * what the whole image needs. It uses `marked.fresh` up.
  */
 export function mapModule(
   module: WasmModule,
   marked: MarkedModule,
   machine: MachineCode,
-  manyInstances: boolean,
+  { manyInstances, hasOnlyRecord }: Routes,
   onProgress?: (step: string, fraction: number) => void,
 ): { map: ParsedMap; traps: Address[] } {
   const traps: Address[] = [];
@@ -55,6 +63,7 @@ export function mapModule(
   const abiResults: ResultType[] = ['i32', 'i64'];
   if (returnsFloatsAsC(marked.code)) abiResults.push('f32', 'f64', 'v128');
   const checked = layout && { ...instancePlaces(module), abiResults, context: cellContext(inSlot(SLOT.cell), layout) };
+  if (checked && hasOnlyRecord) checked.memories = [{ base: { address: inSlot(SLOT.memoryRecord) } }];
   const stubs = machine.stubs.map((stub, position) => ({ ...stub, address: inSlot(stubSlot(module, position)) }));
   return { map: parseMap({ version: 1, arch: ARCH.map, ...checked, stubs }, functions()), traps };
 }

@@ -19,8 +19,8 @@ export interface Subject {
   options: TransformOptions;
   debugInfo: DebugInfo | undefined;
   manyInstances: boolean;
-  /** Whether statics are found through a memory record. */
-  hasRecord: boolean;
+  /** What is found through a memory record, if there is one. */
+  recordUse: 'statics' | 'everything' | undefined;
   cache: CompilationCache | undefined;
 }
 
@@ -29,11 +29,16 @@ export const stubShapes = ({ stubs }: MachineCode): string =>
 
 /** `compile` may be called more than once, and the last of its results is the one that is described. */
 export function translateModule<Built extends { machine: MachineCode }>(
-  { module, options, debugInfo = describeModule(module, options), manyInstances, hasRecord, cache }: Subject,
+  { module, options, debugInfo = describeModule(module, options), manyInstances, recordUse, cache }: Subject,
   compile: (code: MarkedCode) => Built,
 ): [Built, Compilation] {
   const { onProgress } = options;
-  const madeUp = { staticsAt: inSlot(SLOT.statics), memoryRecord: hasRecord ? inSlot(SLOT.memoryRecord) : undefined };
+  const hasOnlyRecord = recordUse === 'everything';
+  const madeUp: TransformOptions = {
+    staticsAt: inSlot(SLOT.statics),
+    memoryRecord: recordUse === 'statics' ? inSlot(SLOT.memoryRecord) : undefined,
+    addresses: hasOnlyRecord ? 'guestByRecord' : options.addresses,
+  };
   const translator = new Translator(module, { ...options, ...madeUp }, debugInfo);
   const { program } = translator;
   // Where only a frame leads to the memory, each unit has a list over all the code.
@@ -54,7 +59,7 @@ export function translateModule<Built extends { machine: MachineCode }>(
 
   reuse.noteFields(marked);
   const { machine } = built;
-  const { map, traps } = mapModule(module, marked, machine, manyInstances, onProgress);
+  const { map, traps } = mapModule(module, marked, machine, { manyInstances, hasOnlyRecord }, onProgress);
   const existing = reuse.existingSections();
   const output = new DebugOutput(existing, true);
   output.section('.debug_loclists').gapRuns = [];
