@@ -70,7 +70,7 @@ function attempt<T>(work: () => T): T | undefined {
 /** An entry holds code that we run, so a folder in which others can write is not used. */
 function openFolder(): string | undefined {
   const { REDWARF_CACHE: chosen, XDG_CACHE_HOME: home = '' } = process.env;
-  if (chosen === 'off' || !BUILD) return undefined;
+  if (chosen === 'off' || chosen === '0' || !BUILD) return undefined;
   const folder = resolve(chosen || join(isAbsolute(home) ? home : join(homedir(), '.cache'), 'redwarf', 'results'));
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const { uid, mode } = statSync(folder);
