@@ -12,27 +12,32 @@ import gdb.xmethod
 # The package's folder is no place for a cache.
 wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
 sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
-from redwarf_for_gdb import (
-    backtraces,
-    framed_watchpoints,
-    calls,
-    exit_signal,
-    glue,
-    interrupts,
-    late_conditions,
-    methods,
-    no_guest,
-    orphaned_watchpoints,
-    pointers,
-    preview,
-    printers,
-    relay,
-    relayed_conditions,
-    reruns,
-    returns,
-    rust_conditions,
-    traps,
-)
+import redwarf_compiled
+from redwarf_for_gdb.commands import given_path
+
+with redwarf_compiled.imports_from(sys.path[0], given_path("compiled")):
+    from redwarf_for_gdb import (
+        backtraces,
+        framed_watchpoints,
+        calls,
+        exit_signal,
+        glue,
+        image_window,
+        interrupts,
+        late_conditions,
+        methods,
+        no_guest,
+        orphaned_watchpoints,
+        pointers,
+        preview,
+        printers,
+        relay,
+        relayed_conditions,
+        reruns,
+        returns,
+        rust_conditions,
+        traps,
+    )
 
 sys.path.pop(0)
 sys.dont_write_bytecode = wrote_bytecode
@@ -49,6 +54,7 @@ if printers.find_printer not in gdb.pretty_printers:
     gdb.events.exited.connect(relay.EntryPoint.remove_all)
     pointers.Dynamic("dynamic")
     backtraces.install()
+    image_window.install()
     preview.install()
     late_conditions.LateConditions()
     reruns.HeldBreakpoints()

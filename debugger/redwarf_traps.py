@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import subprocess
 from collections.abc import Iterator
 from typing import Any, Protocol
 
@@ -83,6 +82,8 @@ def wasmtime_trap(stop: Stop) -> dict[str, Any] | None:
     offset = stop.text_offset() if reader and stop.in_guest and stop.fault_address is not None else None
     if not reader or offset is None:
         return None
+    import subprocess
+
     command = [*json.loads(bytes.fromhex(reader)), str(offset), str(stop.signal)]
     return json.loads(subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).stdout or "null")
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import re
-import threading
 from collections.abc import Iterator
 
 import gdb
 from redwarf_preview import IDLE_SECONDS, ask
+
+from .commands import quoted
 
 INSPECTING = ("list", "ptype", "whatis", "rbreak", "complete", "forward-search")
 # A large program is not translated for these alone. Their breakpoints are pending.
@@ -36,6 +37,8 @@ class Preview(gdb.Command):
         if has_prompt and is_small:
             self.load()
         elif has_prompt:
+            import threading
+
             timer = threading.Timer(IDLE_SECONDS, self.prepare)
             timer.daemon = True
             # GDB's own thread must get the signals.
@@ -83,10 +86,6 @@ class Preview(gdb.Command):
             is_guess = gdb.convenience_variable("_redwarf_foreign_host") is not None
             subject = "the modules that the command names have" if is_guess else "the program has"
             gdb.write(f'redwarf: {subject} no function or file "{place[1]}"\n', gdb.STDERR)
-
-
-def quoted(path: str) -> str:
-    return '"' + re.sub(r'["\\]', r"\\\g<0>", path) + '"'
 
 
 @contextlib.contextmanager

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import functools
 import importlib
+import os
 import re
-import subprocess
 import sys
-from pathlib import Path
 from typing import Any
 
 import gdb
@@ -15,7 +14,12 @@ import gdb
 
 def ask_rustc(*arguments: str) -> str:
     """Not in the working folder, where a file could name any program as the toolchain."""
-    return subprocess.run(["rustc", *arguments], cwd="/", capture_output=True, text=True, timeout=10).stdout.strip()
+    import subprocess
+
+    try:
+        return subprocess.run(["rustc", *arguments], cwd="/", capture_output=True, text=True, timeout=10).stdout.strip()
+    except subprocess.SubprocessError as error:
+        raise OSError from error
 
 
 @functools.cache
@@ -25,9 +29,9 @@ def printers_of(producer: str) -> Any:
         version = ask_rustc("--version").replace("rustc", "rustc version", 1)
         if not version or f"({version})" not in producer:
             return None
-        sys.path.append(str(Path(ask_rustc("--print", "sysroot"), "lib/rustlib/etc")))
+        sys.path.append(os.path.join(ask_rustc("--print", "sysroot"), "lib/rustlib/etc"))
         return importlib.import_module("gdb_lookup").printer
-    except (OSError, ImportError, AttributeError, subprocess.SubprocessError):
+    except (OSError, ImportError, AttributeError):
         return None
 
 

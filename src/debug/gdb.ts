@@ -2,6 +2,7 @@ import type { Machine } from '../engines/shared/machine/machine.js';
 import { shippedScript } from '../engines/shared/tools.js';
 import { Guests } from './calls/guests.js';
 import { serveQuestions } from './calls/questions.js';
+import { compiledScripts } from './compiled-scripts.js';
 import { overChannel } from './dap/channel.js';
 import { topLevelCommands } from './gdb-batch.js';
 import { serveMachine } from './machine/start.js';
@@ -9,6 +10,7 @@ import { overMi } from './mi.js';
 import type { Outlines } from './outline.js';
 import { hostFiles, type Invocation, type Plan, scratchFile } from './plan.js';
 import { servePreview } from './preview.js';
+import { toHex } from './relay/packets.js';
 import { startRelay } from './relay/start.js';
 import { shellWord } from './shell.js';
 
@@ -77,6 +79,7 @@ async function relayTarget(plan: Plan, outlines?: Outlines): Promise<Target> {
     forScript('is_batch', Number(plan.batch !== undefined)),
     // Getting ready for calls takes time, which a batch without any need not spend.
     forScript('may_call', Number(plan.batch === undefined || /\w *\(|^\s*source\b/m.test(plan.batch))),
+    ...pathForScript('image_window', relay.windowPath),
     `target extended-remote ${relay.socket}`,
   ];
   const close = (): void => {
@@ -129,6 +132,9 @@ function batchArguments(plan: Plan): string[] {
 const forScript = (name: string, value: string | number): string =>
   `with language c -- set $_redwarf_${name} = ${value}`;
 
+/** In hex, so that no character in it means anything to GDB. */
+const pathForScript = (name: string, path?: string): string[] => (path ? [forScript(name, `"${toHex(path)}"`)] : []);
+
 async function previewTarget({ launch, preview, frontEnd, batch, scratch }: Plan): Promise<Target> {
   // An editor has the source itself, and runs the program at once.
   if (!preview || launch.containsGuest || frontEnd?.interpreter === 'dap') return { commands: [] };
@@ -145,12 +151,14 @@ export async function gdbInvocation(plan: Plan): Promise<Invocation> {
   const { launch, frontEnd } = plan;
   const target = await (launch.machine ? machineSubject(launch.machine, plan) : hostSubject(plan));
   const preview = await previewTarget(plan);
+  const scripts = compiledScripts(plan.debugger, plan.scratch);
   // In a script, these commands say nothing.
   const setup = scratchFile(plan, 'setup.gdb', [
     ...(plan.showHost ? [] : SKIP_HOST_DEBUG_FILES),
     ...SETTINGS,
     ...target.commands,
     ...preview.commands,
+    ...pathForScript('compiled', scripts?.path),
     forScript('folds_frames', Number(!plan.showHost)),
     // Before `file`, which decides on the main function.
     ...(plan.sourceCommands?.gdb ?? []),
@@ -170,6 +178,7 @@ export async function gdbInvocation(plan: Plan): Promise<Invocation> {
     ],
     meanwhile: target.meanwhile,
     close() {
+      scripts?.keep();
       preview.close?.();
       return target.close?.();
     },

@@ -13,22 +13,19 @@ import {
   writeFileSync,
   writeSync,
 } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { NAMES } from '../../transform/pointers/protocol.js';
 import { ByteWriter } from '../../writer/bytes.js';
 import { addString, SYMBOL_TABLE, stringTable, writeSectionHeader } from '../../writer/elf.js';
 import { artifactCursor, ElfFile, type ElfSection } from '../native/elf.js';
-import { FILE_HEADER, isElf, SECTION_HEADER, SYMBOL } from '../read/elf/codec.js';
-import { SHF, SHN, SHT, STB, STT, STT_MASK } from '../read/elf/constants.js';
+import { FILE_HEADER, isElf, SECTION_HEADER } from '../read/elf/codec.js';
+import { SHF, SHT } from '../read/elf/constants.js';
 import { unlessDamaged } from '../read/errors.js';
 import { cacheKey, readCache, writeCache } from '../system/cache.js';
-import { startsWith, writeHostName } from './host-names.js';
+import { hostSymbols } from './host-symbols.js';
 
 const KEPT_SECTIONS = ['.interp', '.dynamic', '.eh_frame'];
 const READ_SECTIONS = [...KEPT_SECTIONS, '.debug_str', '.gnu_debuglink'];
-const KEPT_SYMBOLS = ['__jit_debug_descriptor', '__jit_debug_register_code', '_dl_debug_state', '_r_debug'].map(
-  (name) => new TextEncoder().encode(`${name}\0`),
-);
 
 /** A smaller file is outlined as quickly as it is read from the cache. */
 const WORTH_KEEPING = 2 ** 23;
@@ -55,37 +52,6 @@ function readNeededParts(file: number): ElfFile | undefined {
   return elf;
 }
 
-function isKept(names: Uint8Array, start: number): boolean {
-  for (let i = 0; i < KEPT_SYMBOLS.length; i++) if (startsWith(names, start, KEPT_SYMBOLS[i])) return true;
-  return false;
-}
-
-/** The functions, renamed, in the room of the table that they came from. */
-function renamedSymbols(elf: ElfFile, strings: ByteWriter): Uint8Array {
-  const section = elf.symbolTable ?? elf.section('.dynsym');
-  if (!section) return new Uint8Array(SYMBOL.size);
-  const table = section.data;
-  const fields = new DataView(table.buffer, table.byteOffset, table.length);
-  const names = elf.sections[section.link].data;
-  const { info: infoAt, section: sectionAt } = SYMBOL.at;
-  const entrySize = SYMBOL.size;
-  strings.reserve(names.length);
-  let length = entrySize;
-  for (let at = length; at + entrySize <= table.length; at += entrySize) {
-    const start = fields.getUint32(at, true);
-    const type = table[at + infoAt] & STT_MASK;
-    const kept = isKept(names, start);
-    if (fields.getUint16(at + sectionAt, true) === SHN.undef || !(kept || type === STT.func)) continue;
-    for (let i = 0; i < entrySize; i += 4) fields.setInt32(length + i, fields.getInt32(at + i));
-    fields.setUint32(length, strings.length, true);
-    table[length + infoAt] = STB.global | type;
-    length += entrySize;
-    if (kept) strings.copy(names, start, names.indexOf(0, start) + 1);
-    else writeHostName(strings, names, start);
-  }
-  return table.subarray(0, length);
-}
-
 /** This file, if `attach` has put a guest's DWARF into it, or else the debug file beside it that may have that. */
 function fileWithGuest(elf: ElfFile, path: string): string | undefined {
   const contents = (name: string): Buffer => {
@@ -99,7 +65,7 @@ function fileWithGuest(elf: ElfFile, path: string): string | undefined {
 }
 
 /** A sparse file. Sections keep their numbers and places, so symbols and program headers stay true. */
-function outlinePieces(elf: ElfFile): Piece[] {
+function outlinePieces(elf: ElfFile, commonName?: string): Piece[] {
   const [strings, headers] = [stringTable(), new ByteWriter()];
   const stringsIndex = elf.sections.length + 1;
   const outlineHeader = (section: ElfSection): Uint8Array => {
@@ -109,11 +75,17 @@ function outlinePieces(elf: ElfFile): Piece[] {
       type: KEPT_SECTIONS.includes(name) ? type : SHT.nobits,
       link: name === '.dynamic' ? stringsIndex : 0,
     };
-    return elf.editedHeader(section, { ...fields, nameOffset: addString(strings, name), info: 0 });
+    // A debugger may take the contents of a read-only section from the file.
+    return elf.editedHeader(section, {
+      ...fields,
+      flags: flags | SHF.write,
+      nameOffset: addString(strings, name),
+      info: 0,
+    });
   };
   for (const section of elf.sections) headers.bytes(outlineHeader(section));
   const [symtab, strtab] = [addString(strings, '.symtab'), addString(strings, '.strtab')];
-  const symbols = renamedSymbols(elf, strings);
+  const symbols = hostSymbols(elf, strings, commonName);
   const tableAt = Math.ceil(elf.bytes.length / 8) * 8;
   const symbolsAt = tableAt + headers.length + 2 * SECTION_HEADER.size;
   const stringsAt = symbolsAt + symbols.length;
@@ -158,12 +130,18 @@ export function holdsGuest(path: string): boolean {
   return Boolean(elf && fileWithGuest(elf, path));
 }
 
+export interface OutlineStyle {
+  /** Gives other contents for a file that holds a guest, if it needs them. */
+  convert?: (bytes: Uint8Array, path: string) => Uint8Array | undefined;
+  /** Whether a large file's functions go by the file's name. */
+  isBrief?: boolean;
+}
+
 /** A folder for GDB's `sysroot`, which holds an outline at the path of each host file. */
 export class Outlines {
-  /** `convert` gives other contents for a file that holds a guest, if it needs them. */
   constructor(
     readonly root: string,
-    private readonly convert?: (bytes: Uint8Array, path: string) => Uint8Array | undefined,
+    private readonly style: OutlineStyle = {},
   ) {
     mkdirSync(root, { recursive: true });
   }
@@ -175,7 +153,8 @@ export class Outlines {
     if (!resolve(outline).startsWith(`${this.root}/`) || existsSync(outline) || !existsSync(path)) return;
     mkdirSync(dirname(outline), { recursive: true });
     const { ino, size, ctimeMs } = statSync(path);
-    const key = size >= WORTH_KEEPING && cacheKey('outline', path, ino, size, ctimeMs);
+    const { convert, isBrief } = this.style;
+    const key = size >= WORTH_KEEPING && cacheKey('outline', path, ino, size, ctimeMs, isBrief);
     const kept = key && readCache<Piece[]>(key);
     if (kept) {
       writePieces(outline, kept);
@@ -184,11 +163,11 @@ export class Outlines {
     const elf = readHostFile(path);
     const guestFile = elf && fileWithGuest(elf, path);
     // A separate debug file has all that the stripped one has.
-    const converted = guestFile && this.convert?.(readFileSync(guestFile), guestFile);
+    const converted = guestFile && convert?.(readFileSync(guestFile), guestFile);
     if (converted) writeFileSync(outline, converted, { mode: 0o700 });
     else if (!elf || guestFile) symlinkSync(path, outline);
     else {
-      const pieces = outlinePieces(elf);
+      const pieces = outlinePieces(elf, isBrief ? basename(path).replace(/\W.*/s, '') : undefined);
       writePieces(outline, pieces);
       // The file that a link names may yet appear, with a guest in it.
       if (key && !elf.section('.gnu_debuglink')) writeCache(key, pieces);

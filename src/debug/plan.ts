@@ -20,6 +20,8 @@ export interface FrontEnd {
 
 /** What a debugger is started on. */
 export interface Plan {
+  /** As the user named it. */
+  debugger: string;
   launch: Launch;
   /** The guest's arguments. */
   args: string[];
@@ -71,7 +73,7 @@ export function hostFiles({ launch, showHost, scratch, relay, guestSpace }: Plan
     throw new EnvironmentError('a debugger cannot load a program whose path holds a line break');
   }
   const convert = relay && guestSpace.convertsImages ? guestFormOf : undefined;
-  const outlines = showHost ? undefined : new Outlines(outlinesIn(scratch), convert);
+  const outlines = showHost ? undefined : new Outlines(outlinesIn(scratch), { convert, isBrief: launch.isOurHost });
   if (!outlines || launch.containsGuest) return { program: launch.program, writeProgram() {}, outlines };
   const path = realpathSync(launch.program);
   return { program: outlines.root + path, writeProgram: () => outlines.add(path), outlines };

@@ -46,6 +46,8 @@ export interface Launch {
   redirections?: string;
   /** The guest's code and DWARF are in `program` itself, so the debugger needs all of its symbols. */
   containsGuest?: boolean;
+  /** `program` runs only our own code beside the guest, so nobody will ask which of its functions a frame is in. */
+  isOurHost?: boolean;
   /** Lets the relay start the process before `run`. */
   standby?: {
     /** In place of `args`. It then prints nothing and runs nothing of the guest until it has raised SIGTRAP. */

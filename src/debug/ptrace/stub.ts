@@ -1,5 +1,6 @@
 import { findMemories, type ModuleMemories } from '../../engines/shared/memory-record.js';
 import type { Arrival } from '../../engines/shared/session-link.js';
+import type { ImageWindow } from '../relay/image-window.js';
 import { FAILED, hexByte, OK, type Stub, toHex, transferReply, UNSUPPORTED } from '../relay/packets.js';
 import type { RunSettings } from '../relay/run-settings.js';
 import { Children } from './children.js';
@@ -50,6 +51,7 @@ export interface HostView {
   standIn?(path: string): string;
   /** A process that the first `run` may take over. */
   standby?: Standby;
+  window?: ImageWindow;
 }
 
 /** A server of GDB's extended remote protocol for x86-64 Linux. */
@@ -234,7 +236,9 @@ export class PtraceStub implements Stub {
   }
 
   private read(address: number, length: number, { members }: Tracee): Buffer {
-    return this.children?.read(address, length, this.loader) ?? members.read(address, length);
+    const readProcess = (at: number, size: number): Buffer =>
+      this.children?.read(at, size, this.loader) ?? members.read(at, size);
+    return this.view.window?.read(address, length, readProcess) ?? readProcess(address, length);
   }
 
   private registersOf(tid: number): Registers {
@@ -302,6 +306,7 @@ export class PtraceStub implements Stub {
 
   private enterProgram({ pid, memory }: Tracee): void {
     this.loader = new Loader(pid, memory);
+    this.view.window?.empty();
     this.view.prepare(programOf(pid));
     if (this.loader.path) this.view.prepare(this.loader.path);
   }

@@ -2,12 +2,11 @@
 import { ENTRY } from '../../jit/register.js';
 import { isElf } from '../../read/elf/codec.js';
 import { guestFormOf } from '../guest-form/convert.js';
+import { JIT_ENTRY_SIZE } from './image-window.js';
 import { FAILED, type Stub } from './packets.js';
 
 const FIRST_ADDRESS = 2 ** 50;
 const ROOM = 2 ** 32;
-/** GDB reads a `jit_code_entry` in one piece, and nothing else of that size that points at an ELF header. */
-const ENTRY_SIZE = ENTRY.imageSize + 8;
 const CHUNK = 2 ** 16;
 
 export class ConvertedImages {
@@ -26,7 +25,7 @@ export class ConvertedImages {
 
   /** `reply` is what was read at `address`. If that is an entry of the JIT's list, this points it at the copy. */
   async redirect(address: number, reply: string): Promise<string> {
-    if (reply.length !== 2 * ENTRY_SIZE || this.host.hasOnlyGuestForm?.()) return reply;
+    if (reply.length !== 2 * JIT_ENTRY_SIZE || this.host.hasOnlyGuestForm?.()) return reply;
     const entry = Buffer.from(reply, 'hex');
     const [image, size] = [ENTRY.image, ENTRY.imageSize].map((at) => Number(entry.readBigUInt64LE(at)));
     if (!Number.isSafeInteger(image) || size >= ROOM || !isElf(await this.fetch(image, 8))) return reply;

@@ -8,6 +8,7 @@ import { Calls } from './calls.js';
 import { Conditions } from './conditions.js';
 import { EmulatorStub } from './emulator.js';
 import { GuestMemory } from './guest-memory.js';
+import { ImageWindow } from './image-window.js';
 import type { Stub } from './packets.js';
 import { RunSettings } from './run-settings.js';
 import { listen } from './server.js';
@@ -26,7 +27,7 @@ export function canTrace(): boolean {
   }
 }
 
-async function backend(plan: Plan, folder: string, outlines?: Outlines): Promise<Stub> {
+async function backend(plan: Plan, folder: string, outlines?: Outlines, window?: ImageWindow): Promise<Stub> {
   const settings = new RunSettings(plan.launch, plan.args);
   if (plan.launch.emulator) return new EmulatorStub(settings, plan.launch.emulator, `${folder}/emulator`);
   const { PtraceStub } = await import('../ptrace/stub.js');
@@ -37,6 +38,7 @@ async function backend(plan: Plan, folder: string, outlines?: Outlines): Promise
   const standby = early && (await (await import('../ptrace/standby.js')).Standby.start(settings, early));
   const stub = new PtraceStub(settings, {
     standby,
+    window,
     prepare: (path) => outlines?.add(path),
     allThreads: showHost,
     mirrorPath,
@@ -50,16 +52,18 @@ export async function startRelay(
   plan: Plan,
   guests: Guests,
   outlines?: Outlines,
-): Promise<{ socket: string; close: () => void }> {
+): Promise<{ socket: string; windowPath?: string; close: () => void }> {
   // A socket's path has at most 107 bytes, and GDB takes one with a colon for a TCP address.
   const descriptor = openSync(plan.scratch, 'r');
   const folder = `/proc/${process.pid}/fd/${descriptor}`;
   const socket = `${folder}/relay`;
-  const stub = new GuestMemory(await backend(plan, folder, outlines), plan.guestSpace);
+  const isOutlined = outlines && !plan.launch.containsGuest && !plan.launch.emulator;
+  const window = isOutlined ? ImageWindow.open(join(plan.scratch, 'images')) : undefined;
+  const stub = new GuestMemory(await backend(plan, folder, outlines, window), plan.guestSpace);
   const stop = await listen(socket, plan.launch.emulator ? stub : new Calls(new Conditions(stub, X64_PC), guests));
   const close = (): void => {
     stop();
     closeSync(descriptor);
   };
-  return { socket, close };
+  return { socket, windowPath: window?.path, close };
 }

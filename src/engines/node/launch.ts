@@ -51,5 +51,5 @@ export const launch: Launcher = async (request) => {
   const { modulePath, search: { debugFile, dwp, sourceMap } = {} } = request;
   const inputs = [modulePath, debugFile, dwp, sourceMap].filter((path) => path !== undefined);
   const standby = { args: hostArguments('node-standby.json', { ...request, awaited }), inputs, awaited };
-  return { program: process.execPath, args: hostArguments('node-host.json', request), standby };
+  return { program: process.execPath, args: hostArguments('node-host.json', request), isOurHost: true, standby };
 };
