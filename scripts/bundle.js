@@ -2,7 +2,7 @@
 // to load a module, and `redwarf debug` would wait for 300 of them. The library's modules stay as they are.
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, relative, resolve } from 'node:path';
+import { basename, dirname, relative, resolve } from 'node:path';
 import { build } from 'rolldown';
 
 /** Every command reads a module. The rest is split by use, so that no command pays for another's start-up. */
@@ -18,9 +18,12 @@ function nameBuild() {
   writeFileSync('dist/src/system/build.js', `export const BUILD = '${hash.digest('hex')}';\n`);
 }
 
+/** The parts are CommonJS, as Node is much slower to import its own modules and packages than to require them. */
 async function bundle(program, codeSplitting) {
   const input = resolve(program);
   const dir = dirname(input);
+  const entry = `${basename(input, '.js')}.cjs`;
+  const [shebang = ''] = /^#!.*\n/.exec(readFileSync(input, 'utf8')) ?? [];
   // A module finds its neighbours from where tsc put it.
   const transform = (code, path) =>
     code.replaceAll('import.meta.url', `new URL(${JSON.stringify(relative(dir, path))}, import.meta.url).href`);
@@ -30,8 +33,13 @@ async function bundle(program, codeSplitting) {
     external: (name) => /^[\w@]/.test(name) && !/^\w:/.test(name),
     preserveEntrySignatures: false,
     plugins: [{ name: 'keep-urls', transform }],
-    output: { dir, chunkFileNames: 'part-[name].js', codeSplitting },
+    output: {
+      ...{ dir, format: 'cjs', strict: true, dynamicImportInCjs: false, codeSplitting },
+      ...{ entryFileNames: entry, chunkFileNames: 'part-[name].cjs' },
+    },
   });
+  const start = `import { createRequire } from 'node:module';\ncreateRequire(import.meta.url)('./${entry}');\n`;
+  writeFileSync(input, shebang + start);
 }
 
 nameBuild();

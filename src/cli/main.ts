@@ -9,6 +9,15 @@ const require = createRequire(import.meta.url);
 // Its ES module breaks the help's lines in the middle of words.
 const yargs: typeof Yargs = require('yargs/yargs');
 
+let chosen: (() => unknown) | undefined;
+/** While a handler of its own is at work, yargs lays out the whole help, in case it fails. */
+const postponed = commands.map((command): typeof command => ({
+  ...command,
+  handler(argv) {
+    chosen = () => command.handler(argv);
+  },
+}));
+
 const parse = async (args: string[]): Promise<unknown> =>
   yargs(args)
     .scriptName('redwarf')
@@ -18,7 +27,7 @@ const parse = async (args: string[]): Promise<unknown> =>
     .locale('en')
     .wrap(Math.min(process.stdout.columns || Infinity, 120))
     .parserConfiguration({ 'populate--': true, 'parse-positional-numbers': false, 'greedy-arrays': false })
-    .command(commands)
+    .command(postponed)
     .example('$0 debug app.wasm', 'Debug a WASI program in GDB')
     .example('$0 attach --help', "A command's options and examples")
     .epilogue('Exit codes: 0 success, 1 bad input, 2 bad command line, 3 missing tool or unsupported system.')
@@ -30,4 +39,7 @@ const parse = async (args: string[]): Promise<unknown> =>
     })
     .parseAsync();
 
-await exitOnError(() => withOperands(process.argv.slice(2), parse));
+void exitOnError(async () => {
+  await withOperands(process.argv.slice(2), parse);
+  await chosen?.();
+});

@@ -28,7 +28,7 @@ const KEPT_SECTIONS = ['.interp', '.dynamic', '.eh_frame'];
 const READ_SECTIONS = [...KEPT_SECTIONS, '.debug_str', '.gnu_debuglink'];
 
 /** A smaller file is outlined as quickly as it is read from the cache. */
-const WORTH_KEEPING = 2 ** 23;
+const WORTH_KEEPING = 2 ** 19;
 
 /** Bytes, and where in a file they go. */
 type Piece = [offset: number, bytes: Uint8Array];
@@ -52,16 +52,22 @@ function readNeededParts(file: number): ElfFile | undefined {
   return elf;
 }
 
+function contents(elf: ElfFile, name: string): Buffer {
+  const { buffer, byteOffset, length } = elf.section(name)?.data ?? new Uint8Array();
+  return Buffer.from(buffer, byteOffset, length);
+}
+
+/** Where a separate debug file beside this one would be. */
+function linkedFile(elf: ElfFile, path: string): string | undefined {
+  const [link] = contents(elf, '.gnu_debuglink').toString().split('\0');
+  return link === '' ? undefined : resolve(dirname(path), link);
+}
+
 /** This file, if `attach` has put a guest's DWARF into it, or else the debug file beside it that may have that. */
 function fileWithGuest(elf: ElfFile, path: string): string | undefined {
-  const contents = (name: string): Buffer => {
-    const { buffer, byteOffset, length } = elf.section(name)?.data ?? new Uint8Array();
-    return Buffer.from(buffer, byteOffset, length);
-  };
-  const [link] = contents('.gnu_debuglink').toString().split('\0');
-  if (contents('.debug_str').includes(`${NAMES.memory}\0`)) return path;
-  const separate = resolve(dirname(path), link);
-  return link !== '' && existsSync(separate) ? separate : undefined;
+  if (contents(elf, '.debug_str').includes(`${NAMES.memory}\0`)) return path;
+  const separate = linkedFile(elf, path);
+  return separate && existsSync(separate) ? separate : undefined;
 }
 
 /** A sparse file. Sections keep their numbers and places, so symbols and program headers stay true. */
@@ -155,9 +161,10 @@ export class Outlines {
     const { ino, size, ctimeMs } = statSync(path);
     const { convert, isBrief } = this.style;
     const key = size >= WORTH_KEEPING && cacheKey('outline', path, ino, size, ctimeMs, isBrief);
-    const kept = key && readCache<Piece[]>(key);
-    if (kept) {
-      writePieces(outline, kept);
+    const kept = key && readCache<{ pieces: Piece[]; link?: string }>(key);
+    // The file that a link names may have appeared since, with a guest in it.
+    if (kept && !(kept.link && existsSync(kept.link))) {
+      writePieces(outline, kept.pieces);
       return;
     }
     const elf = readHostFile(path);
@@ -169,8 +176,7 @@ export class Outlines {
     else {
       const pieces = outlinePieces(elf, isBrief ? basename(path).replace(/\W.*/s, '') : undefined);
       writePieces(outline, pieces);
-      // The file that a link names may yet appear, with a guest in it.
-      if (key && !elf.section('.gnu_debuglink')) writeCache(key, pieces);
+      if (key) writeCache(key, { pieces, link: linkedFile(elf, path) });
     }
   }
 }
