@@ -20,8 +20,7 @@ export interface Choice {
 }
 
 /** DWARF in a module is often only its C library's: then `main` has none. */
-function hasSource(module: WasmModule, options: TransformOptions): boolean {
-  const { units } = loadDebugInfo(module, options);
+function hasSource(module: WasmModule, { units }: DebugInfo): boolean {
   if (units.length === 0) return false;
   const mains = module.bodies.filter(({ index }) => MAIN.test(module.functionName(index)));
   const ranges = units.flatMap((unit) => unlessDamaged(() => unit.root.ranges()) ?? []);
@@ -59,7 +58,11 @@ interface Wishes extends TransformOptions {
 export async function chooseListing(modules: WasmModule[], path: string, options: Wishes): Promise<Choice> {
   if (options.listing || options.wanted === false) return {};
   if (options.wanted) return { listing: await listGaps(findGaps(modules, options, options.described), path) };
-  const hasDwarf = modules.some((module) => hasSource(module, options));
+  const hasDwarf = modules.some((module, i) => {
+    // Without DWARF, a description's units would be those of a source map.
+    const described = module.custom('.debug_info') && options.described?.[i];
+    return hasSource(module, described || loadDebugInfo(module, options));
+  });
   if (hasDwarf && !options.helpers) return {};
   const gaps = findGaps(modules, options, options.described);
   const isMapped = ({ module, bodies }: Gap): boolean =>

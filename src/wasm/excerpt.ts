@@ -9,16 +9,18 @@ const EMPTY_BODY = Uint8Array.of(0, 0x0b);
 const EMPTY_PASSIVE_SEGMENT = [1, 0];
 const NAME_SUBSECTION = { functions: 1, locals: 2, globals: 7 } as const;
 
+const utf8 = new TextEncoder();
+
 function nameMap(names: string[], out: ByteWriter = new ByteWriter()): ByteWriter {
   out.uleb(names.length);
-  for (const [index, name] of names.entries()) writeSized(out.uleb(index), new TextEncoder().encode(name));
+  for (const [index, name] of names.entries()) writeSized(out.uleb(index), utf8.encode(name));
   return out;
 }
 
 function nameSection(module: WasmModule, bodies: Body[]): Uint8Array {
   const locals = new ByteWriter().uleb(bodies.length);
   for (const body of bodies) nameMap(localNames(module, body), locals.uleb(body.index));
-  const out = writeSized(new ByteWriter(), new TextEncoder().encode('name'));
+  const out = writeSized(new ByteWriter(), utf8.encode('name'));
   writeSized(out.u8(NAME_SUBSECTION.functions), nameMap(functionNames(module)).view());
   writeSized(out.u8(NAME_SUBSECTION.locals), locals.view());
   return writeSized(out.u8(NAME_SUBSECTION.globals), nameMap(globalNames(module)).view()).view();

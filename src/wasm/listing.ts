@@ -3,7 +3,6 @@ import type { Listing, TransformOptions } from '../../transform/options.js';
 import type { DebugInfo } from '../read/dwarf/load.js';
 import { coreModules, selectModule } from '../read/wasm/component.js';
 import type { Body, WasmModule } from '../read/wasm/module.js';
-import { textFunctions } from '../read/wat/functions.js';
 import { excerpt } from './excerpt.js';
 import { disassemble } from './wabt.js';
 
@@ -11,15 +10,15 @@ import { disassemble } from './wabt.js';
 async function listBodies(module: WasmModule, bodies: Body[]): Promise<string> {
   const text = await disassemble(excerpt(module, bodies));
   const kept = new Set(bodies);
-  const parts: string[] = [];
-  let [position, copied] = [0, 0];
-  for (const { open, close } of textFunctions(text)) {
-    if (kept.has(module.bodies[position++])) parts.push(text.slice(copied, close), '\n  )');
-    else parts.push(text.slice(copied, open).trimEnd());
-    copied = close + 1;
-  }
-  parts.push(text.slice(copied).replace(/\n {2}\(data \S+ ""\)/g, ''));
-  return parts.join('');
+  const end = text.lastIndexOf(')');
+  let position = 0;
+  // wabt starts each of the module's fields on a line, and indents their insides further.
+  const fields = text.slice(0, end).split(/(?=\n {2}\()/);
+  const shown = fields.map((field) => {
+    if (!field.startsWith('\n  (func ')) return /^\n {2}\(data \S+ ""\)$/.test(field) ? '' : field;
+    return kept.has(module.bodies[position++]) ? `${field.slice(0, -1)}\n  )` : '';
+  });
+  return shown.join('') + text.slice(end);
 }
 
 /** The bodies of one core module that have no debug information. */
