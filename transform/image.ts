@@ -1,5 +1,6 @@
 import type { ParsedMap } from '../src/map/parsed.js';
-import { type ElfImage, type ElfRegion, type ElfSymbol, writeElf } from '../writer/elf.js';
+import { joined } from '../writer/bytes.js';
+import { type ElfImage, type ElfRegion, type ElfSymbol, elfParts } from '../writer/elf.js';
 
 /** Debuggers slow down with thousands of sections, so only the widest gaps split one. */
 const MAX_REGIONS = 256;
@@ -42,8 +43,12 @@ interface Contents {
   sections(): ElfImage['sections'];
 }
 
+type Target = Pick<ParsedMap, 'arch' | 'dataAddresses'>;
+
 /** The ELF file for the JIT interface. */
-export function buildImage(map: Pick<ParsedMap, 'arch' | 'dataAddresses'>, output: Contents): Uint8Array {
+export const buildImage = (map: Target, output: Contents): Uint8Array => joined(imageParts(map, output));
+
+export function imageParts(map: Target, output: Contents): Uint8Array[] {
   // GDB's `step` goes on through code in a section of this name.
   const code = cluster(output.symbols).map((group) => regionOver(group, group[0].forwards ? '.plt' : '.text', true));
   // LLDB reads at an image address only if a section covers it.
@@ -53,5 +58,5 @@ export function buildImage(map: Pick<ParsedMap, 'arch' | 'dataAddresses'>, outpu
   const data = cluster(cells).map((group) => regionOver(group, '.bss', false));
   // The imaginary machine has no host.
   const sections = [...output.sections(), ...(map.arch === 'i386' ? [] : [SYMBOLIC])];
-  return writeElf({ arch: map.arch, regions: [...code, ...data], sections });
+  return elfParts({ arch: map.arch, regions: [...code, ...data], sections });
 }

@@ -3,6 +3,8 @@ const utf8 = new TextEncoder();
 const SHORT_COPY = 48;
 const wide = new DataView(new ArrayBuffer(8));
 
+export const sizeOfAll = (parts: Uint8Array[]): number => parts.reduce((sum, { length }) => sum + length, 0);
+
 /** A growing buffer of little-endian bytes. */
 export class ByteWriter {
   buffer: Uint8Array;
@@ -124,4 +126,10 @@ export class ByteWriter {
   view(): Uint8Array {
     return this.buffer.subarray(0, this.length);
   }
+}
+
+export function joined(parts: Uint8Array[]): Uint8Array<ArrayBuffer> {
+  const out = new ByteWriter(sizeOfAll(parts));
+  for (const part of parts) out.bytes(part);
+  return out.view() as Uint8Array<ArrayBuffer>;
 }

@@ -8,7 +8,7 @@ import {
   SYMBOL,
 } from '../src/read/elf/codec.js';
 import { ET, PROCESSORS, type Processor, SHF, SHT, STB, STT } from '../src/read/elf/constants.js';
-import { ByteWriter } from './bytes.js';
+import { ByteWriter, joined } from './bytes.js';
 import { ELF32 } from './elf32.js';
 
 export interface ElfSymbol {
@@ -102,7 +102,10 @@ const elf64 = (arch: Processor): typeof ELF32 => ({
 });
 
 /** An ELF file as the GDB JIT interface takes it: final addresses, no relocations, and sections that hold no code. */
-export function writeElf({ arch, regions, sections }: ElfImage): Uint8Array {
+export const writeElf = (image: ElfImage): Uint8Array => joined(elfParts(image));
+
+/** The same in pieces, among which are the sections' own bytes. */
+export function elfParts({ arch, regions, sections }: ElfImage): Uint8Array[] {
   const format = arch === 'i386' ? ELF32 : elf64(arch);
   const { sizes } = format;
   const [symbols, symbolNames, sectionNames] = [new ByteWriter(), stringTable(), stringTable()];
@@ -122,16 +125,18 @@ export function writeElf({ arch, regions, sections }: ElfImage): Uint8Array {
 
   const padded = (size: number = 0): number => Math.ceil(size / 8) * 8;
   const shoff = parts.reduce((end, { bytes }) => end + padded(bytes?.length), padded(sizes.fileHeader));
-  const file = new ByteWriter(shoff + (parts.length + 1) * sizes.sectionHeader);
-  format.fileHeader(file, { type: ET.exec, shoff, shnum: parts.length + 1, shstrndx });
-  file.align(8);
+  const [start, table] = [new ByteWriter(), new ByteWriter()];
+  format.fileHeader(start, { type: ET.exec, shoff, shnum: parts.length + 1, shstrndx });
+  const pieces = [start.align(8).view()];
+  let end = start.length;
   const headers = parts.map(({ type, bytes, region }, i) => {
     const flags = region ? SHF.alloc | (region.isCode ? SHF.execinstr : SHF.write) : 0;
-    const [offset, size] = [file.length, region?.size ?? bytes?.length];
-    file.bytes(bytes ?? []).align(8);
+    const [offset, size] = [end, region?.size ?? bytes?.length];
+    if (bytes) pieces.push(bytes, new Uint8Array(padded(bytes.length) - bytes.length));
+    end += padded(bytes?.length);
     const header = { nameOffset: nameOffsets[i], type, flags, addr: region?.address, offset, size, alignment: 1 };
     return type === SHT.symtab ? Object.assign(header, SYMBOL_TABLE, { link, entrySize: sizes.symbol }) : header;
   });
-  for (const header of [{}, ...headers]) format.sectionHeader(file, header);
-  return file.view();
+  for (const header of [{}, ...headers]) format.sectionHeader(table, header);
+  return [...pieces, table.view()];
 }

@@ -94,11 +94,12 @@ export function release(address: Address, size: number): void {
   munmap(address, size);
 }
 
-export function readBytes(address: Address, size: number): Buffer {
-  const bytes = Buffer.allocUnsafe(size);
-  copyOut(bytes, address, size);
+export function readInto(bytes: Buffer, address: Address): Buffer {
+  copyOut(bytes, address, bytes.length);
   return bytes;
 }
+
+export const readBytes = (address: Address, size: number): Buffer => readInto(Buffer.allocUnsafe(size), address);
 
 export function writeBytes(address: Address, bytes: Uint8Array): void {
   copyIn(address, bytes, bytes.length);

@@ -1,3 +1,4 @@
+import { sizeOfAll } from '../../writer/bytes.js';
 import { isElf } from '../read/elf/codec.js';
 import { InputError } from '../read/errors.js';
 import { announceToPerf, type PerfFormat } from './announce-perf.js';
@@ -59,13 +60,17 @@ function remove(jit: JitInterface, entry: Address): void {
   release(entry, ENTRY.size + readWord(entry + ENTRY.imageSize));
 }
 
-function add(elf: Uint8Array, guard: Address): Address {
-  if (!isElf(elf)) throw new InputError('only an ELF image can be registered', 'artifact');
+function add(elf: Uint8Array[], guard: Address): Address {
+  if (!isElf(elf[0])) throw new InputError('only an ELF image can be registered', 'artifact');
   return withInterface((jit) => {
-    const entry = allocate(ENTRY.size + elf.length);
-    writeBytes(entry + ENTRY.size, elf);
+    const entry = allocate(ENTRY.size + sizeOfAll(elf));
+    let end = entry + ENTRY.size;
+    for (const part of elf) {
+      writeBytes(end, part);
+      end += part.length;
+    }
     writeWord(entry + ENTRY.image, entry + ENTRY.size);
-    writeWord(entry + ENTRY.imageSize, elf.length);
+    writeWord(entry + ENTRY.imageSize, sizeOfAll(elf));
     writeWord(entry + ENTRY.guard, guard);
     if (guard) writeBytes(entry + ENTRY.guardBytes, peek(guard, GUARD_SIZE) ?? new Uint8Array());
     link(jit, entry);
@@ -79,7 +84,7 @@ function add(elf: Uint8Array, guard: Address): Address {
  */
 export function registerImage(elf: Uint8Array, { perf }: RegisterOptions = {}): RegisteredImage {
   if (perf) announceToPerf(elf, perf);
-  let entry = add(elf, 0);
+  let entry = add([elf], 0);
   const unregister = (): void => {
     if (entry) withInterface((jit) => remove(jit, entry));
     entry = 0;
@@ -92,8 +97,8 @@ export function registerImage(elf: Uint8Array, { perf }: RegisterOptions = {}): 
  * after that, `sweepImages` on any thread removes it.
  * @internal
  */
-export function registerGuardedImage(elf: Uint8Array, guard: Address): void {
-  add(elf, guard);
+export function registerGuardedImage(parts: Uint8Array[], guard: Address): void {
+  add(parts, guard);
 }
 
 /** Another JIT's entries may be on the list, and have no guard. */

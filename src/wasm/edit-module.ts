@@ -1,4 +1,4 @@
-import { ByteWriter } from '../../writer/bytes.js';
+import { ByteWriter, joined } from '../../writer/bytes.js';
 import type { WasmModule } from '../read/wasm/module.js';
 import { SECTION } from '../read/wasm/sections.js';
 
@@ -19,25 +19,28 @@ export function writeSized(out: ByteWriter, bytes: Uint8Array): ByteWriter {
   return out.uleb(bytes.length).bytes(bytes);
 }
 
-/** The module with some sections replaced, added or removed. A custom section (id 0) is added at the end. */
-export function editModule(
-  module: Pick<WasmModule, 'bytes' | 'sections'>,
-  edits: SectionEdits,
-): Uint8Array<ArrayBuffer> {
-  const out = new ByteWriter(2 * module.bytes.length).copy(module.bytes, 0, PREAMBLE_SIZE);
+type Edited = Pick<WasmModule, 'bytes' | 'sections'>;
+
+/** The parts of the module with some sections replaced, added or removed. A custom section (id 0) is added at the end. */
+export function editedParts(module: Edited, edits: SectionEdits): Uint8Array[] {
+  const parts = [module.bytes.subarray(0, PREAMBLE_SIZE)];
   const rank = (id: number): number => (id === SECTION.custom ? ORDER.length : ORDER.indexOf(id));
   const pending = [...edits].sort(([a], [b]) => rank(b) - rank(a));
-  const writeUpTo = (limit: number): void => {
+  const addUpTo = (limit: number): void => {
     for (let last = pending.at(-1); last && rank(last[0]) <= limit; last = pending.at(-1)) {
       const [id, contents] = last;
-      if (contents) writeSized(out.u8(id === EARLY_CUSTOM ? SECTION.custom : id), contents);
+      const header = new ByteWriter().u8(id === EARLY_CUSTOM ? SECTION.custom : id);
+      if (contents) parts.push(header.uleb(contents.length).view(), contents);
       pending.pop();
     }
   };
   for (const { id, header, end } of module.sections) {
-    if (id !== SECTION.custom) writeUpTo(rank(id));
-    if (id === SECTION.custom || !edits.has(id)) out.copy(module.bytes, header, end);
+    if (id !== SECTION.custom) addUpTo(rank(id));
+    if (id === SECTION.custom || !edits.has(id)) parts.push(module.bytes.subarray(header, end));
   }
-  writeUpTo(ORDER.length);
-  return out.view() as Uint8Array<ArrayBuffer>;
+  addUpTo(ORDER.length);
+  return parts;
 }
+
+export const editModule = (module: Edited, edits: SectionEdits): Uint8Array<ArrayBuffer> =>
+  joined(editedParts(module, edits));

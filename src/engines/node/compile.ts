@@ -1,4 +1,5 @@
 import type { TransformOptions } from '../../../transform/options.js';
+import { joined } from '../../../writer/bytes.js';
 import { announceToPerf, type PerfFormat } from '../../jit/announce-perf.js';
 import type { Address } from '../../jit/native.js';
 import { registerGuardedImage } from '../../jit/register.js';
@@ -6,7 +7,7 @@ import type { DebugInfo } from '../../read/dwarf/load.js';
 import type { WasmModule } from '../../read/wasm/module.js';
 import { SECTION } from '../../read/wasm/sections.js';
 import { hasCache } from '../../system/cache.js';
-import { editModule, type SectionEdits } from '../../wasm/edit-module.js';
+import { editedParts, type SectionEdits } from '../../wasm/edit-module.js';
 import type { CallLink } from '../shared/call-record.js';
 import { writeMemoryRecord } from '../shared/memory-record.js';
 import { type Compilation, CompilationCache, type Origin } from './cache/compilation.js';
@@ -20,6 +21,7 @@ import { stubSlot } from './map-module.js';
 import { type MarkedCode, tagEntries } from './mark-module.js';
 import { CONTEXT_SLOT, MARKER_CONSTANT } from './processor.js';
 import { adoptInstance, cellOf, cellSection, expectInstance, newCell } from './sole-instance.js';
+import { discard, isLarge, trimHeaps, whileJoined } from './spare-memory.js';
 import { type Subject, stubShapes, translateModule } from './translate.js';
 import { stopAtTraps } from './traps.js';
 import { useWholeStack, watchCode } from './v8.js';
@@ -36,7 +38,7 @@ export interface CompileRequest {
   origin?: Origin;
   /** The session that may call its functions. */
   calls?: CallLink;
-  /** It is called again if V8 makes other code than the cache expects. */
+  /** It must not keep the bytes. It is called again if V8 makes other code than the cache expects. */
   construct(bytes: Uint8Array<ArrayBuffer>): WebAssembly.Module;
 }
 
@@ -65,11 +67,12 @@ function build(
 ): Built {
   options.onProgress?.('compiling');
   const tag = tagEntries(code);
-  const bytes = editModule(
+  const parts = editedParts(
     module,
     new Map([...edits, [SECTION.code, code.bytes], [SECTION.custom, cellSection(cell)]]),
   );
-  const [compiled, objects] = watchCode(() => construct(bytes));
+  const [compiled, objects] = watchCode(() => whileJoined(parts, code, construct));
+  if (isLarge(module)) trimHeaps();
   const machine = findMachineCode(module, objects, tag);
   if (calls && layout) machine.stubs.push(...offerCalls(calls, module, compiled, machine.bodies));
   registerHostCode(machine.others);
@@ -111,7 +114,7 @@ function register(
   stopAtTraps(Array.from(traps, (trap) => placed(trap, slots)));
   // No other code has that marker's constant.
   registerGuardedImage(elf, bodies[0].object.address + bodies[0].entry + MARKER_CONSTANT);
-  if (process.env.REDWARF_PERF) announceToPerf(elf, process.env.REDWARF_PERF as PerfFormat);
+  if (process.env.REDWARF_PERF) announceToPerf(joined(elf), process.env.REDWARF_PERF as PerfFormat);
 }
 
 /** Compiles a module with markers, and shows its code to debuggers for as long as V8 keeps that code. */
@@ -132,6 +135,7 @@ export function compileDebuggable(
       cache?.keep(compilation);
     }
     options.onProgress?.('linking');
+    discard(compilation.code.bytes);
     if (built.machine.bodies.length > 0) register(module, built.machine, compilation, cell, recordUse !== undefined);
     return { compiled: built.compiled, notes: compilation.notes, warnings: compilation.warnings };
   } finally {

@@ -1,4 +1,4 @@
-import { buildImage } from '../../../transform/image.js';
+import { imageParts } from '../../../transform/image.js';
 import { Translator } from '../../../transform/translator.js';
 import { DebugOutput } from '../../../writer/debug-output.js';
 import { type Address, isTraced, mappings, readBytes } from '../../jit/native.js';
@@ -21,7 +21,7 @@ function registerStubs(guard: Address, named: MapStub[], unnamed: MapStub[] = []
   const output = new DebugOutput();
   new Translator(new WasmModule(EMPTY_MODULE)).translateParsed(map, output, 'functions');
   output.symbols.splice(named.length);
-  registerGuardedImage(buildImage(map, output), guard);
+  registerGuardedImage(imageParts(map, output), guard);
 }
 
 /** The builtins lie in Node's own text, where a second section would hide the rest of that text from LLDB. */

@@ -1,9 +1,9 @@
-import { type Address, readBytes } from '../../jit/native.js';
+import type { Address } from '../../jit/native.js';
 import type { MapStub } from '../../map/types.js';
 import type { Body, WasmModule } from '../../read/wasm/module.js';
 import { findJumpTables, type JumpTables, jumpTableStubs } from './jump-tables.js';
 import { findEntryMarker, findMarkers } from './processor.js';
-import type { CodeObject } from './v8.js';
+import { type CodeObject, codeOf } from './v8.js';
 
 /** One function as Liftoff compiled it. */
 export interface CompiledBody {
@@ -40,7 +40,7 @@ export function findMachineCode(module: WasmModule, objects: CodeObject[], tag: 
   const others: CodeObject[] = [];
   const shapes = new Int32Array(module.bodies.length);
   for (const object of objects) {
-    const code = readBytes(object.address, object.size);
+    const code = codeOf(object);
     const [entry, position] = findEntryMarker(code, tag) ?? [0, -1];
     const body = module.bodies[position];
     if (body) {

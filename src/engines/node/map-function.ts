@@ -4,7 +4,7 @@ import type { MapValueRange } from '../../map/types.js';
 import type { CodeOffset } from '../../read/offsets.js';
 import { floorIndex } from '../../read/search.js';
 import type { CompiledBody } from './machine-code.js';
-import type { MarkedBody } from './mark-body.js';
+import type { MarkedBody } from './marked-body.js';
 import { findMarkers, frameSlots, inFrame, largeFrameSetup, lastStore, MARKER_SIZE, NEAR_SIZE } from './processor.js';
 
 /** Joins two ascending lists of flat pairs. At one native offset, the pair from `later` is the one that counts. */
@@ -42,12 +42,13 @@ export class FunctionMapper {
     const pairs = [0, marked.body.start, entry, marked.markers[0]];
     const markerAt = Array(marked.markers.length + 1).fill(entry);
     const found = findMarkers(code);
+    const loopHeads = new Set(marked.loopHeads);
     let last = 0;
     for (let i = 0; i < found.length; i += 2) {
       const marker = found[i + 1];
       if (marker <= last || marker >= marked.markers.length) continue;
       for (let dropped = last + 1; dropped <= marker; dropped++) markerAt[dropped] = found[i];
-      const isLoopHead = marker === last + 1 && marked.loopHeads.has(last);
+      const isLoopHead = marker === last + 1 && loopHeads.has(last);
       pairs.push(isLoopHead ? markerAt[last] + MARKER_SIZE : found[i], marked.markers[marker]);
       last = marker;
     }
@@ -59,7 +60,7 @@ export class FunctionMapper {
   }
 
   values(): MapValueRange[] {
-    const slots = frameSlots(this.marked.shadows.locals);
+    const slots = frameSlots(this.marked.locals);
     return this.localValues(slots).concat(this.stackValues(slots));
   }
 
@@ -131,7 +132,7 @@ export class FunctionMapper {
       trapsByMarker.set(marker, [...(trapsByMarker.get(marker) ?? []), native]);
     }
     const values: MapValueRange[] = [];
-    for (const { slot: stack, type, local, fromMarker, toMarker } of shadows.all) {
+    for (const { slot: stack, type, local, fromMarker, toMarker } of shadows) {
       const last = Math.min(toMarker, markers.length);
       const at = inFrame(slots[local]);
       // The slot's next value may be stored before the marker that ends this one.

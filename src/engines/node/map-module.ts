@@ -1,4 +1,4 @@
-import { type Address, readBytes } from '../../jit/native.js';
+import type { Address } from '../../jit/native.js';
 import { type DraftFunction, DraftOffsets } from '../../map/draft.js';
 import { parseMap } from '../../map/parse.js';
 import type { ParsedMap } from '../../map/parsed.js';
@@ -12,6 +12,7 @@ import { type MarkedModule, returnsFloatsAsC } from './mark-module.js';
 import { ARCH, FRAME_CONTEXT, frameRows } from './processor.js';
 import { cellContext } from './sole-instance.js';
 import { findTrapSites } from './traps.js';
+import { codeOf } from './v8.js';
 
 const NO_OFFSETS = new DraftOffsets([], []);
 
@@ -43,7 +44,7 @@ export function mapModule(
   const traps: Address[] = [];
   const draft = (compiled: CompiledBody): DraftFunction => {
     const { body, position, object, entry } = compiled;
-    const code = readBytes(object.address, object.size);
+    const code = codeOf(object);
     const address = inSlot(SLOT.firstBody + position);
     const fresh = marked.fresh.get(body);
     marked.fresh.delete(body);

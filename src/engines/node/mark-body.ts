@@ -1,7 +1,6 @@
 import type { ByteWriter } from '../../../writer/bytes.js';
 import { Cursor } from '../../read/cursor.js';
 import type { CodeOffset } from '../../read/offsets.js';
-import { floorIndex } from '../../read/search.js';
 import { OP } from '../../read/wasm/instructions.js';
 import type { Body, WasmModule } from '../../read/wasm/module.js';
 import { OperandStack } from '../../read/wasm/operand-stack.js';
@@ -16,41 +15,31 @@ import { MARKER_TAG } from './processor.js';
 const TYPE_CODE: Record<NumberType, number> = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c, v128: 0x7b };
 const I32_WRAP_I64 = 0xa7;
 
-/**
- * A function body with markers: constants that do nothing, but that can be found in the machine code. Between two
- * markers the debug information stays the same, and at each one the frame holds every value that it reads.
- * What is added names no function, type or address, so the cache can carry it over to the module's next build.
- */
-export class MarkedBody {
-  /** Valid until the room is used again. */
-  readonly bytes: Uint8Array;
-  /** Where in the `bytes` the first marker's constant is. */
-  entryMarker = 0;
-  /** The original instruction that each marker stands before. */
-  readonly markers: CodeOffset[] = [];
-  /** The locals that are kept in their frame slots, by their original indices. */
-  readonly kept: number[];
-  /** Pairs of a marker and the kept local that is set just before it. */
-  readonly writes: number[] = [];
-  /** The markers that a loop's head follows at once. V8's check of the stack then lies before the next marker. */
-  readonly loopHeads = new Set<number>();
-  readonly shadows: Shadows;
-  /** False if it can return a float without leaving it in `xmm0`, where debuggers look. */
-  returnsFloatAsC = true;
-  /** Where each run of original instructions starts, among the new instructions and in the code section. */
-  private readonly newStarts: number[] = [];
-  private readonly oldStarts: CodeOffset[] = [];
-  private readonly declarationsSize: number;
-  private readonly stores: LocalStores;
-  /** See `MergedLocals`. */
-  private readonly newIndices: Int32Array | undefined;
+/** Where bodies are written, one after another. */
+export interface Room {
+  head: ByteWriter;
+  instructions: ByteWriter;
+}
 
-  /** Each marker is `MARKER_TAG` above its own number. Without a `demand`, it gets only the one at its entry. */
+/** Writes one body's new instructions. The public fields become those of a `MarkedBody`. */
+export class BodyMarker {
+  entryMarker = 0;
+  returnsFloatAsC = true;
+  readonly markers: CodeOffset[] = [];
+  readonly writes: number[] = [];
+  readonly loopHeads: number[] = [];
+  readonly newStarts: number[] = [];
+  readonly oldStarts: CodeOffset[] = [];
+  readonly kept: number[];
+  readonly newIndices: Int32Array | undefined;
+  readonly shadows: Shadows;
+  private readonly stores: LocalStores;
+
   constructor(
     module: WasmModule,
-    readonly body: Body,
+    private readonly body: Body,
     demand: Demand | undefined,
-    { head, instructions: out }: { head: ByteWriter; instructions: ByteWriter },
+    { head, instructions: out }: Room,
   ) {
     const stack = new OperandStack(module, body);
     const { locals, nextOffset: firstInstruction } = stack.instruction;
@@ -65,29 +54,6 @@ export class MarkedBody {
     const declared = merged ? undefined : new Cursor(module.code, 'code section', body.start, firstInstruction);
     const firstAdded = merged ? module.signature(body.index).params.length : locals.length;
     writeDeclarations(head, declared, this.shadows.locals.slice(firstAdded));
-    this.declarationsSize = head.length;
-    this.entryMarker += head.length;
-    this.bytes = head.bytes(out.view()).view();
-  }
-
-  /** A local's index among `shadows.locals`. */
-  newIndex(original: number): number {
-    return this.newIndices ? this.newIndices[original] : original;
-  }
-
-  /** The original instruction at an offset in `bytes`; none for added code. */
-  originalOffset(position: number): CodeOffset | undefined {
-    const offset = position - this.declarationsSize;
-    const run = floorIndex(this.newStarts, offset);
-    if (run < 0) return undefined;
-    const original = this.oldStarts[run] + offset - this.newStarts[run];
-    return original < (this.oldStarts[run + 1] ?? this.body.end) ? original : undefined;
-  }
-
-  /** Where a byte of an original instruction is in `bytes`. */
-  markedOffset(original: CodeOffset): number {
-    const run = floorIndex(this.oldStarts, original);
-    return this.declarationsSize + this.newStarts[run] + original - this.oldStarts[run];
   }
 
   /** Liftoff returns in `xmm1`. But a value that it loads while all registers are free passes through `xmm0`. */
@@ -124,7 +90,7 @@ export class MarkedBody {
         // The loop would store the locals itself, between its marker and its head.
         const startsLoop = opcode === OP.loop && stack.depth === 0 && demand !== undefined;
         if (startsLoop) {
-          this.loopHeads.add(markers.length);
+          this.loopHeads.push(markers.length);
           this.stores.all();
         } else if (unstored.length > 0) this.stores.only(unstored);
         if (startsLoop || unstored.length > 0 || due || demand?.boundaries[offset]) {
@@ -150,7 +116,7 @@ export class MarkedBody {
 
       if (!demand) continue;
       if ((opcode === OP.localSet || opcode === OP.localTee) && stack.reachable && kept.has(immediate)) {
-        unstored.push(this.newIndex(immediate));
+        unstored.push(this.newIndices?.[immediate] ?? immediate);
         this.writes.push(markers.length, immediate);
       } else if (opcode === OP.globalSet ? demand.globals.has(immediate) : opcode < IS_JOIN.length && IS_JOIN[opcode])
         due = true;

@@ -1,7 +1,7 @@
 import { ByteWriter } from '../../../writer/bytes.js';
 import type { Body, WasmModule } from '../../read/wasm/module.js';
 import type { Demand } from '../shared/demand.js';
-import { MarkedBody } from './mark-body.js';
+import { MarkedBody } from './marked-body.js';
 import { FIRST_TAG, MARKER_TAG } from './processor.js';
 
 export type MarkedFunction = Pick<MarkedBody, 'bytes' | 'entryMarker' | 'returnsFloatAsC'>;
@@ -51,7 +51,7 @@ export function markModule(
     onProgress?.('marking', body.start / module.code.length);
     const isDescribed = demand.boundaries.subarray(body.start, body.end).includes(1);
     let marked = new MarkedBody(module, body, isDescribed ? demand : undefined, room);
-    if (marked.bytes.length > MAX_BODY_SIZE || marked.shadows.locals.length > MAX_LOCALS) {
+    if (marked.bytes.length > MAX_BODY_SIZE || marked.locals.length > MAX_LOCALS) {
       notes.push(`${module.functionName(body.index)} is too large for V8 once marked: it has lines only at calls`);
       marked = new MarkedBody(module, body, undefined, room);
     }

@@ -1,4 +1,14 @@
-import { type Address, allocate, allocateCode, bind, readWord, release, view, writeWord } from '../../jit/native.js';
+import {
+  type Address,
+  allocate,
+  allocateCode,
+  bind,
+  readInto,
+  readWord,
+  release,
+  view,
+  writeWord,
+} from '../../jit/native.js';
 import { EnvironmentError } from '../../system/errors.js';
 import { ARCH, routine } from './processor.js';
 
@@ -8,6 +18,14 @@ export interface CodeObject {
   size: number;
   /** Pairs of a native offset and an offset in the function's body, for calls, traps and stack checks. */
   positions: ArrayLike<number>;
+}
+
+let room = Buffer.alloc(0);
+
+/** A copy of the machine code, until the next call. */
+export function codeOf({ address, size }: CodeObject): Buffer {
+  if (room.length < size) room = Buffer.allocUnsafeSlow(2 * size);
+  return readInto(room.subarray(0, size), address);
 }
 
 export const currentIsolate = bind('intptr_t _ZN2v87Isolate10GetCurrentEv()');

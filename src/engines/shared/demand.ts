@@ -28,6 +28,12 @@ export interface BodyDemand {
   slots: SlotRange[];
 }
 
+interface DemandOptions {
+  linesOf?: (unit: Unit) => LineTable | undefined;
+  /** If not, `stops` stays empty. */
+  hasStops?: boolean;
+}
+
 /** What a module's debug information asks of the compiled code. Everything else is left to run at full speed. */
 export class Demand {
   /** By code offset: 1 where a line, a scope or a location starts or ends. */
@@ -41,10 +47,10 @@ export class Demand {
   constructor(
     private readonly module: WasmModule,
     units: Unit[],
-    linesOf: (unit: Unit) => LineTable | undefined = decodeLines,
+    { linesOf = decodeLines, hasStops = true }: DemandOptions = {},
   ) {
     this.boundaries = new Uint8Array(module.code.length);
-    this.stops = new Uint8Array(module.code.length);
+    this.stops = new Uint8Array(hasStops ? module.code.length : 0);
 
     for (const unit of units) {
       tolerate(() => this.addLines(linesOf(unit)), ignore);

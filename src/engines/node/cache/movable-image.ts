@@ -1,6 +1,6 @@
 // V8 puts the functions somewhere else each time, and in another order. So they are translated at made-up addresses,
 // whose high half is a slot and whose low half an offset, and the image is linked once each slot has its address.
-import { buildImage } from '../../../../transform/image.js';
+import { imageParts } from '../../../../transform/image.js';
 import type { DebugOutput } from '../../../../writer/debug-output.js';
 import type { Address } from '../../../jit/native.js';
 import type { ParsedMap } from '../../../map/parsed.js';
@@ -75,12 +75,12 @@ function sortGaps({ bytes, gapRuns }: MovableSection): void {
   }
 }
 
-/** The ELF file, given each slot's address. It uses the image up. */
-export function link({ sections, symbols, dataAddresses }: MovableImage, slots: Float64Array): Uint8Array {
+/** The parts of the ELF file, given each slot's address. It uses the image up. */
+export function link({ sections, symbols, dataAddresses }: MovableImage, slots: Float64Array): Uint8Array[] {
   const place = (address: Address): Address => placed(address, slots);
   for (const { bytes, sites } of sections) moveAddresses(bytes, sites, place);
   sections.forEach(sortGaps);
-  return buildImage(
+  return imageParts(
     { arch: ARCH.map, dataAddresses: dataAddresses.map(place).map(BigInt) },
     {
       symbols: symbols.map(([name, address, size, forwards]) => ({

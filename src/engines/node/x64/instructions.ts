@@ -63,13 +63,19 @@ function setupCallEnd(code: Buffer): number | undefined {
   return argument && argument.size + NEAR_SIZE;
 }
 
+const MAY_START_JUMP = Uint8Array.from({ length: 256 }, (_, byte) => Number(byte === JUMP || byte === 0x0f));
+
 /** Where near jumps go, conditional or not, from the offset `lowest` on. */
 export function jumpTargets(code: Buffer, lowest: number): Set<number> {
   const targets = new Set<number>();
-  for (let at = 1; at + NEAR_SIZE <= code.length; at++) {
-    const isJump = code[at] === JUMP || (code[at - 1] === 0x0f && code[at] >> 4 === 8);
-    const target = isJump ? at + NEAR_SIZE + code.readInt32LE(at + 1) : -1;
-    if (target >= lowest && target < code.length) targets.add(target);
+  const { length } = code;
+  for (let at = 1; at + NEAR_SIZE <= length; at++) {
+    if (!MAY_START_JUMP[code[at]]) continue;
+    const last = code[at] === JUMP ? at : code[at + 1] >> 4 === 8 ? at + 1 : length;
+    if (last + NEAR_SIZE > length) continue;
+    const distance = code[last + 1] | (code[last + 2] << 8) | (code[last + 3] << 16) | (code[last + 4] << 24);
+    const target = last + NEAR_SIZE + distance;
+    if (target >= lowest && target < length) targets.add(target);
   }
   return targets;
 }
