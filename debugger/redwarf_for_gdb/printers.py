@@ -19,6 +19,9 @@ from .shapes import fields_printer, nesting, printer_of
 from .symbols import symbol_printer
 from .toolchain import rust_printer
 
+# GDB offers every value, and most are plain numbers.
+OF_INTEREST = {POINTER, STRUCT, gdb.TYPE_CODE_ARRAY, *REFERENCES}
+
 
 def guest_container(value: gdb.Value) -> gdb.Value | None:
     """An editor gets the children of a reference only from a printer for the reference."""
@@ -38,6 +41,9 @@ def container_printer(container: gdb.Value) -> Any:
 
 def before_others(value: gdb.Value) -> Any:
     """Other printers take a guest's pointer for the host's, and trust a container that is not initialized."""
+    code = value.type.strip_typedefs().code
+    if code == POINTER or code not in OF_INTEREST:
+        return None
     try:
         container = guest_container(value)
         if container is None or container.is_optimized_out and not container.type.sizeof:
@@ -65,20 +71,22 @@ def has_other_printer(value: gdb.Value) -> bool:
 
 def find_printer(value: gdb.Value) -> Any:
     kind = value.type.strip_typedefs().unqualified()
+    if kind.code not in OF_INTEREST:
+        return None
     try:
         if is_widened(value, kind):
             return narrowed_printer(value)
         if not memory_symbol(kind.objfile):
             return None
+        if kind.code == POINTER:
+            memory = Memory(kind.objfile)
+            return pointer_printer(value, kind, memory) or symbol_printer(value, memory)
         try:
             container = guest_container(value)
             if container is not None:
                 return container_printer(container)
         except UnknownLayout:
             pass
-        if kind.code == POINTER:
-            memory = Memory(kind.objfile)
-            return pointer_printer(value, kind, memory) or symbol_printer(value, memory)
         if kind.code != STRUCT:
             return None
         if is_loose_enum(value, kind):

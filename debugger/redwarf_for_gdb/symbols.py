@@ -40,12 +40,12 @@ def symbol_printer(value: gdb.Value, memory: Memory) -> Shown | None:
     """An editor could not open a pointer that has a printer."""
     if not gdb.convenience_variable("_redwarf_names_pointers") or not int(value):
         return None
+    name = label(int(value), memory)
+    if not name:
+        return None
     options = gdb.print_options()  # type: ignore[attr-defined]
     is_function = value.type.strip_typedefs().target().strip_typedefs().code == gdb.TYPE_CODE_FUNC
     if options.get("format") or not options["address"] or is_function:
-        return None
-    name = label(int(value), memory)
-    if not name:
         return None
     prefix = History.type_prefix(value)
     is_text = value.type.code == gdb.TYPE_CODE_PTR and value.type.target().unqualified().name in TEXT

@@ -1,7 +1,7 @@
 import { findMemories, type ModuleMemories } from '../../engines/shared/memory-record.js';
 import type { Arrival } from '../../engines/shared/session-link.js';
 import type { ImageWindow } from '../relay/image-window.js';
-import { FAILED, hexByte, OK, type Stub, toHex, transferReply, UNSUPPORTED } from '../relay/packets.js';
+import { ACT_OUT, FAILED, hexByte, OK, type Stub, toHex, transferReply, UNSUPPORTED } from '../relay/packets.js';
 import type { RunSettings } from '../relay/run-settings.js';
 import { Children } from './children.js';
 import type { Trigger } from './debug-registers.js';
@@ -103,12 +103,12 @@ export class PtraceStub implements Stub {
 
   memoriesOf(record: number): ModuleMemories {
     const member = this.tracee?.members.holderOf(record);
-    const registers = new Registers(this.selected);
-    const isCurrent = member && this.tracee?.isCurrent(this.selected, member);
     return findMemories(record, {
-      readPointer: (address) => member?.memory.readPointer(address) ?? 0,
-      isReadable: (address) => member?.memory.read(address, 1).length === 1,
-      frame: isCurrent ? { pc: registers.get('rip'), fp: registers.get('rbp') } : undefined,
+      read: (address, length) => member?.memory.read(address, length) ?? Buffer.alloc(0),
+      frame: () => {
+        const registers = member && this.tracee?.isCurrent(this.selected, member) && new Registers(this.selected);
+        return registers ? { pc: registers.get('rip'), fp: registers.get('rbp') } : undefined;
+      },
     });
   }
 
@@ -134,6 +134,7 @@ export class PtraceStub implements Stub {
   }
 
   request(packet: string): string | Promise<string> {
+    if (packet.startsWith(ACT_OUT)) return this.tracee?.actOut(tidOf(packet.slice(ACT_OUT.length))) ? OK : FAILED;
     const [name] = /^[qQv][A-Za-z]+\??|^./s.exec(packet) ?? [''];
     const rest = packet.slice(name.length);
     return (

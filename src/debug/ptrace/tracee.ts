@@ -177,6 +177,15 @@ export class Tracee {
     return this.ending ?? stop;
   }
 
+  /** Moves a stopped thread past its next instruction, if that needs no trap and nothing could tell. */
+  actOut(tid: number): boolean {
+    const thread = this.threads.get(tid);
+    const member = thread && this.members.get(thread.pid);
+    if (!member || thread.signal || !member.triggers.isEmpty) return false;
+    const registers = new Registers(tid);
+    return registers.runConstantLoad(member.memory.read(registers.get('rip'), MOVABS.size));
+  }
+
   kill(): void {
     this.isKilling = true;
     if (!this.ending) for (const { tid, pid } of this.threads.values()) if (tid === pid) killProcess(pid);

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { type AgentMachine, evaluate } from './agent-expression.js';
-import { OK, type Stub } from './packets.js';
+import { ACT_OUT, OK, type Stub } from './packets.js';
 
 /** The GDB script's list of the addresses at which GDB's bytecode means the same as the condition. */
 const VOUCHED = 'qredwarf.Conditions:';
@@ -67,10 +67,12 @@ export class Conditions implements Stub {
       const pc = littleEndian(fields.get(this.pcRegister.toString(16))) ?? 0n;
       const conditional = this.vouched.has(pc) && this.byAddress.get(pc);
       if (!conditional || !(await this.areFalse(conditional.conditions, fields))) break;
-      await this.host.request(`z${conditional.point}`);
-      stop = await this.host.request(`vCont;s:${fields.get('thread')}`);
-      await this.host.request(`Z${conditional.point}`);
-      if (!PLAIN_STEP.test(stop)) break;
+      if ((await this.host.request(ACT_OUT + fields.get('thread'))) !== OK) {
+        await this.host.request(`z${conditional.point}`);
+        stop = await this.host.request(`vCont;s:${fields.get('thread')}`);
+        await this.host.request(`Z${conditional.point}`);
+        if (!PLAIN_STEP.test(stop)) break;
+      }
       if (hits % HITS_IN_A_ROW === 0) await setImmediate();
       stop = await this.host.request(packet);
     }

@@ -15,7 +15,7 @@ const IS_WIDENED = 'qredwarf.IsWidened:';
 /** Its question at a fault, whose address is the host's. */
 const MEMORY_BASE = 'qredwarf.MemoryBase';
 const RESUME = /^(vCont;|vRun;|vAttach;|[cCsS])/;
-const WATCH_HIT = /(?<=^T.*watch:)[\da-f]+/;
+const WATCH_HIT = /(?<=watch:)[\da-f]+/;
 
 const wordInHex = (word: bigint): string => Buffer.from(BigUint64Array.of(word).buffer).toString('hex');
 const addressIn = (packet: string): bigint => BigInt(`0x${(ACCESS.exec(packet) as string[])[2]}`);
@@ -169,14 +169,14 @@ export class GuestMemory implements Stub {
 
   /** GDB reads a value some time after it has its address. So only one memory at a time can have guest addresses. */
   private async displacement(record: number): Promise<string> {
-    const { own = [], current, isShared } = this.host.memoriesOf?.(record) ?? {};
+    const { own = [], current = () => undefined, isShared } = this.host.memoriesOf?.(record) ?? {};
     const bases = own.map(BigInt);
     const last = this.lastMemories.get(record);
     // GDB evaluates a watchpoint again in whichever thread has stopped.
     if (last && (isShared || [...this.watchedMemories.values()].includes(last))) bases.push(last);
     // GDB aborts at a watchpoint whose location has an error, but not at one whose value has.
     if (bases.length === 0) return wordInHex(NOWHERE);
-    const served = (this.announcedAtThisStop && this.base) || BigInt(current ?? bases[0]);
+    const served = (this.announcedAtThisStop && this.base) || BigInt(current() ?? bases[0]);
     const base = own.includes(Number(served)) ? served : bases[0];
     await this.announce(served);
     this.lastMemories.set(record, base);

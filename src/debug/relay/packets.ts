@@ -19,6 +19,8 @@ export interface Stub {
 export const OK = 'OK';
 export const FAILED = 'E01';
 export const UNSUPPORTED = '';
+/** Before a thread's id: asks a stub to act out its next instruction, which needs no breakpoint to be lifted. */
+export const ACT_OUT = 'qredwarf.ActOut:';
 
 export const toHex = (text: string): string => Buffer.from(text).toString('hex');
 export const fromHex = (hex: string): string => Buffer.from(hex, 'hex').toString();

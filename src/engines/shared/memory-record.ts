@@ -36,40 +36,54 @@ export function writeMemoryRecord(route: MemoryRoute, code: { address: Address; 
   return record;
 }
 
-/** A stopped process. `frame` is absent if the current thread belongs to another. */
+/** A stopped process. */
 export interface Stopped {
-  /** 0 where nothing is readable. */
-  readPointer(address: Address): number;
-  isReadable(address: Address): boolean;
-  frame?: { pc: Address; fp: Address };
+  /** As many of the bytes as can be read. */
+  read(address: Address, length: number): Buffer;
+  /** Nothing if the current thread belongs to another. */
+  frame(): { pc: Address; fp: Address } | undefined;
 }
 
 export interface ModuleMemories {
   /** The memory of the module's only instance, or else those of its frames, innermost first. */
   own: Address[];
   /** The memory of the innermost frame, whichever module that is in. */
-  current?: Address;
+  current(): Address | undefined;
   /** Whether the module is one whose instances are threads. */
   isShared: boolean;
 }
 
-export function findMemories(record: Address, { readPointer, isReadable, frame }: Stopped): ModuleMemories {
-  const field = (index: number): number => readPointer(record + index * WORD);
-  const follow = (address: Address, offset: number): Address => (address > 0 ? readPointer(address + offset) : 0);
+const wordIn = (bytes: Buffer, index: number): number =>
+  bytes.length >= (index + 1) * WORD ? Number(bytes.readBigInt64LE(index * WORD)) : 0;
+
+/** A breakpoint's condition asks this at each hit, so it reads no more than it must. */
+export function findMemories(record: Address, { read, frame }: Stopped): ModuleMemories {
+  const fields = read(record, FIELD.ranges * WORD);
+  const field = (index: number): number => wordIn(fields, index);
+  const follow = (address: Address, offset: number): Address =>
+    address > 0 ? wordIn(read(address + offset, WORD), 0) : 0;
   const memoryOf = (context: Address): Address[] => {
     const base = follow(context, field(FIELD.memoryStart));
-    return base >= 2 ** 32 && base % PAGE_SIZE === 0 && isReadable(base) ? [base] : [];
+    return base >= 2 ** 32 && base % PAGE_SIZE === 0 && read(base, 1).length === 1 ? [base] : [];
+  };
+  const memoriesOfFrames = (): Address[] => {
+    const bounds = Array.from({ length: 2 * field(FIELD.rangeCount) }, (_, i) =>
+      follow(record, (FIELD.ranges + i) * WORD),
+    );
+    const found: Address[] = [];
+    // V8 keeps a chain of frame pointers through all the code that it makes.
+    for (let { pc = 0, fp = 0 } = frame() ?? {}, depth = 0; fp > 0 && depth < MAX_FRAMES; depth++) {
+      const isOwn = bounds.some((start, index) => index % 2 === 0 && start <= pc && pc < bounds[index + 1]);
+      if (isOwn) found.push(...memoryOf(follow(fp, field(FIELD.contextSlot))));
+      [pc, fp] = [follow(fp, WORD), follow(fp, 0)];
+    }
+    return found;
   };
   const instance = follow(follow(follow(field(FIELD.cell), 0), 0), 0);
-  const own = memoryOf(field(FIELD.instanceData) ? follow(instance, field(FIELD.instanceData)) : instance);
-  const bounds = Array.from({ length: 2 * field(FIELD.rangeCount) }, (_, index) => field(FIELD.ranges + index));
-  const isSole = own.length > 0;
-  // V8 keeps a chain of frame pointers through all the code that it makes.
-  for (let { pc = 0, fp = 0 } = frame ?? {}, depth = 0; !isSole && fp > 0 && depth < MAX_FRAMES; depth++) {
-    const isOwn = bounds.some((start, index) => index % 2 === 0 && start <= pc && pc < bounds[index + 1]);
-    if (isOwn) own.push(...memoryOf(follow(fp, field(FIELD.contextSlot))));
-    [pc, fp] = [follow(fp, WORD), follow(fp, 0)];
-  }
-  const [current] = memoryOf(follow(frame?.fp ?? 0, field(FIELD.contextSlot)));
-  return { own, current, isShared: field(FIELD.isShared) !== 0 };
+  const sole = memoryOf(field(FIELD.instanceData) ? follow(instance, field(FIELD.instanceData)) : instance);
+  return {
+    own: sole.length > 0 ? sole : memoriesOfFrames(),
+    current: () => memoryOf(follow(frame()?.fp ?? 0, field(FIELD.contextSlot)))[0],
+    isShared: field(FIELD.isShared) !== 0,
+  };
 }
