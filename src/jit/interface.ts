@@ -54,8 +54,11 @@ function findSymbol(elf: ElfFile, name: string): number | undefined {
   const asBuffer = (data: Uint8Array): Buffer => Buffer.from(data.buffer, data.byteOffset, data.length);
   const nameOffset = asBuffer(elf.sections[elf.symbolTable.link].data).indexOf(`${name}\0`);
   const symbols = asBuffer(elf.symbolTable.data);
-  for (let at = 0; nameOffset >= 0 && at < symbols.length; at += SYMBOL.size) {
-    if (symbols.readUInt32LE(at) === nameOffset) return Number(symbols.readBigUInt64LE(at + SYMBOL.at.value));
+  const field = asBuffer(new Uint8Array(Int32Array.of(nameOffset).buffer));
+  for (let at = -1; nameOffset >= 0; ) {
+    at = symbols.indexOf(field, at + 1);
+    if (at < 0) break;
+    if (at % SYMBOL.size === 0) return Number(symbols.readBigUInt64LE(at + SYMBOL.at.value));
   }
   return undefined;
 }

@@ -29,6 +29,9 @@ const { notes } = compileDebuggable(module, {
 });
 const newest = withInterface(({ descriptor }) => readWord(descriptor + DESCRIPTOR.first));
 const elf = readBytes(readWord(newest + ENTRY.image), readWord(newest + ENTRY.imageSize));
-// What is left of host addresses is that of the instance's cell.
-const text = JSON.stringify(dump(elf, { stable: true }), undefined, 1).replace(/0x7[0-9a-f]{11}\b/g, 'CELL');
+// What is left of host addresses is that of the instance's cell, and of the memory's record.
+const text = JSON.stringify(dump(elf, { stable: true }), undefined, 1).replace(
+  /0x7[0-9a-f]{11}\b|0x\w+(?=, DW_OP_const 0xfffe0)/g,
+  'CELL',
+);
 console.log(JSON.stringify({ ...result, notes, text }));

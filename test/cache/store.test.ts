@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { chmodSync, readdirSync, readFileSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { cacheKey, readCache, writeCache } from '../../dist/src/system/cache.js';
+import { cacheKey, hasCache, readCache, writeCache } from '../../dist/src/system/cache.js';
 import { ConsultedFiles } from '../../dist/src/system/consulted-files.js';
 import { fileResolver } from '../../dist/src/system/file-resolver.js';
 import { root, tempFolder } from '../support/index.js';
@@ -37,6 +37,8 @@ test('the folder follows XDG_CACHE_HOME, and REDWARF_CACHE=off leaves it alone',
   expect(readdirSync(join(home, 'redwarf/results'))).toEqual([`${key}.redwarf`]);
   vi.stubEnv('REDWARF_CACHE', 'off');
   expect(readCache(key)).toBeUndefined();
+  vi.stubEnv('REDWARF_CACHE', '0');
+  expect(hasCache()).toBe(false);
 });
 
 test('an entry that is changed, cut short or renamed is not read', () => {

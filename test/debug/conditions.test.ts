@@ -77,6 +77,16 @@ describe.each(['gdb', 'gdb18'])('in %s', (binary) => {
     expect(said('print step', 1)).toBe('$2 = 5');
   });
 
+  test('a breakpoint on the instruction after a false one still stops', () => {
+    const commands = [
+      ...[`tbreak conditions.cpp:${FIRST}`, 'run', 'x/2i $pc', 'break *$_', 'break *$pc if step > 99'],
+      ...['continue', 'continue', 'print step', 'continue', 'print step'],
+    ];
+    const { said } = debugWasm(SOURCE, commands, { binary });
+    expect(said('x/2i $pc')).toContain('movabs');
+    expect([0, 1].map((nth) => said('print step', nth).split(' = ')[1])).toEqual(['-5', '-4']);
+  });
+
   test('a condition that was set at the prompt before the run is relayed too', async () => {
     const terminal = onTerminal([cliPath, 'debug', compileWasm(SOURCE), '--debugger', tool(binary)]);
     await terminal.until(/\(gdb\) /);

@@ -82,8 +82,12 @@ export function attachTracee(pid: number): Tracee {
   return tracee;
 }
 
+let isAllowed = false;
+
 /** Throws, with advice, where the system forbids ptrace. */
 export function checkPtrace(): void {
+  if (isAllowed) return;
   // The trace holds it at the exec. A shell that only exited could be gone before its memory is opened.
   new Tracee(spawnTraced({ script: 'exec /bin/sh -c :', env: {}, randomize: true })).kill();
+  isAllowed = true;
 }

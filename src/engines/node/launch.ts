@@ -45,7 +45,7 @@ export const launch: Launcher = async (request) => {
   const hostArguments = (name: string, contents: HostRequest): string[] => {
     const path = join(request.scratch, name);
     writeFileSync(path, JSON.stringify(contents));
-    return [...flags, fileURLToPath(new URL('host/main.js', import.meta.url)), path];
+    return [...flags, fileURLToPath(new URL('host/main.cjs', import.meta.url)), path];
   };
   const awaited = join(request.scratch, 'awaited');
   const { modulePath, search: { debugFile, dwp, sourceMap } = {} } = request;
