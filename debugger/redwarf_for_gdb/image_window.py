@@ -15,7 +15,7 @@ def install() -> None:
     scratch = os.path.dirname(os.path.realpath(path))
 
     def distrust_real_file(event: gdb.NewObjFileEvent) -> None:
-        """The setting holds for all files. An outline has no read-only section, but a real file's may differ in memory."""
+        """The setting holds for all files. An outline has no read-only section, but a real one may be out of date."""
         objfile = event.new_objfile
         if not objfile.is_file:
             return

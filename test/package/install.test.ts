@@ -77,7 +77,7 @@ beforeAll(() => {
 test('the tarball passes publint, and holds only what runs', () => {
   expect(output(installed('publint'), ['run', '--strict', packed.tarball])).toContain('All good!');
   const wanted =
-    /^(dist\/(src|transform|writer)\/.*\.(js|d\.ts)|debugger\/.*\.py|(schema|include)\/.*|.*\/host\/.*\.[ch])$/;
+    /^(dist\/(src|transform|writer)\/.*\.(c?js|d\.ts)|debugger\/.*\.py|(schema|include)\/.*|.*\/host\/.*\.[ch])$/;
   const others = packed.files.filter((path) => !wanted.test(path) && path !== 'README.md');
   expect(others.sort()).toEqual(['LICENSE', 'package.json']);
   expect(packed.files).not.toContain('dist/src/cli/main.d.ts');
