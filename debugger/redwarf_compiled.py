@@ -34,7 +34,7 @@ def imports_from(folder: str, kept: str | None) -> Iterator[None]:
     for path in (os.path.normpath(os.path.join(folder, package)) for package in PACKAGES):
         sys.path_importer_cache[path] = FileFinder(path, (Loader, [".py"]))
     yield
-    if kept and used.keys() != codes.keys():
+    if kept and used.keys() - codes.keys():
         with contextlib.suppress(OSError):
             with open(f"{kept}.draft", "wb") as draft:
                 draft.write(version + marshal.dumps(used))

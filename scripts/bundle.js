@@ -31,14 +31,14 @@ async function bundle(program, codeSplitting) {
     input,
     platform: 'node',
     external: (name) => /^[\w@]/.test(name) && !/^\w:/.test(name),
-    preserveEntrySignatures: false,
+    preserveEntrySignatures: 'allow-extension',
     plugins: [{ name: 'keep-urls', transform }],
     output: {
       ...{ dir, format: 'cjs', strict: true, dynamicImportInCjs: false, codeSplitting },
       ...{ entryFileNames: entry, chunkFileNames: 'part-[name].cjs' },
     },
   });
-  const start = `import { createRequire } from 'node:module';\ncreateRequire(import.meta.url)('./${entry}');\n`;
+  const start = `import { createRequire } from 'node:module';\nawait createRequire(import.meta.url)('./${entry}').finished;\n`;
   writeFileSync(input, shebang + start);
 }
 

@@ -39,7 +39,8 @@ const parse = async (args: string[]): Promise<unknown> =>
     })
     .parseAsync();
 
-void exitOnError(async () => {
+/** The bundle's starter awaits it, so a command that never finishes cannot pass for a success. */
+export const finished: Promise<void> = exitOnError(async () => {
   await withOperands(process.argv.slice(2), parse);
   await chosen?.();
 });

@@ -1,7 +1,7 @@
 import { copyFileSync, mkdirSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { gdb, lldb, output, redwarf, run, tempFolder } from '../support/index.js';
+import { commandFile, gdb, lldb, output, redwarf, run, tempFolder } from '../support/index.js';
 import { attached, compileAhead, guestLine, host, link, linkOnly, OWN_CALL, runtime, saved } from './build.js';
 import { debugged, instructionsOf, loadedBytes, positions, SEEN, SESSION, verifierErrors } from './judges.js';
 
@@ -19,6 +19,14 @@ test.each([
   expect(loadedBytes(after, arch)).toBe(loadedBytes(before, arch));
   expect(verifierErrors(after)).toEqual([]);
   expect(await debugged(after, SESSION, arch)).toMatch(SEEN);
+});
+
+test("under redwarf debug, GDB takes nothing from the file of a program that lies among the guest's addresses", async () => {
+  const program = await attached(bank, link([bank.bare], { flags: ['-no-pie'] }));
+  const setting = (path) =>
+    redwarf(['debug', '--batch', commandFile(['show trust-readonly-sections']), '--', path]).stdout;
+  expect(setting(program)).toContain('is off');
+  expect(setting('/bin/true')).toContain('is on');
 });
 
 test('two modules are attached one after the other, but neither twice', async () => {
