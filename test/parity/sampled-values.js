@@ -48,7 +48,7 @@ function nativeAnswers(program, plan, choice) {
  * The module is read without printers, so it has no say in what lies inside a library type. A union there is left out,
  * since its idle members hold parts of addresses.
  */
-function isInContainer(path, { kinds }) {
+function isInContainer(path, { kinds = {} }) {
   const unions = Object.keys(kinds).filter((key) => kinds[key] === 'union' && key.includes('<>'));
   return path.includes('<>') && !unions.some((key) => path.startsWith(key.slice(0, -1)));
 }
