@@ -33,6 +33,16 @@ test('nor once the module has been built again, and nothing of it runs unasked',
   expect(stdout.match(/^(a weight of|oak) \d/gm)).toEqual(['a weight of 4', 'oak 2', 'oak 3']);
 });
 
+test('a pointer is named after the data of the build that runs', () => {
+  const path = join(tempFolder(), 'app.wasm');
+  copyFileSync(compileWasm(SOURCES), path);
+  const rebuild = `shell cp '${compileWasm(SOURCES, { flags: ['-DEDITED'] })}' '${path}'`;
+  const { said } = debugWasm(path, ['break tally', 'run', 'print &entries[1]', rebuild, 'run', 'print &entries[1]']);
+  const [before, after] = [0, 1].map((nth) => / (0x\w+) <entries\+8>$/.exec(said('print &entries[1]', nth))?.[1]);
+  expect([before, after]).not.toContain(undefined);
+  expect(after).not.toBe(before);
+});
+
 test('Ctrl-C cancels a run that waits for the process, and the next run works', async () => {
   const stall = join(tempFolder(), 'stall.cjs');
   writeFileSync(

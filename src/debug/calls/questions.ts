@@ -35,7 +35,8 @@ function answers(guests: Guests) {
     if (!loaded) throw new Refusal('only the Node engine and wasm2c tell where the functions in the table are');
     return loaded;
   };
-  const guestAt = ({ tid, pc }: Place): Guest | undefined => guests.subject ?? LoadedGuest.at(guests, tid, pc)?.guest;
+  // The module may have been built again since the session started.
+  const guestAt = ({ tid, pc }: Place): Guest | undefined => LoadedGuest.at(guests, tid, pc)?.guest ?? guests.subject;
   return {
     /** Those of the modules that have come since the last time. */
     names() {
