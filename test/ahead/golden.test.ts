@@ -23,7 +23,8 @@ function project() {
   const env = { PATH: cwd + delimiter + process.env.PATH, NO_COLOR: '1', CI: '1' };
   const compile = (change = (text) => text) => {
     // The example hands its map to the server, and this one keeps a copy before it answers.
-    const REDWARF_SERVE = '{ tee /dev/fd/3 >requests; } 3>&1 | redwarf serve';
+    // Without `cat`, Node would make the socket non-blocking under `tee`, as it is the server's output too.
+    const REDWARF_SERVE = '{ tee /dev/fd/3 >requests; } 3>&1 | redwarf serve | cat';
     run(jit, ['app.wasm', '3'], { cwd, env: { ...env, REDWARF_SERVE } });
     const text = change(/\{"version": 1, "arch".*\]\}\]\}\n/s.exec(readFileSync(join(cwd, 'requests'), 'latin1'))[0]);
     writeFileSync(join(cwd, 'map.json'), text);

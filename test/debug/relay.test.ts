@@ -121,7 +121,9 @@ test('on a terminal, the program reads it and Ctrl-C stops the program once', as
     terminal.type('\x03');
     expect(await prompt()).toContain('Quit');
     terminal.type('signal SIGTERM\n');
-    expect(await terminal.until(/Program (terminated with|received) signal \w+,/)).toContain('with signal SIGTERM');
+    expect(await terminal.until(/Program (terminated with|received) signal \w+,/)).toContain(
+      'terminated with signal SIGTERM',
+    );
     await prompt();
     terminal.type('run word\n');
     await terminal.until(/\[word\]/);

@@ -57,6 +57,9 @@ export function ptrace(request: number, tid: number, address: number = 0, data: 
   return (typeof data === 'number' ? c.ptraceValue : c.ptraceBuffer)(request, tid, address, data) !== -1;
 }
 
+/** Whether a thread that has stopped still stands. A fatal signal that another thread takes wakes it to die. */
+export const isHeld = (tid: number): boolean => ptrace(PTRACE.getEventMessage, tid, 0, Buffer.allocUnsafe(8));
+
 export function peekUser(tid: number, offset: number): number {
   return Number(BigInt.asUintN(32, BigInt(c.ptraceValue(PTRACE.peekUser, tid, offset, 0))));
 }

@@ -6,7 +6,7 @@ import type { ProcessMemory } from './memory.js';
 import { Member, Members, statusField } from './processes.js';
 import { MOVABS, Registers } from './registers.js';
 import { KEYBOARD_SIGNALS } from './signals.js';
-import { hasRaised, nextStatus, PTRACE, ptrace, SI_KERNEL, signalCode } from './system.js';
+import { hasRaised, isHeld, nextStatus, PTRACE, ptrace, SI_KERNEL, signalCode } from './system.js';
 
 const { SIGABRT, SIGCONT, SIGINT, SIGTRAP } = constants.signals;
 const EVENT = { fork: 1, vfork: 2, clone: 3, exec: 4, stop: 128 };
@@ -22,7 +22,7 @@ export type Stop =
   | { kind: 'signal'; tid: number; signal: number }
   | { kind: 'step' | 'breakpoint' | 'exec'; tid: number }
   | { kind: 'trigger'; tid: number; trigger: Trigger }
-  /** A child has registered code, or ended. */
+  /** A child has registered code, or a process is ending. */
   | { kind: 'news' }
   | { kind: 'exited'; code: number }
   | { kind: 'killed'; signal: number };
@@ -148,7 +148,7 @@ export class Tracee {
       const stop = this.poll();
       const interrupted = this.interrupted ? this.mostTelling() : undefined;
       if (stop || interrupted) this.stopAll();
-      if (stop) return this.ending ?? stop;
+      if (stop) return this.ending ?? ('tid' in stop && !isHeld(stop.tid) ? { kind: 'news' } : stop);
       if (interrupted) return this.ending ?? this.stopAtInterrupt(interrupted);
       await new Promise<void>((resolve) => {
         this.wake = resolve;
