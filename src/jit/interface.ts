@@ -54,10 +54,9 @@ function findSymbol(elf: ElfFile, name: string): number | undefined {
   const asBuffer = (data: Uint8Array): Buffer => Buffer.from(data.buffer, data.byteOffset, data.length);
   const nameOffset = asBuffer(elf.sections[elf.symbolTable.link].data).indexOf(`${name}\0`);
   const symbols = asBuffer(elf.symbolTable.data);
-  const field = asBuffer(new Uint8Array(Int32Array.of(nameOffset).buffer));
-  for (let at = -1; nameOffset >= 0; ) {
-    at = symbols.indexOf(field, at + 1);
-    if (at < 0) break;
+  if (nameOffset < 0) return undefined;
+  const field = Buffer.from(Int32Array.of(nameOffset).buffer);
+  for (let at = symbols.indexOf(field); at >= 0; at = symbols.indexOf(field, at + 1)) {
     if (at % SYMBOL.size === 0) return Number(symbols.readBigUInt64LE(at + SYMBOL.at.value));
   }
   return undefined;

@@ -63,14 +63,15 @@ function remove(jit: JitInterface, entry: Address): void {
 function add(elf: Uint8Array[], guard: Address): Address {
   if (!isElf(elf[0])) throw new InputError('only an ELF image can be registered', 'artifact');
   return withInterface((jit) => {
-    const entry = allocate(ENTRY.size + sizeOfAll(elf));
+    const size = sizeOfAll(elf);
+    const entry = allocate(ENTRY.size + size);
     let end = entry + ENTRY.size;
     for (const part of elf) {
       writeBytes(end, part);
       end += part.length;
     }
     writeWord(entry + ENTRY.image, entry + ENTRY.size);
-    writeWord(entry + ENTRY.imageSize, sizeOfAll(elf));
+    writeWord(entry + ENTRY.imageSize, size);
     writeWord(entry + ENTRY.guard, guard);
     if (guard) writeBytes(entry + ENTRY.guardBytes, peek(guard, GUARD_SIZE) ?? new Uint8Array());
     link(jit, entry);

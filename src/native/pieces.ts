@@ -1,4 +1,4 @@
-import { ByteWriter } from '../../writer/bytes.js';
+import { joined } from '../../writer/bytes.js';
 
 /** A file as views of other memory. Most of a compiler's output goes back to disk unchanged, so it is not copied. */
 export class Pieces {
@@ -28,6 +28,6 @@ export class Pieces {
   }
 
   join(): Uint8Array {
-    return this.list.reduce((out, piece) => out.bytes(piece), new ByteWriter(this.length)).view();
+    return joined(this.list);
   }
 }

@@ -16,6 +16,7 @@ import {
 import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 import { DefaultDeserializer, DefaultSerializer } from 'node:v8';
+import { sizeOfAll } from '../../writer/bytes.js';
 import { BUILD } from './build.js';
 
 const SIZE_LIMIT = 2 ** 30;
@@ -146,7 +147,7 @@ export function writeCache(key: string, value: unknown): void {
   const structure = writer.releaseBuffer();
   const structureSize = new Uint8Array(Float64Array.of(structure.length).buffer);
   const pieces = [structureSize, structure, new Uint8Array(padding(structure.length)), ...writer.arrays];
-  const size = pieces.reduce((sum, { length }) => sum + length, CHECKSUM_SIZE);
+  const size = CHECKSUM_SIZE + sizeOfAll(pieces);
   if (size > SIZE_LIMIT) return;
   const draft = `${pathIn(folder, key)}-${randomUUID()}`;
   attempt(() => {

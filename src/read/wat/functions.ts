@@ -5,9 +5,6 @@ export type Shape = 'else' | 'end' | 'other';
 
 /** A function that WebAssembly text defines. */
 export interface TextFunction {
-  /** Where its parentheses are in the text. */
-  open: number;
-  close: number;
   line: number;
   /** One item for each instruction, in binary order: folded operands first, and a closing parenthesis as `end`. */
   lines: number[];
@@ -49,8 +46,8 @@ function closeList(body: TextFunction, list: OpenList, tokens: Tokens): void {
 }
 
 /** Reads from the word `func` to its closing parenthesis. An import gives nothing. */
-function readFunction(tokens: Tokens, open: number): TextFunction | undefined {
-  const body: TextFunction = { open, close: open, line: tokens.line, lines: [], columns: [], shapes: [] };
+function readFunction(tokens: Tokens): TextFunction | undefined {
+  const body: TextFunction = { line: tokens.line, lines: [], columns: [], shapes: [] };
   const lists: OpenList[] = [{ head: 'func', line: tokens.line, column: tokens.column }];
   let imported = false;
   while (lists.length > 0) {
@@ -63,7 +60,6 @@ function readFunction(tokens: Tokens, open: number): TextFunction | undefined {
       else tokens.skipList();
     } else if (INSTRUCTION.test(token)) add(body, token, tokens);
   }
-  body.close = tokens.start;
   return imported ? undefined : body;
 }
 
@@ -72,10 +68,9 @@ export function* textFunctions(text: string): Generator<TextFunction> {
   const tokens = new Tokens(text);
   while (tokens.next()) {
     if (tokens.token !== '(') continue;
-    const open = tokens.start;
     const head = tokens.expect();
     if (head === 'func') {
-      const body = readFunction(tokens, open);
+      const body = readFunction(tokens);
       if (body) yield body;
     } else if (head !== 'module') tokens.skipList();
   }

@@ -4,6 +4,7 @@
 import type { Translation } from '../../../../transform/entries/unit-writer.js';
 import type { Program } from '../../../../transform/source/program.js';
 import { hasStaleLocals } from '../../../../transform/source/stale-locals.js';
+import { sizeOfAll } from '../../../../writer/bytes.js';
 import type { DebugOutput } from '../../../../writer/debug-output.js';
 import type { Address } from '../../../jit/native.js';
 import type { Unit } from '../../../read/dwarf/unit.js';
@@ -73,7 +74,7 @@ export class UnitReuse {
       olds.delete(key.key);
     }
     const useful = this.taken().reduce((sum, { old }) => sum + old.size, 0);
-    const all = [...this.existingSections().values()].reduce((sum, { length }) => sum + length, 0);
+    const all = sizeOfAll([...this.existingSections().values()]);
     if (2 * useful < all) for (const candidate of this.candidates.values()) candidate.old = undefined;
   }
 
