@@ -11,6 +11,7 @@ import gdb
 import redwarf_session
 
 from . import arguments, expressions, function_pointers, traps
+from .commands import quietly
 
 UNWINDS = "unwindonsignal" if int(gdb.VERSION.split(".")[0]) < 15 else "unwind-on-signal"
 
@@ -32,7 +33,7 @@ class Calls:
         if isinstance(event, gdb.InferiorCallPreEvent):
             self.announce(int(event.address) % 2**64)
         elif gdb.selected_thread() and gdb.newest_frame().type() != gdb.DUMMY_FRAME:
-            signal = re.search(r"signal (SIG\w+)", gdb.execute("info program", to_string=True))
+            signal = re.search(r"signal (SIG\w+)", quietly("info program"))
             if signal:
                 self.on_signal(signal[1])
 
@@ -60,7 +61,7 @@ class Calls:
         self.has_stopped = False
         if not self.announces:
             return
-        symbol = gdb.execute(f"info symbol {address:#x}", to_string=True).split(" in ")[0]
+        symbol = quietly(f"info symbol {address:#x}").split(" in ")[0]
         details = {
             "address": f"{address:x}",
             "language": arguments.language(),

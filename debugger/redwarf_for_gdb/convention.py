@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import gdb
 
+from .commands import quietly
 from .kinds import STRUCT
 
 EIGHTBYTE = 8
@@ -33,7 +34,7 @@ def read(register: str) -> int:
 
 def write(registers: dict[str, int]) -> None:
     for register, value in registers.items():
-        gdb.execute(f"with language c -- set var {register} = (long long){value:#x}ULL", to_string=True)
+        quietly(f"with language c -- set var {register} = (long long){value:#x}ULL")
 
 
 def placed_fields(kind: gdb.Type) -> list[gdb.Field]:

@@ -4,6 +4,7 @@ import re
 
 import gdb
 
+from .commands import quietly
 from .shapes import Shown
 
 
@@ -18,7 +19,7 @@ def variant_name(kind: gdb.Type, tag: gdb.Value) -> str:
     contents = (int(tag) % 256**tag.type.sizeof) << (kind.fields()[0].bitpos or 0)
     gdb.set_convenience_variable("_redwarf_enum", gdb.Value(contents.to_bytes(kind.sizeof, "little"), kind))
     try:
-        gdb.execute("with language rust -- output $_redwarf_enum.99999", to_string=True)
+        quietly("with language rust -- output $_redwarf_enum.99999")
     except gdb.error as error:
         return re.findall(r"variant .*::(\w+)(?:,| with|$)", str(error))[0]
     raise gdb.error("the variant is not known")

@@ -11,6 +11,7 @@ from typing import Any
 import gdb
 
 from .arguments import borrowed, language
+from .commands import quietly
 from .function_pointers import with_pointers
 from .memory import memory_symbol
 from .trait_objects import with_concrete_values
@@ -45,7 +46,7 @@ def rewritten(expression: str) -> str:
 
 
 def help_of(command: str) -> str:
-    return gdb.execute(f"help {command}", to_string=True).split("\n", 1)[1]
+    return quietly(f"help {command}").split("\n", 1)[1]
 
 
 class Print(gdb.Command):

@@ -13,6 +13,7 @@ import gdb
 from redwarf_session import ask
 from redwarf_values.model import Unavailable
 
+from .commands import quietly
 from .memory import FAILURES, memory_symbol
 from .pointers import function_names
 
@@ -94,7 +95,7 @@ def fails_on_sizes(expression: str) -> bool:
     if gdb.convenience_variable("_redwarf_has_machine"):
         return not re.search(r"\$(pc|[er]ip)\b", expression)
     try:
-        gdb.execute(f"output sizeof({expression})", to_string=True)
+        quietly(f"output sizeof({expression})")
     except gdb.error as error:
         return "Invalid type combination" in str(error)
     return False

@@ -17,6 +17,7 @@ import redwarf_glue
 from redwarf_glue import BEGIN_CATCH
 
 from . import results
+from .commands import quietly
 from .memory import memory_symbol
 from .pointers import function_names
 from .results import await_result, stack_pointer
@@ -43,7 +44,7 @@ def address_of_function(symbol: gdb.Symbol) -> int:
 
 def show_frame() -> None:
     """As at the end of a step into another function."""
-    gdb.write(re.sub(r"^#0 +", "", gdb.execute("frame", to_string=True)))
+    gdb.write(re.sub(r"^#0 +", "", quietly("frame")))
 
 
 def is_at_start_of_line() -> bool:
@@ -163,7 +164,7 @@ class Stepping(gdb.Command):
             show_frame()
             return
         # GDB will show only the line, since that step starts in this function.
-        gdb.write(re.sub(r"(?s)^#0 +(?:0x\w+ in )?(.*?):\d+\n.*", r"\1\n", gdb.execute("frame", to_string=True)))
+        gdb.write(re.sub(r"(?s)^#0 +(?:0x\w+ in )?(.*?):\d+\n.*", r"\1\n", quietly("frame")))
         gdb.execute(self.command)
 
     def clear(self, _event: object = None) -> None:

@@ -12,6 +12,7 @@ from redwarf_values import model
 from redwarf_values.containers import Address, decoder_named
 from redwarf_values.names import FUNCTIONS_IMAGE, MEMORY, MEMORY64, MODULE_IMAGE
 
+from .commands import quietly
 from .kinds import STRUCT, Type, is_rebased_copy
 
 # GDB's own errors are RuntimeErrors.
@@ -52,7 +53,7 @@ def frames_to_try() -> Iterator[gdb.Frame]:
 def size_at(base: int) -> float:
     """Up to the guard pages, which a debugger would read as zeros. It holds until the program runs."""
     with suppress(gdb.error):
-        mappings = gdb.execute("info proc mappings", to_string=True)
+        mappings = quietly("info proc mappings")
         guards = (int(start, 16) for start in re.findall(r"^\s*(0x\w+)\s.*\s---p", mappings, re.MULTILINE))
         return min((start - base for start in guards if start > base), default=math.inf)
     return math.inf
@@ -96,7 +97,7 @@ class Memory(model.Memory):
     def rust_vtables(self) -> list[tuple[str, int]]:
         image = module_image(self.objfile)
         if image not in vtables:
-            listed = gdb.execute("with language rust -- info variables -q -n ::{vtable}$", to_string=True)
+            listed = quietly("with language rust -- info variables -q -n ::{vtable}$")
             names = {f"{name}::{{vtable}}" for name in re.findall(r"(<.*?>)::\{vtable", listed)}
             found = (symbol for name in names for symbol in gdb.lookup_static_symbols(name))
             symbols = (symbol for symbol in found if symbol.symtab.objfile == image)
@@ -108,7 +109,7 @@ class Memory(model.Memory):
         if not re.fullmatch(r"_[ZR][\w$.]+", symbol):
             return symbol
         language = "rust" if re.search(r"^_R|17h[0-9a-f]{16}E$", symbol) else "c++"
-        name = gdb.execute(f"demangle -l {language} {symbol}", to_string=True).splitlines()[-1]
+        name = quietly(f"demangle -l {language} {symbol}").splitlines()[-1]
         return re.sub(r"::h[0-9a-f]{16}$", "", name)
 
     def target_of(self, pointer: gdb.Value) -> model.Value:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import gdb
 from redwarf_preview import IDLE_SECONDS, ask
 
-from .commands import quoted
+from .commands import quietly, quoted
 
 INSPECTING = ("list", "ptype", "whatis", "rbreak", "complete", "forward-search")
 # A large program is not translated for these alone. Their breakpoints are pending.
@@ -65,7 +65,7 @@ class Preview(gdb.Command):
         self.paths = ask(self.path, "images")
         self.is_loaded = True
         for path in self.paths:
-            gdb.execute(f"add-symbol-file {quoted(path)}", to_string=True)
+            quietly(f"add-symbol-file {quoted(path)}")
 
     def unload(self, _event: object) -> None:
         """Its addresses are made up, so it has to go before any breakpoint is inserted."""
@@ -74,7 +74,7 @@ class Preview(gdb.Command):
             return
         self.is_loaded = False
         for path in self.paths:
-            gdb.execute(f"remove-symbol-file {quoted(path)}", to_string=True)
+            quietly(f"remove-symbol-file {quoted(path)}")
 
     def check_spelling(self, point: gdb.Breakpoint) -> None:
         """Without the symbols, GDB says of every place that it does not know it."""

@@ -13,6 +13,7 @@ import gdb
 from redwarf_values import model, names
 
 from . import convention
+from .commands import quietly
 from .convention import EIGHTBYTE, RAX, XMM0, XMM0_HIGH
 from .kinds import Type
 from .memory import Memory, address_of, native_type, value_at
@@ -114,7 +115,7 @@ class Finish(gdb.Breakpoint):
 
     def change(self, setting: str, value: object) -> None:
         self.settings[setting] = gdb.parameter(setting)
-        gdb.execute(f"set {setting} {value}", to_string=True)
+        quietly(f"set {setting} {value}")
 
     def hand_to_gdb(self) -> None:
         result, data = self.result, self.data or b""
@@ -139,7 +140,7 @@ class Finish(gdb.Breakpoint):
         if self.registers and self.is_in_caller():
             convention.write(self.registers)
         for setting, value in self.settings.items():
-            gdb.execute(f"set {setting} {value if isinstance(value, str) else int(value)}", to_string=True)
+            quietly(f"set {setting} {value if isinstance(value, str) else int(value)}")
 
     def complete(self) -> None:
         result, data = self.result, self.data

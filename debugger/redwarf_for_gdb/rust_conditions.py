@@ -8,6 +8,7 @@ import re
 
 import gdb
 
+from .commands import quietly
 from .reruns import is_resolvable
 
 
@@ -17,7 +18,7 @@ def is_in_rust(point: gdb.Breakpoint) -> bool:
 
 def revive(point: gdb.Breakpoint) -> None:
     """GDB 13 leaves a breakpoint pending if its condition is not C, and will not say what the condition is."""
-    listed = gdb.execute(f"info breakpoints {point.number}", to_string=True)
+    listed = quietly(f"info breakpoints {point.number}")
     found = re.search(r"<PENDING> +(.* if .*)", listed)
     if not found or not is_resolvable(point):
         return

@@ -13,6 +13,7 @@ import redwarf_aborts
 import redwarf_traps
 from redwarf_values.names import MEMORY64
 
+from .commands import quietly
 from .memory import Memory, address_of, memory_symbol
 from .relay import is_remote
 
@@ -85,12 +86,12 @@ class Stop:
 
     def symbol_address(self, name: str) -> int | None:
         with contextlib.suppress(gdb.error):
-            found = re.search(r"0x[0-9a-f]+", gdb.execute(f"info address {name}", to_string=True))
+            found = re.search(r"0x[0-9a-f]+", quietly(f"info address {name}"))
             return int(found[0], 16) if found else None
         return None
 
     def text_offset(self) -> int | None:
-        sections = gdb.execute("maintenance info sections -all-objects .text", to_string=True)
+        sections = quietly("maintenance info sections -all-objects .text")
         spans = re.findall(r"(0x\w+)->(0x\w+) at 0x\w+: \.text ", sections)
         pc = self.register("pc")
         return next((pc - int(start, 16) for start, end in spans if int(start, 16) <= pc < int(end, 16)), None)

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { page } from '../support/docs.js';
 import { compileWasm, gdb, root, tempFolder } from '../support/index.js';
 import { type Check, PROGRAMS } from './features.js';
-import { debugPlain, debugWasm, launched, type Session } from './support.js';
+import { debugOverMi, debugPlain, debugWasm, launched, type Session } from './support.js';
 
 const ERROR =
   /^error|Error in|Cannot |Attempt to|No symbol|There is no|not an lvalue|not a modifiable|Invalid|can't|optimized out/im;
@@ -72,6 +72,14 @@ describe.each(SETUPS.map((setup, column) => ({ ...setup, column })))('$binary, $
     const open = binary === 'gdb' ? `core-file ${core}` : `target create ${program} --core ${core}`;
     const reads = checks.filter(({ runs }) => !runs);
     expectColumn(column, reads, [open, ...script], (commands) => debugPlain([program], commands, { binary }));
+  });
+});
+
+describe.each(['gdb', 'gdb18'])('%s, in the console of a front end', (binary) => {
+  const column = SETUPS.findIndex((setup) => setup.binary === 'gdb' && setup.way === 'debug');
+
+  test.each(PROGRAMS)('$source', ({ source, stop, checks }) => {
+    expectColumn(column, checks, [`b ${stop}`, 'run'], (commands) => debugOverMi(source, commands, { binary }));
   });
 });
 

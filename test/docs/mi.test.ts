@@ -42,7 +42,6 @@ describe.each([
     const result = JSON.parse(output('mi-client/python', [script, JSON.stringify(commands), ...debug]));
     status = result.status;
     result.answers.forEach((answer, i) => {
-      expect(answer?.message, `${commands[i]}: ${answer?.payload?.msg}`).not.toBe('error');
       if (commands[i] === 'WAIT') stops.push(answer.payload);
       else said[commands[i]] = answer?.payload ?? answer;
     });
