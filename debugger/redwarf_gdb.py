@@ -36,6 +36,7 @@ with redwarf_compiled.imports_from(sys.path[0], given_path("compiled")):
         reruns,
         returns,
         rust_conditions,
+        source_text,
         traps,
     )
 
@@ -51,6 +52,7 @@ if printers.find_printer not in gdb.pretty_printers:
     gdb.events.stop.connect(relay.locate_memory)
     gdb.events.stop.connect(traps.announce)
     gdb.events.new_objfile.connect(relay.EntryPoint.add_all)
+    gdb.events.new_objfile.connect(source_text.forget)
     gdb.events.exited.connect(relay.EntryPoint.remove_all)
     pointers.Dynamic("dynamic")
     backtraces.install()

@@ -16,6 +16,7 @@ import { lldbInvocation } from './lldb.js';
 import { nullSize } from './null-size.js';
 import { endIfKilled, removeIfKilled } from './orphans.js';
 import type { Invocation, Plan } from './plan.js';
+import { warnOfRebuilds } from './rebuilds.js';
 import { canTrace } from './relay/start.js';
 import { prepareSources } from './sources.js';
 
@@ -196,8 +197,13 @@ export async function runSession(session: Session): Promise<number> {
       addresses,
       hasNeighbours: addresses === 'guest' && withMemory.length > 1,
     };
+    const hidesProgress = session.frontEnd !== undefined;
+    const launch = await engine({ ...request, arch, options, isNew, hidesProgress, wantsListing: session.listing });
+    // A `.wat` file is its own listing, and the engine has only the module that was assembled from it.
+    const source = request.options.listing?.path ?? (launch.rereadsModule ? undefined : request.search?.modulePath);
+    if (source && !session.launcher) warnOfRebuilds(source);
     return start({
-      launch: await engine({ ...request, arch, options, isNew, hidesProgress: session.frontEnd !== undefined }),
+      launch,
       sourceCommands: commands,
       preview,
       subject: modules.length === 1 ? { module: modules[0], search: request.search } : undefined,

@@ -19,6 +19,8 @@ export interface LaunchRequest {
   search?: FileSearch;
   /** Set when it is not the host's. */
   arch?: Architecture;
+  /** The `--listing` flag. */
+  wantsListing?: boolean;
   /** The cache does not know the module. */
   isNew?: boolean;
   /** A front end would show progress as the program's output. */
@@ -48,6 +50,8 @@ export interface Launch {
   containsGuest?: boolean;
   /** `program` runs only our own code beside the guest, so nobody will ask which of its functions a frame is in. */
   isOurHost?: boolean;
+  /** Each run reads the module anew. */
+  rereadsModule?: boolean;
   /** Lets the relay start the process before `run`. */
   standby?: {
     /** In place of `args`. It then prints nothing and runs nothing of the guest until it has raised SIGTRAP. */

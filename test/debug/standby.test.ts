@@ -43,6 +43,35 @@ test('a pointer is named after the data of the build that runs', () => {
   expect(after).not.toBe(before);
 });
 
+test.each(['gdb', 'gdb18', 'lldb'])('%s shows the listing of the build that runs', (binary) => {
+  const build = (flags) => compileWasm(SOURCES, { flags, linkFlags: ['-Wl,--strip-debug'] });
+  const path = join(tempFolder(), 'app.wasm');
+  copyFileSync(build([]), path);
+  const rebuild = `shell cp '${build(['-DEDITED'])}' '${path}'`;
+  const lastStop = (module, commands) => {
+    const { said } = debugWasm(module, ['b tally', ...commands, 'run', 'list'], { binary });
+    return said('list');
+  };
+  const fresh = lastStop(build(['-DEDITED']), []);
+  expect(fresh).toMatch(/local\.[gs]et/);
+  expect(lastStop(path, ['run', 'list ', 'kill', rebuild])).toBe(fresh);
+  expect(lastStop(build([]), [])).not.toBe(fresh);
+});
+
+test.each(['portable', 'wasm2c'])('%s keeps the earlier build, and says so', async (engine) => {
+  const path = join(tempFolder(), 'app.wasm');
+  copyFileSync(compileWasm(SOURCES), path);
+  const edited = compileWasm(SOURCES, { flags: ['-DEDITED'] });
+  const terminal = onTerminal([cliPath, 'debug', path, '--engine', engine]);
+  try {
+    await terminal.until(/\(gdb\) /);
+    copyFileSync(edited, path);
+    expect(await terminal.until(/Start another/)).toContain(`${path} has changed`);
+  } finally {
+    terminal.close();
+  }
+});
+
 test('Ctrl-C cancels a run that waits for the process, and the next run works', async () => {
   const stall = join(tempFolder(), 'stall.cjs');
   writeFileSync(

@@ -1,18 +1,14 @@
 // An engine needs about as long to get ready as GDB does, and a person longer to type. So the first run starts with the
 // session, and stops before any of the program has run. If `run` asks for anything else, that process is thrown away.
-import { statSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { Launch } from '../../engines/engine.js';
+import { fileVersion } from '../../system/file-version.js';
 import type { RunSettings } from '../relay/run-settings.js';
 import { startTracee } from './start.js';
 import type { Tracee } from './tracee.js';
 
 const { SIGTRAP } = constants.signals;
-
-function versionOf(path: string): string {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  return `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
-}
 
 export class Standby {
   private isOver = false;
@@ -29,13 +25,13 @@ export class Standby {
     private readonly settings: RunSettings,
     private readonly early: NonNullable<Launch['standby']>,
   ) {
-    this.versions = early.inputs.map(versionOf).join();
+    this.versions = early.inputs.map(fileVersion).join();
     this.isReady = this.runToStop();
   }
 
   /** The process, if it is what a `vRun` packet would start. Only the first call can give it. */
   async take(packet: string): Promise<Tracee | undefined> {
-    const isSame = this.settings.isAsGiven(packet) && this.early.inputs.map(versionOf).join() === this.versions;
+    const isSame = this.settings.isAsGiven(packet) && this.early.inputs.map(fileVersion).join() === this.versions;
     if (!this.isOver && isSame && (await this.wait())) {
       this.isOver = true;
       return this.tracee;

@@ -7,14 +7,19 @@ import { InputError } from '../../read/errors.js';
 import { selectModule } from '../../read/wasm/component.js';
 import { isComponent } from '../../read/wasm/sections.js';
 import { EnvironmentError } from '../../system/errors.js';
+import { fileVersion } from '../../system/file-version.js';
 import type { Launcher, LaunchRequest } from '../engine.js';
 import { checkedEntryPoint } from '../shared/entry-point.js';
 import { withOwnDefinitions } from '../shared/imports.js';
 import { layout, UNCHECKED_V8 } from './layout.js';
 import { requireSupportedSystem } from './v8.js';
 
-/** `awaited` is given to a process that starts as a standby. */
-export type HostRequest = LaunchRequest & { awaited?: string };
+export interface HostRequest extends LaunchRequest {
+  /** Of the module, when the session started. */
+  version: string;
+  /** Given to a process that starts as a standby. */
+  awaited?: string;
+}
 
 /** Node's own number of helper threads, which on a small machine would crowd out the main one. */
 const MOST_HELPERS = 4;
@@ -42,14 +47,21 @@ export const launch: Launcher = async (request) => {
   checkedEntryPoint(withOwnDefinitions(module));
   if (!layout) console.error(`redwarf: ${UNCHECKED_V8}`);
   const flags = request.isNew && layout ? [...NODE_FLAGS, ...LIGHT_OPTIMIZER] : NODE_FLAGS;
-  const hostArguments = (name: string, contents: HostRequest): string[] => {
+  const hostArguments = (name: string, awaited?: string): string[] => {
     const path = join(request.scratch, name);
+    const contents: HostRequest = { ...request, version: fileVersion(request.modulePath), awaited };
     writeFileSync(path, JSON.stringify(contents));
     return [...flags, fileURLToPath(new URL('host/main.cjs', import.meta.url)), path];
   };
   const awaited = join(request.scratch, 'awaited');
   const { modulePath, search: { debugFile, dwp, sourceMap } = {} } = request;
   const inputs = [modulePath, debugFile, dwp, sourceMap].filter((path) => path !== undefined);
-  const standby = { args: hostArguments('node-standby.json', { ...request, awaited }), inputs, awaited };
-  return { program: process.execPath, args: hostArguments('node-host.json', request), isOurHost: true, standby };
+  const standby = { args: hostArguments('node-standby.json', awaited), inputs, awaited };
+  return {
+    program: process.execPath,
+    args: hostArguments('node-host.json'),
+    isOurHost: true,
+    rereadsModule: true,
+    standby,
+  };
 };

@@ -1,10 +1,12 @@
 // The process that `redwarf debug` starts: node main.js REQUEST.json [guest arguments]
 import { existsSync, readFileSync, writeSync } from 'node:fs';
 import { isMainThread, Worker, workerData } from 'node:worker_threads';
+import type { Listing } from '../../../../transform/options.js';
 import { bind } from '../../../jit/native.js';
 import { selectModule } from '../../../read/wasm/component.js';
 import { ConsultedFiles } from '../../../system/consulted-files.js';
 import { fileResolver } from '../../../system/file-resolver.js';
+import { fileVersion } from '../../../system/file-version.js';
 import { lateProgress } from '../../../system/progress.js';
 import { WASI, withOwnDefinitions } from '../../shared/imports.js';
 import { ADDED, callIfExported, hostEdits, runProgram } from '../../shared/javascript/entry.js';
@@ -33,7 +35,8 @@ const exit = bind('void _exit(int)');
 const raise = bind('int raise(int)');
 
 const request: HostRequest = JSON.parse(readFileSync(process.argv[2], 'utf8'));
-const module = withOwnDefinitions(selectModule(readFileSync(request.modulePath), request.options.module));
+const bytes = readFileSync(request.modulePath);
+const module = withOwnDefinitions(selectModule(bytes, request.options.module));
 
 const say = (message: string): unknown => writeSync(2, `redwarf: ${message}\n`);
 
@@ -57,7 +60,7 @@ function compile(): ReturnType<typeof compileDebuggable> {
       manyInstances: module.imports.some(({ name }) => name === SPAWN_IMPORT),
       edits: hostEdits(module),
       calls: request,
-      construct: (bytes) => new WebAssembly.Module(bytes),
+      construct: (marked) => new WebAssembly.Module(marked),
     });
   } finally {
     if (awaited) raise(SIGTRAP);
@@ -103,13 +106,30 @@ function instantiate(program: Program): WebAssembly.Exports {
   return exports;
 }
 
-try {
-  const program: Program = isMainThread ? prepare() : workerData.program;
-  const exports = instantiate(program);
-  if (isMainThread) exit(runProgram(module, exports, program.wasi.args));
-  else callIfExported(exports, 'wasi_thread_start', workerData.id, workerData.argument);
-} catch (error) {
+function fail(error: unknown): void {
   const { message, code } = describeFailure(error, request.modulePath);
   say(message);
   exit(code);
 }
+
+function start(): void {
+  try {
+    const program: Program = isMainThread ? prepare() : workerData.program;
+    const exports = instantiate(program);
+    if (isMainThread) exit(runProgram(module, exports, program.wasi.args));
+    else callIfExported(exports, 'wasi_thread_start', workerData.id, workerData.argument);
+  } catch (error) {
+    fail(error);
+  }
+}
+
+async function renewListing(earlier: Listing): Promise<void> {
+  const { listing, note } = await (await import('./relist.js')).relist(bytes, request, earlier);
+  request.options.listing = listing;
+  if (note) say(note);
+}
+
+const { listing } = request.options;
+if (isMainThread && listing && fileVersion(request.modulePath) !== request.version)
+  renewListing(listing).then(start, fail);
+else start();

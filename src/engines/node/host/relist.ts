@@ -1,0 +1,15 @@
+import { writeFileSync } from 'node:fs';
+import type { Listing } from '../../../../transform/options.js';
+import { fileResolver } from '../../../system/file-resolver.js';
+import { type Choice, chooseListing } from '../../../wasm/choose-listing.js';
+import { chosenModules } from '../../../wasm/listing.js';
+import type { HostRequest } from '../launch.js';
+
+/** The session's listing is of an earlier build. The new text takes its path, which the debugger's settings name. */
+export async function relist(bytes: Uint8Array, request: HostRequest, { path }: Listing): Promise<Choice> {
+  const options = { ...request.options, listing: undefined, resolve: fileResolver(request.search ?? {}) };
+  const wishes = { ...options, wanted: request.wantsListing, helpers: true };
+  const choice = await chooseListing(chosenModules(bytes, options), path, wishes);
+  if (choice.listing) writeFileSync(path, choice.listing.text);
+  return choice;
+}
