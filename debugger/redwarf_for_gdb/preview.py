@@ -74,7 +74,8 @@ class Preview(gdb.Command):
             return
         self.is_loaded = False
         for path in self.paths:
-            quietly(f"remove-symbol-file {quoted(path)}")
+            # GDB has yet to relocate the program, so nothing may be inserted now.
+            quietly(f"with breakpoint always-inserted off -- remove-symbol-file {quoted(path)}")
 
     def check_spelling(self, point: gdb.Breakpoint) -> None:
         """Without the symbols, GDB says of every place that it does not know it."""

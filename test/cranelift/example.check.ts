@@ -13,6 +13,8 @@ import { clifwasm, compiled, exampleFolder, linked } from './example.js';
 
 /** It imports a shared memory. */
 const UNSUPPORTED = 'ring_buffer';
+/** The judge's questions that `docs/compilers.md` says go unanswered. */
+const UNSERVED = { 'cranelift-jit': ['call'], 'cranelift-object': ['call', 'finish'] };
 const PROGRAMS = new Map(programPaths().map((path) => [programName(path), path]));
 const JUMPS = fixture('cranelift/jumps.c');
 
@@ -26,7 +28,8 @@ describe.each(['cranelift-jit', 'cranelift-object'])('%s', (subject) => {
     ...['stack_machine', 'shapes', 'ledger'].map((name) => [name, 'lldb']),
   ])('shows every value of %s in %s', async (name, choice) => {
     const { results } = await compare(PROGRAMS.get(name), { subject, debugger: choice });
-    expect(withVerdict(results, 'missing', 'wrong').map(describeResult)).toEqual([]);
+    const missing = withVerdict(results, 'missing').filter(({ verb }) => !UNSERVED[subject].includes(verb));
+    expect([...missing, ...withVerdict(results, 'wrong')].map(describeResult)).toEqual([]);
     expect(tally(results).right).toBeGreaterThan(10);
   });
 

@@ -1,11 +1,13 @@
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { cliPath, compileWasm, tool } from '../support/index.js';
+import { cliPath, compileWasm, pathWithEngine, tool } from '../support/index.js';
 import { sqliteWasm } from '../support/sqlite.js';
 import { lineOf, rustCommand } from './programs.js';
 import { debugWasm, onTerminal, type Session } from './support.js';
 
 const ORCHARD = 'editors/orchard.c';
 const crop = lineOf(ORCHARD, 'crop');
+
+const onWasmtime = () => ({ flags: ['--engine', 'wasmtime'], env: { PATH: pathWithEngine('wasmtime') } });
 
 describe.each(['gdb', 'gdb18'])('before run in %s', (binary) => {
   let said: Session['said'];
@@ -24,6 +26,13 @@ describe.each(['gdb', 'gdb18'])('before run in %s', (binary) => {
     expect(said('ptype struct tree')).toMatch(/const char \*name;\s+int score;\s+struct tree \*next;/);
     expect(said('info functions ^harv')).toContain('static int harvest(struct tree *);');
     expect(said('complete break doub')).toBe('break doubled');
+  });
+
+  test('breakpoints that are always inserted wait until a position-independent engine has its addresses', () => {
+    const commands = ['set breakpoint always-inserted on', 'break harvest', 'run'];
+    const session = debugWasm(ORCHARD, commands, { binary, ...onWasmtime() });
+    expect(session.said('run')).toMatch(/^Breakpoint 1[.\d]*, harvest /m);
+    expect(session.stdout).not.toContain('Cannot insert');
   });
 
   test('a variable has no value yet', () => {

@@ -156,7 +156,7 @@ fn instance_map(memory: Value, globals: Value, global_count: usize) -> Value {
         "arch": "x86_64",
         "memories": [{ "base": { "load": memory } }],
         "globals": (0..global_count).map(global).collect::<Value>(),
-        "abiResults": ["i32", "i64", "f32", "f64"],
+        "abiResults": ["i32", "i64", "f32", "f64", "v128"],
     })
 }
 
