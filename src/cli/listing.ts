@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
+import { chosenModules } from '../read/wasm/component.js';
 import { chooseListing } from '../wasm/choose-listing.js';
-import { chosenModules } from '../wasm/listing.js';
 import { tell, UsageError } from './errors.js';
 import type { ModuleInput } from './module-input.js';
 import type { Output } from './outputs.js';

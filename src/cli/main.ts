@@ -10,11 +10,13 @@ const require = createRequire(import.meta.url);
 const yargs: typeof Yargs = require('yargs/yargs');
 
 let chosen: (() => unknown) | undefined;
-/** While a handler of its own is at work, yargs lays out the whole help, in case it fails. */
+/** After a handler has returned, yargs lays out the whole help, in case it is needed. So ours leave by a throw. */
+const LEAVE = new Error();
 const postponed = commands.map((command): typeof command => ({
   ...command,
   handler(argv) {
     chosen = () => command.handler(argv);
+    throw LEAVE;
   },
 }));
 
@@ -41,6 +43,8 @@ const parse = async (args: string[]): Promise<unknown> =>
 
 /** The bundle's starter awaits it, so a command that never finishes cannot pass for a success. */
 export const finished: Promise<void> = exitOnError(async () => {
-  await withOperands(process.argv.slice(2), parse);
+  await withOperands(process.argv.slice(2), parse).catch((error) => {
+    if (error !== LEAVE) throw error;
+  });
   await chosen?.();
 });

@@ -5,7 +5,6 @@ import { serveQuestions } from './calls/questions.js';
 import { compiledScripts } from './compiled-scripts.js';
 import { overChannel } from './dap/channel.js';
 import { topLevelCommands } from './gdb-batch.js';
-import { serveMachine } from './machine/start.js';
 import { overMi } from './mi.js';
 import type { Outlines } from './outline.js';
 import { hostFiles, type Invocation, type Plan, scratchFile } from './plan.js';
@@ -101,6 +100,7 @@ async function hostSubject(plan: Plan): Promise<Subject> {
 }
 
 async function machineSubject(machine: Machine, plan: Plan): Promise<Subject> {
+  const { serveMachine } = await import('./machine/start.js');
   const { files, socket, close } = await serveMachine(machine, plan, 'gdb');
   const commands = [
     'set osabi none',

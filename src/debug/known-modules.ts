@@ -82,7 +82,7 @@ export function previewOfCommand(
     }));
   return {
     isSmall: areSmall(found.flatMap(({ modules }) => modules)),
-    images: () => previews().flatMap((preview) => preview.images()),
+    images: async () => (await Promise.all(previews().map((preview) => preview.images()))).flat(),
     imagesLater: async () => (await Promise.all(previews().map((preview) => preview.imagesLater()))).flat(),
     names: () => previews().flatMap((preview) => preview.names()),
   };

@@ -6,7 +6,6 @@ import { Guests } from './calls/guests.js';
 import { serveQuestions } from './calls/questions.js';
 import { overChannel } from './dap/channel.js';
 import { batchStreams } from './lldb-streams.js';
-import { serveMachine } from './machine/start.js';
 import { hostFiles, type Invocation, type Plan, scratchFile } from './plan.js';
 import { servePreview } from './preview.js';
 
@@ -55,7 +54,7 @@ async function previewSubject({ preview, launch, batch, frontEnd, scratch }: Pla
   if (batch !== undefined && !INSPECTS.test(batch.split(RUNS)[0])) return { commands: [] };
   const script = `command script import ${lldbWord(shippedScript('redwarf_lldb_preview.py'))}`;
   if (batch !== undefined || preview.isSmall)
-    return { commands: [script, ...preview.images().map((path) => `target modules add ${lldbWord(path)}`)] };
+    return { commands: [script, ...(await preview.images()).map((path) => `target modules add ${lldbWord(path)}`)] };
   const { socket, close } = await servePreview(preview, scratch);
   return { commands: [script, `_redwarf-preview ${socket}`], close };
 }
@@ -85,7 +84,7 @@ async function hostSubject(plan: Plan): Promise<Subject> {
 }
 
 async function machineSubject(machine: Machine, plan: Plan): Promise<Subject> {
-  const { files, socket, env, close } = await serveMachine(machine, plan, 'lldb');
+  const { files, socket, env, close } = await (await import('./machine/start.js')).serveMachine(machine, plan, 'lldb');
   const address = `unix-connect://${socket}`;
   const commands = [
     'settings set plugin.process.gdb-remote.packet-timeout 600',

@@ -10,5 +10,5 @@ const files = new ConsultedFiles(fileResolver(search));
 const opened = modules.map(({ bytes, fileOffset }) => new WasmModule(bytes, fileOffset));
 const known = { files, key, search, names: [] };
 parentPort?.postMessage(
-  new Preview(opened, { ...options, resolve: files.resolve }, arch, folder, known, position).images(),
+  await new Preview(opened, { ...options, resolve: files.resolve }, arch, folder, known, position).images(),
 );

@@ -6,36 +6,19 @@ import { createServer } from 'node:net';
 import { basename, join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import type { TransformOptions } from '../../transform/options.js';
-import { translateImage } from '../../transform/transform.js';
-import { Translator } from '../../transform/translator.js';
-import { packColumns } from '../map/packed.js';
-import { parseMap } from '../map/parse.js';
-import type { Architecture, MapFunction } from '../map/types.js';
+import type { Architecture } from '../map/types.js';
 import { DW_TAG } from '../read/dwarf/constants.js';
 import type { Unit } from '../read/dwarf/unit.js';
 import { unlessDamaged } from '../read/errors.js';
-import { InstructionReader } from '../read/wasm/instructions.js';
-import type { Body, WasmModule } from '../read/wasm/module.js';
+import type { WasmModule } from '../read/wasm/module.js';
 import { functionNames } from '../read/wat/identifiers.js';
 import { cacheKey, renameFolder } from '../system/cache.js';
 import type { ConsultedFiles } from '../system/consulted-files.js';
 import type { FileSearch } from '../system/file-resolver.js';
 import { clearProgress, PATIENCE_MS, showProgress } from '../system/progress.js';
 
-/** No process has memory there. */
-const FIRST_ADDRESS = 2 ** 48;
-const FILE_ROOM = 2 ** 32;
 /** Below this many bytes of code, the preview is quick enough to be made before the first prompt. */
 const SMALL_CODE = 100_000;
-
-/** Each instruction stands for itself. */
-function identity(module: WasmModule, body: Body, position: number): MapFunction {
-  const wasm: number[] = [body.start];
-  for (const reader = new InstructionReader(module, body); reader.next(); ) wasm.push(reader.offset);
-  const native = wasm.map((offset) => offset - body.start);
-  const address = FIRST_ADDRESS + position * FILE_ROOM + module.codeStart + body.start;
-  return { index: body.index, address, size: body.end - body.start, offsets: packColumns(native, wasm) };
-}
 
 function namesIn(unit: Unit): string[] {
   const names = (unit.skeleton ?? unit).lineHeader?.files.map((file) => basename(file?.name ?? '')) ?? [];
@@ -80,8 +63,7 @@ export const areSmall = (modules: WasmModule[]): boolean =>
 export type Previews = Pick<Preview, 'isSmall' | 'images' | 'imagesLater' | 'names'>;
 
 export class Preview {
-  private written?: string[];
-  private pending?: Promise<string[]>;
+  private written?: Promise<string[]>;
 
   constructor(
     private readonly modules: WasmModule[],
@@ -98,16 +80,15 @@ export class Preview {
   }
 
   /** The paths of an ELF file for each module. */
-  images(): string[] {
+  images(): Promise<string[]> {
     this.written ??= this.write();
     return this.written;
   }
 
   /** The same from another thread, if it takes long, so that this one can serve `break` and `run` meanwhile. */
-  async imagesLater(): Promise<string[]> {
-    if (this.isSmall || this.written) return this.images();
-    this.pending ??= this.writeInThread();
-    return this.pending;
+  imagesLater(): Promise<string[]> {
+    this.written ??= this.isSmall ? this.write() : this.writeInThread();
+    return this.written;
   }
 
   /** For a check of spelling. */
@@ -129,7 +110,7 @@ export class Preview {
     return (await answer)[0];
   }
 
-  private write(): string[] {
+  private async write(): Promise<string[]> {
     const { files } = this.known;
     const folder = basename(this.folder);
     const key = cacheKey(
@@ -141,23 +122,17 @@ export class Preview {
     );
     let kept = files.read<{ folder: string; images: (Uint8Array | undefined)[] }>(key);
     if (!kept) {
-      kept = { folder, images: this.modules.map((module) => this.translate(module)) };
+      const { previewImage } = await import('./preview-image.js');
+      kept = {
+        folder,
+        images: this.modules.map((module) => previewImage(module, this.options, this.arch, this.position)),
+      };
       files.write(key, kept);
     }
     return kept.images.flatMap((image, index) => {
       const path = join(this.folder, `preview-${this.position}-${index}.debug`);
       if (image) writeFileSync(path, renameFolder(image, kept.folder, folder));
       return image ? [path] : [];
-    });
-  }
-
-  private translate(module: WasmModule): Uint8Array | undefined {
-    // With neighbours, a global needs a frame. Otherwise it would be read from whatever the host has at its address.
-    const options = { ...this.options, strict: false, addresses: 'guest', hasNeighbours: true } as const;
-    // The engine meets the same damage, and reports it.
-    return unlessDamaged(() => {
-      const functions = module.bodies.map((body) => identity(module, body, this.position));
-      return translateImage(new Translator(module, options), parseMap({ version: 1, arch: this.arch, functions })).elf;
     });
   }
 }

@@ -1,22 +1,15 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, parse, resolve } from 'node:path';
-import { describeModule } from '../../transform/describe.js';
-import type { Listing, TransformOptions } from '../../transform/options.js';
-import { remapPath } from '../../transform/paths.js';
+import type { Listing } from '../../transform/options.js';
 import type { LaunchRequest } from '../engines/engine.js';
 import type { Architecture } from '../map/types.js';
-import { filePath } from '../read/dwarf/line-header.js';
-import type { Unit } from '../read/dwarf/unit.js';
-import { unlessDamaged } from '../read/errors.js';
-import type { WasmModule } from '../read/wasm/module.js';
-import { functionNames } from '../read/wat/identifiers.js';
+import { chosenModules } from '../read/wasm/component.js';
 import { cacheKey } from '../system/cache.js';
 import { ConsultedFiles } from '../system/consulted-files.js';
 import { fileResolver } from '../system/file-resolver.js';
-import { chooseListing } from '../wasm/choose-listing.js';
-import { chosenModules } from '../wasm/listing.js';
-import { findMainFunction, type MainFunction, mainFunctionFile, renamedEntries } from './main-function.js';
-import { knownNames, Preview } from './preview.js';
+import { type MainFunction, mainFunctionFile } from './main-function.js';
+import { Preview } from './preview.js';
+import type { Survey } from './survey.js';
 
 /** The source text that exists only for this session, and what tells each debugger of it. */
 export interface Sources {
@@ -27,36 +20,9 @@ export interface Sources {
   commands: { gdb: string[]; lldb: string[] };
 }
 
-/** What a session needs to know of its modules before it starts. The cache keeps it. */
-interface Survey {
-  messages: string[];
-  embedded: Map<string, string>;
-  main: MainFunction | undefined;
-  entries: string[];
-  /** Without its path. */
-  listing: Listing | undefined;
-  /** The names of the listed functions, if they are only helpers. */
-  helpers: string[] | undefined;
-  /** Of the functions and the source files. */
-  names: string[];
-}
-
 const gdbWord = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`;
 /** For a command that reports itself even in a script. */
 const silently = (command: string): string => `pipe -d >>> ${command} >>> cat >/dev/null`;
-
-/** By path, the files whose text is in the debug information. */
-function embeddedSources(units: Unit[], { prefixMap }: TransformOptions): Map<string, string> {
-  const texts = new Map<string, string>();
-  for (const unit of units) {
-    const header = unlessDamaged(() => unit.lineHeader);
-    header?.files.forEach((file, index) => {
-      const path = file?.source && remapPath(filePath(header, index) ?? '', prefixMap);
-      if (path) texts.set(path, file.source as string);
-    });
-  }
-  return texts;
-}
 
 /** LLDB reads embedded source itself. GDB needs files, and looks for each whole path under its source directories. */
 function extractSources(embedded: Map<string, string>, folder: string): string[] {
@@ -73,14 +39,6 @@ function extractSources(embedded: Map<string, string>, folder: string): string[]
     }
   }
   return texts.length > 0 ? [`directory ${gdbWord(folder)}`] : [];
-}
-
-function listedNames({ bodies }: Listing, modules: WasmModule[]): string[] {
-  const listed = new Set(bodies);
-  return modules.flatMap((module) => {
-    const names = functionNames(module);
-    return module.bodies.filter(({ start }) => listed.has(module.codeStart + start)).map(({ index }) => names[index]);
-  });
 }
 
 /** As natively, `step` passes over functions that have no source. A breakpoint still stops in their listing. */
@@ -102,27 +60,6 @@ function announceMain(main: MainFunction | undefined, folder: string, arch: Arch
   return ['if $_gdb_major < 14', forGdb13, 'else', forLater, 'end'];
 }
 
-async function survey(modules: WasmModule[], options: TransformOptions, wanted: boolean | undefined): Promise<Survey> {
-  const described = modules.map((module) => describeModule(module, { resolve: options.resolve }));
-  const units = described.flatMap(({ units }) => units);
-  const { listing, incidental, note } = await chooseListing(modules, '', {
-    ...options,
-    wanted,
-    helpers: true,
-    described,
-  });
-  const warnings = described.flatMap(({ warnings = [] }) => warnings.map(({ text }) => text));
-  return {
-    messages: note ? [...warnings, note] : warnings,
-    embedded: embeddedSources(units, options),
-    main: findMainFunction(units),
-    entries: modules.flatMap(renamedEntries),
-    listing,
-    helpers: listing && incidental ? listedNames(listing, modules) : undefined,
-    names: knownNames(modules, units, (listing ?? options.listing) !== undefined),
-  };
-}
-
 /** `wanted` is the `--listing` flag. Without `arch`, the debugger has the guest's own symbols from the start. */
 export async function prepareSources(
   bytes: Uint8Array,
@@ -138,7 +75,7 @@ export async function prepareSources(
   let found = files.read<Survey>(key);
   const isNew = !found;
   if (!found) {
-    found = await survey(modules, options, wanted);
+    found = await (await import('./survey.js')).survey(modules, options, wanted);
     files.write(key, found);
   }
   for (const message of found.messages) console.error(`redwarf: ${message}`);

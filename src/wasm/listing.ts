@@ -1,7 +1,7 @@
 import { describeModule, undescribedBodies } from '../../transform/describe.js';
 import type { Listing, TransformOptions } from '../../transform/options.js';
 import type { DebugInfo } from '../read/dwarf/load.js';
-import { coreModules, selectModule } from '../read/wasm/component.js';
+import { chosenModules } from '../read/wasm/component.js';
 import type { Body, WasmModule } from '../read/wasm/module.js';
 import { excerpt } from './excerpt.js';
 import { disassemble } from './wabt.js';
@@ -25,10 +25,6 @@ async function listBodies(module: WasmModule, bodies: Body[]): Promise<string> {
 export interface Gap {
   module: WasmModule;
   bodies: Body[];
-}
-
-export function chosenModules(bytes: Uint8Array, { module }: TransformOptions): WasmModule[] {
-  return module === undefined ? coreModules(bytes) : [selectModule(bytes, module)];
 }
 
 export function findGaps(

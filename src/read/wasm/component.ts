@@ -34,3 +34,8 @@ export function selectModule(bytes: Uint8Array, index?: number): WasmModule {
   const list = modules.slice(0, MAX_LISTED).map(label).join(', ') + (modules.length > MAX_LISTED ? ', ...' : '');
   throw new InputError(`the component has ${modules.length} core modules; choose one by its index: ${list}`);
 }
+
+/** The one that an option selects, or else all. */
+export function chosenModules(bytes: Uint8Array, { module }: { module?: number }): WasmModule[] {
+  return module === undefined ? coreModules(bytes) : [selectModule(bytes, module)];
+}

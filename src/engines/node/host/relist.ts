@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import type { Listing } from '../../../../transform/options.js';
+import { chosenModules } from '../../../read/wasm/component.js';
 import { fileResolver } from '../../../system/file-resolver.js';
 import { type Choice, chooseListing } from '../../../wasm/choose-listing.js';
-import { chosenModules } from '../../../wasm/listing.js';
 import type { HostRequest } from '../launch.js';
 
 /** The session's listing is of an earlier build. The new text takes its path, which the debugger's settings name. */
