@@ -84,7 +84,8 @@ async function hostSubject(plan: Plan): Promise<Subject> {
 }
 
 async function machineSubject(machine: Machine, plan: Plan): Promise<Subject> {
-  const { files, socket, env, close } = await (await import('./machine/start.js')).serveMachine(machine, plan, 'lldb');
+  const { serveMachine } = await import('./machine/start.js');
+  const { files, socket, env, close } = await serveMachine(machine, plan, 'lldb');
   const address = `unix-connect://${socket}`;
   const commands = [
     'settings set plugin.process.gdb-remote.packet-timeout 600',

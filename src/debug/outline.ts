@@ -22,6 +22,7 @@ import { FILE_HEADER, isElf, SECTION_HEADER } from '../read/elf/codec.js';
 import { SHF, SHT } from '../read/elf/constants.js';
 import { unlessDamaged } from '../read/errors.js';
 import { cacheKey, readCache, writeCache } from '../system/cache.js';
+import { fileVersion } from '../system/file-version.js';
 import { hostSymbols } from './host-symbols.js';
 
 const KEPT_SECTIONS = ['.interp', '.dynamic', '.eh_frame'];
@@ -158,9 +159,8 @@ export class Outlines {
     const outline = this.root + path;
     if (!resolve(outline).startsWith(`${this.root}/`) || existsSync(outline) || !existsSync(path)) return;
     mkdirSync(dirname(outline), { recursive: true });
-    const { ino, size, ctimeMs } = statSync(path);
     const { convert, isBrief } = this.style;
-    const key = size >= WORTH_KEEPING && cacheKey('outline', path, ino, size, ctimeMs, isBrief);
+    const key = statSync(path).size >= WORTH_KEEPING && cacheKey('outline', path, fileVersion(path), isBrief);
     const kept = key && readCache<{ pieces: Piece[]; link?: string }>(key);
     // The file that a link names may have appeared since, with a guest in it.
     if (kept && !(kept.link && existsSync(kept.link))) {

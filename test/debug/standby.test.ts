@@ -7,6 +7,14 @@ import { debugWasm, onTerminal } from './support.js';
 const SOURCES = ['cache/caller.c', 'cache/tally.c'];
 const WHICH = `python print('standby' in open(f'/proc/{gdb.selected_inferior().pid}/cmdline').read())`;
 
+/** `path` holds the first build, until the debugger's command `rebuild` puts the edited one there. */
+function builds(options = {}) {
+  const [first, edited] = [[], ['-DEDITED']].map((flags) => compileWasm(SOURCES, { ...options, flags }));
+  const path = join(tempFolder(), 'app.wasm');
+  copyFileSync(first, path);
+  return { first, edited, path, rebuild: `shell cp '${edited}' '${path}'` };
+}
+
 test.each(['gdb', 'gdb18'])('in %s the first run takes over the process that started with the session', (binary) => {
   const commands = ['break tally', 'run', WHICH, 'print divisor', 'print calls', 'run', WHICH, 'print entries[1].name'];
   const { said } = debugWasm(compileWasm(SOURCES), commands, { binary, flags: ['--', 'first'] });
@@ -26,17 +34,13 @@ test.each([
 });
 
 test('nor once the module has been built again, and nothing of it runs unasked', () => {
-  const path = join(tempFolder(), 'app.wasm');
-  copyFileSync(compileWasm(SOURCES), path);
-  const rebuild = `shell cp '${compileWasm(SOURCES, { flags: ['-DEDITED'] })}' '${path}'`;
+  const { path, rebuild } = builds();
   const { stdout } = debugWasm(path, [rebuild, 'run'], { flags: ['--', 'first'] });
   expect(stdout.match(/^(a weight of|oak) \d/gm)).toEqual(['a weight of 4', 'oak 2', 'oak 3']);
 });
 
 test('a pointer is named after the data of the build that runs', () => {
-  const path = join(tempFolder(), 'app.wasm');
-  copyFileSync(compileWasm(SOURCES), path);
-  const rebuild = `shell cp '${compileWasm(SOURCES, { flags: ['-DEDITED'] })}' '${path}'`;
+  const { path, rebuild } = builds();
   const { said } = debugWasm(path, ['break tally', 'run', 'print &entries[1]', rebuild, 'run', 'print &entries[1]']);
   const [before, after] = [0, 1].map((nth) => / (0x\w+) <entries\+8>$/.exec(said('print &entries[1]', nth))?.[1]);
   expect([before, after]).not.toContain(undefined);
@@ -44,24 +48,19 @@ test('a pointer is named after the data of the build that runs', () => {
 });
 
 test.each(['gdb', 'gdb18', 'lldb'])('%s shows the listing of the build that runs', (binary) => {
-  const build = (flags) => compileWasm(SOURCES, { flags, linkFlags: ['-Wl,--strip-debug'] });
-  const path = join(tempFolder(), 'app.wasm');
-  copyFileSync(build([]), path);
-  const rebuild = `shell cp '${build(['-DEDITED'])}' '${path}'`;
+  const { first, edited, path, rebuild } = builds({ linkFlags: ['-Wl,--strip-debug'] });
   const lastStop = (module, commands) => {
     const { said } = debugWasm(module, ['b tally', ...commands, 'run', 'list'], { binary });
     return said('list');
   };
-  const fresh = lastStop(build(['-DEDITED']), []);
+  const fresh = lastStop(edited, []);
   expect(fresh).toMatch(/local\.[gs]et/);
   expect(lastStop(path, ['run', 'list ', 'kill', rebuild])).toBe(fresh);
-  expect(lastStop(build([]), [])).not.toBe(fresh);
+  expect(lastStop(first, [])).not.toBe(fresh);
 });
 
 test.each(['portable', 'wasm2c'])('%s keeps the earlier build, and says so', async (engine) => {
-  const path = join(tempFolder(), 'app.wasm');
-  copyFileSync(compileWasm(SOURCES), path);
-  const edited = compileWasm(SOURCES, { flags: ['-DEDITED'] });
+  const { path, edited } = builds();
   const terminal = onTerminal([cliPath, 'debug', path, '--engine', engine]);
   try {
     await terminal.until(/\(gdb\) /);

@@ -44,10 +44,10 @@ export function debugWasm(path, commands, { binary = 'gdb', flags = [], ...optio
 }
 
 /** As `debugWasm`, but types the commands into the console of a front end that speaks MI. */
-export function debugOverMi(path, commands, { binary = 'gdb', flags = [] } = {}) {
-  const module = path.endsWith('.wasm') ? path : compileWasm(path);
+export function debugOverMi(source, commands, { binary }) {
+  const module = compileWasm(source);
   const typed = marked(commands, binary).map((command) => `-interpreter-exec console ${JSON.stringify(command)}\n`);
-  const result = redwarf(['debug', module, '--debugger', tool(binary), '-i=mi', ...flags], { input: typed.join('') });
+  const result = redwarf(['debug', module, '--debugger', tool(binary), '-i=mi'], { input: typed.join('') });
   const unescaped = (text) =>
     text.replace(/\\([0-7]{3}|.)/g, (whole, code) =>
       code.length === 3 ? String.fromCharCode(Number.parseInt(code, 8)) : JSON.parse(`"${whole}"`),
